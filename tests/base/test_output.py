@@ -248,9 +248,9 @@ def test_control_characters_in_ids_and_groups(command):
 def test_help_in_an_old_encoding(encoding, monkeypatch):
     screen = io.TextIOWrapper(io.BytesIO(), encoding)
     monkeypatch.setattr(sys, "stdout", screen)
-    for name in COMMANDS:
+    for asked in [*([name, "--help"] for name in COMMANDS), ["fit", "--help-all"]]:
         with pytest.raises(SystemExit, match="0"):
-            main([name, "--help"])
+            main(asked)
     screen.seek(0)
     printed = screen.read()
     assert ("N*s/m" in printed or "N·s/m" in printed) and "\\x" not in printed and "\\u" not in printed

@@ -7,10 +7,11 @@ from typing import Any
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.planning.options import PowerOptions, RecoverOptions
 from motoradapt.analyses.savings.options import SavingsOptions
-from motoradapt.base.options import Options, RunOptions
+from motoradapt.base.options import Declaration, Options, RunOptions
+from motoradapt.base.spelling import flag_of
 from motoradapt.data.measuring.options import MeasureOptions
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.inference.options import EstimationOptions
+from motoradapt.inference.options import EstimationOptions, ParameterOptions
 from motoradapt.inference.simulation.options import ModelOptions, PredictionOptions, SimulationOptions
 from motoradapt.reporting.options import SheetOptions, ViewOptions
 
@@ -22,6 +23,7 @@ class Command:
     """`function` is `MODULE:NAME` within this package, and is imported only when the command runs.
 
     `arguments` go to argparse as they are. `options` are titled sets that Python callers pass as keywords.
+    A command with many options names the `common` ones, which `--help` describes after its `examples`.
     """
 
     function: str
@@ -29,6 +31,18 @@ class Command:
     usage: str
     arguments: Arguments = field(default_factory=dict)
     options: dict[str, type[Options]] = field(default_factory=dict)
+    common: tuple[str, ...] = ()
+    examples: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def flags(self) -> dict[str, dict[str, Declaration]]:
+        """The options by title. One that is in several sets stands under the first."""
+        titled: dict[str, dict[str, Declaration]] = {}
+        for title, options in self.options.items():
+            taken = {flag for flags in titled.values() for flag in flags}
+            flags = {flag_of(name): declared for name, declared in options.declarations().items()}
+            titled[title] = {flag: declared for flag, declared in flags.items() if flag not in taken}
+        return titled
 
 
 def _out(form: str, help_text: str, required: bool = True) -> Arguments:
@@ -78,6 +92,8 @@ _FIGURE: Arguments = {
     "--index": {"metavar": "N", "type": int, "help": "Which of several figures of that kind, counted from 0."},
 }
 _NO_REPORT = {"--no-report": {"action": "store_true", "help": "Write the tables only."}}
+_FITTING = {"running": RunOptions, "parameters": ParameterOptions, "fitting": EstimationOptions}
+_COMMON_READING = ("--column", "--clamp-when", "--no-feedback-when", "--baseline")
 
 COMMANDS = {
     "fit": Command(
@@ -85,7 +101,14 @@ COMMANDS = {
         "Fit models to trials, compare them, and write tables, figures and a report.",
         "FILE... --out DIR [options]",
         _FILES | _out("DIR", "The results folder.") | _MODELS | _NO_REPORT,
-        {"fitting": FitOptions, "reading": ReadOptions},
+        _FITTING | {"statistics": FitOptions, "reading": ReadOptions},
+        common=("--out", "--model", *_COMMON_READING, "--intervals", "--pool", "--group-mean"),
+        examples={
+            "Fit single-state and two-rate to each person, and compare them": "trials.csv --out results",
+            "Say which trials are clamps, and fit a population of two-rate learners": (
+                "s*.csv --clamp-when type=clamp --model two-rate --pool --out results"
+            ),
+        },
     ),
     "convert": Command(
         "convert:run",
@@ -93,6 +116,13 @@ COMMANDS = {
         "FILE... --out TIDY.csv [options]",
         _FILES | _out("TIDY.csv", "The trial table to write.") | _plot("what was understood"),
         {"reading": ReadOptions},
+        common=("--out", "--plot", *_COMMON_READING, "--derive", "--join"),
+        examples={
+            "See what is understood": "reaches.xlsx --out tidy.csv --plot understood.png",
+            "Name the responses, and take a blank rotation for a clamp": (
+                "reaches.xlsx --column response=angle --clamp-when rotation= --out tidy.csv"
+            ),
+        },
     ),
     "measure": Command(
         "measure:run",
@@ -139,7 +169,14 @@ COMMANDS = {
         "Measure savings, aftereffect, rebound and transfer, and how much savings each model explains.",
         "FILE... --out DIR [options]",
         _FILES | _out("DIR", "The results folder.") | _MODELS | _NO_REPORT,
-        {"measures": SavingsOptions, "fitting": EstimationOptions, "reading": ReadOptions},
+        _FITTING | {"measures": SavingsOptions, "reading": ReadOptions},
+        common=("--out", "--model", "--no-models", "--exposures", "--window", "--early"),
+        examples={
+            "Measure savings, and see how much of it four models explain": "trials.csv --out savings",
+            "Compare the first and third exposures, without models": (
+                "trials.csv --exposures 1,3 --no-models --out savings"
+            ),
+        },
     ),
     "reproduce": Command(
         "results:reproduce",
