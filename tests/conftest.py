@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,12 @@ from motoradapt.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """As in the command itself: looking for garbage among the libraries' many objects is slow."""
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,7 @@ def test_mypy_checks_a_users_keywords(tmp_path):
         'ma.fit(data, method="lsq")',
     ]
     (tmp_path / "script.py").write_text("\n".join(lines))
-    printed = api.run([str(tmp_path / "script.py"), "--follow-imports=silent"])[0]
+    printed = api.run([str(tmp_path / "script.py")])[0]  # any other setting would forfeit the project's mypy cache
     assert re.findall(r"script.py:(\d+): error", printed) == ["5", "6", "7"], printed
 
 
