@@ -2,36 +2,56 @@
 
 import re
 import shlex
-import sys
 from pathlib import Path
 
+import examples
 import pytest
+import references
+from examples import BLOCK
 
 import motoradapt as ma
-from motoradapt.base.spelling import flag_of
+from motoradapt.cli import main
 from motoradapt.cli.commands import COMMANDS
+from motoradapt.cli.parser import build_parser
 from motoradapt.models.builtin import MODELS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+FLAGS = {
+    name: {*command.arguments, *(flag for flags in command.flags.values() for flag in flags)}
+    for name, command in COMMANDS.items()
+}
 
 
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if re.search("```(python|console)", text)])
-def test_examples_run(page, tmp_path, monkeypatch, command):
-    """Each page starts in an empty folder. A block with a title is a file."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
-    names = {}
-    for language, title, body in BLOCK.findall(PAGES[page]):
-        if title:
-            Path(title).write_text(body, encoding="utf-8")
-        elif language == "python":
-            exec(compile(body, page, "exec"), names)
-        elif language == "console":
-            for line in re.findall(r"^\$ motoradapt (.*)", body.replace("\\\n", ""), re.MULTILINE):
-                status, printed = command(*shlex.split(line))
-                assert status == 0, f"{line}\n{printed}"
+def test_examples_run_and_write_what_the_page_shows(page):
+    folder = examples.run(page, PAGES[page]).folder
+    shown = set(re.findall(r"^<!-- show ([^\s:#]+)", PAGES[page], re.MULTILINE)) - {"output"}
+    assert [name for name in shown if not (folder / name).is_file()] == []
+
+
+@pytest.mark.parametrize(
+    ("transcript", "fault"),
+    [
+        ("$ motoradapt paradigms nonesuch", "status 2"),
+        ("$ motoradapt paradigms washout\nmotoradapt: …", "status 0"),
+        ("$ motoradapt paradigms washout\nformat = 1 … no such words", "does not print"),
+    ],
+)
+def test_an_untrue_example_fails(transcript, fault, tmp_path, monkeypatch):
+    monkeypatch.setattr(examples, "KEPT", tmp_path)
+    with pytest.raises(AssertionError, match=fault):
+        examples.run("page.md", f"```console\n{transcript}\n```")
+
+
+def test_a_run_is_reused_until_the_examples_or_the_product_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(examples, "KEPT", tmp_path)
+    text = "```python\nimport uuid\nprint(uuid.uuid4())\n```"
+    first = examples.run("page.md", text).printed
+    assert examples.outcome("page.md", f"Other prose.\n{text}").printed == first
+    monkeypatch.setattr(examples, "_product", lambda: "edited")
+    second = examples.outcome("page.md", text).printed
+    assert first != second != examples.outcome("page.md", text.replace("uuid\n", "uuid, os\n")).printed
 
 
 def test_the_example_model_is_short():
@@ -39,13 +59,36 @@ def test_the_example_model_is_short():
     assert len(code.splitlines()) <= 25
 
 
-def test_every_model_parameter_option_and_public_name_is_documented():
+def test_every_model_and_parameter_is_documented():
     for name, model in MODELS.items():
         parameters = set(model.parameters_for({"target": (0.0, 45.0)})) - set(model.common_parameters)
         assert [
             word for word in (name, *parameters) if not re.search(f"`{word}`|### {word}\n", PAGES["models.md"])
         ] == []
-    assert [name for name in ma.__all__ if name not in PAGES["api.md"]] == []
-    sets = [options for entry in COMMANDS.values() for options in entry.options.values()]
-    manual = "".join(PAGES.values())
-    assert {flag for options in sets for flag in map(flag_of, options.declarations()) if flag not in manual} == set()
+
+
+def test_the_references_have_every_option_and_public_name():
+    terms = set(re.findall(r"^`(--[\w-]+)", references.commands(), re.MULTILINE))
+    assert terms == {flag for flags in FLAGS.values() for flag in flags if flag.startswith("--")}
+    assert set(re.findall(r"^::: .*\.(\w+)$", references.python(), re.MULTILINE)) >= set(ma.__all__)
+
+
+def test_commands_that_are_shown_but_not_run_can_be_parsed():
+    scripts = [body for text in PAGES.values() for language, _, body in BLOCK.findall(text) if language == "sh"]
+    lines = re.findall(r"^motoradapt (.*)", "".join(scripts).replace("\\\n", ""), re.MULTILINE)
+    lines += [f"{name} {line}" for name, command in COMMANDS.items() for line in command.examples.values()]
+    assert {build_parser().parse_args(shlex.split(line, comments=True)).command for line in lines} > {"fit", "convert"}
+
+
+@pytest.mark.parametrize("name", ["fit", "convert", "savings"])
+def test_help_leads_with_examples_and_common_options_and_names_the_rest(name, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    printed = {}
+    for asked in ("--help", "--help-all"):
+        with pytest.raises(SystemExit, match="0"):
+            main([name, asked])
+        printed[asked] = capsys.readouterr().out
+        assert set(re.findall(r"--[\w-]+", printed[asked])) >= {flag for flag in FLAGS[name] if flag[0] == "-"}
+    assert len(re.findall(f"^    motoradapt {name} ", printed["--help"], re.MULTILINE)) == 2
+    assert 5 <= len(re.findall("^  --", printed["--help"], re.MULTILINE)) <= 10
+    assert len(printed["--help"].splitlines()) <= 50
