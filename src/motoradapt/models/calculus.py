@@ -86,6 +86,32 @@ def jacobian(roots: Sequence[Expr], variables: Sequence[Symbol]) -> list[list[Ex
     return [[slopes[root].get(variable, zero) for variable in variables] for root in roots]
 
 
+def pullback(weighted: Sequence[tuple[Expr, Expr]], leaves: Sequence[Expr]) -> list[Expr]:
+    """The derivative by each leaf of the sum of roots times weights, with the weights taken as constant.
+
+    This is reverse mode, so its size does not grow with the number of leaves.
+    """
+    zero, stops = as_expr(0), set(leaves)
+    nodes, moving = ordered((root for root, _ in weighted), stops), set(stops)
+    moving.update(node for node in nodes if any(arg in moving for arg in node.args))
+    sums: dict[Expr, Expr] = {}
+    for root, weight in weighted:
+        sums[root] = sums.get(root, zero) + weight
+    in_branch: set[Expr] = set()
+    for node in reversed(nodes):
+        if node in stops or is_constant(own := sums.get(node, zero), 0):
+            continue
+        if node.op == "where" or node in in_branch:
+            in_branch.update(node.args)
+        for i, arg in enumerate(node.args):
+            if arg in moving:
+                share = _slope(node, [own if j == i else zero for j in range(len(node.args))])
+                # A branch that was not taken may hold infinities, and 0 times those would be NaN.
+                is_guarded = node in in_branch and node.op not in ("add", "sub", "neg", "where")
+                sums[arg] = sums.get(arg, zero) + (where(own, share, 0) if is_guarded else share)
+    return [sums.get(leaf, zero) for leaf in leaves]
+
+
 def _slope(node: Expr, d: list[Expr]) -> Expr:
     a, b = node.args[0], node.args[-1]
     slope: Expr

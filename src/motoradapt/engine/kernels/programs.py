@@ -7,6 +7,7 @@ and applies `update` at that conditioned mean. It is exact for linear models, an
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from motoradapt.engine.kernels.emit import Carried, Kernel, emit
 from motoradapt.engine.kernels.rectifiers import Linearised, linearise
@@ -81,12 +82,8 @@ class _System:
         return substitute(expressions, {**values, ERROR.value: error, MOVEMENT.value: movement, **others})
 
 
-@lru_cache(maxsize=32)
-def build_kernels(trace: Trace, built_in: frozenset[tuple[str, float]], matches_moments: bool) -> Kernels:
-    """Kernels for a trace. The `built_in` parameter values are constants, so what they switch off costs nothing.
-
-    With `matches_moments`, rectifiers are carried by their mean and variance, and otherwise by their slope.
-    """
+def _system_of(trace: Trace, built_in: frozenset[tuple[str, float]]) -> tuple[_System, tuple[Symbol, ...]]:
+    """The system, and the settings that it reads."""
     p, constants = {}, dict(built_in)
     for name, parameter in trace.parameters.items():
         setting = symbol("parameter", name)
@@ -103,8 +100,31 @@ def build_kernels(trace: Trace, built_in: frozenset[tuple[str, float]], matches_
         trace.states, trace.n_noisy, output, update, initial, state_sd, initial_sd, p, trace.model.observation, further
     )
     used = symbols_in([*p.values(), _FEEDBACK_IS_NORMAL, *everything])
-    settings = tuple(s for s in used if s.kind not in ("state", "error"))
+    return system, tuple(s for s in used if s.kind not in ("state", "error"))
 
+
+class FilterStep(NamedTuple):
+    """One trial of the filter as expressions. `summed` has a pair for each output, as `Kernels.filter` does."""
+
+    inputs: list[Symbol]
+    carried: list[Carried]
+    summed: list[list[Expr]]
+
+
+def filter_step(trace: Trace, built_in: frozenset[tuple[str, float]], matches_moments: bool) -> FilterStep:
+    """For kernels that run the filter in another way. The arguments are those of `build_kernels`."""
+    system = _system_of(trace, built_in)[0]
+    carried, seen, _ = _filter(system, matches_moments)
+    return FilterStep([node.value for node in system.inputs], carried, [each.summed for each in seen])
+
+
+@lru_cache(maxsize=32)
+def build_kernels(trace: Trace, built_in: frozenset[tuple[str, float]], matches_moments: bool) -> Kernels:
+    """Kernels for a trace. The `built_in` parameter values are constants, so what they switch off costs nothing.
+
+    With `matches_moments`, rectifiers are carried by their mean and variance, and otherwise by their slope.
+    """
+    system, settings = _system_of(trace, built_in)
     inputs = [node.value for node in system.inputs]
     carried, seen, smoothing = _filter(system, matches_moments)
     draws, simulated, outcomes = _simulator(system)
