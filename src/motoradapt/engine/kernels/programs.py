@@ -275,3 +275,11 @@ def _simulator(system: _System) -> tuple[list[Symbol], list[Carried], list[Expr]
     response = system.recorded(movement) + sd_record * draws[n + 1]
     further = [value + sd * draw for (value, sd), draw in zip(system.further, draws[n + 2 :], strict=True)]
     return [draw.value for draw in draws], carried, [response, error, *x, *system.step(further, x, movement, {})]
+
+
+def expected_step(trace: Trace, built_in: frozenset[tuple[str, float]]) -> tuple[list[Carried], list[Expr]]:
+    """One trial of the simulator without noise: what it carries, and the outputs of `Kernels.simulator`."""
+    draws, carried, outcomes = _simulator(_system_of(trace, built_in)[0])
+    quiet = substitute([*(each.following for each in carried), *outcomes], dict.fromkeys(draws, 0))
+    stepped = [Carried(each.symbol, each.first, new) for each, new in zip(carried, quiet, strict=False)]
+    return stepped[: len(trace.states)], quiet[len(carried) :]
