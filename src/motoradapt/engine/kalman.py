@@ -50,18 +50,18 @@ class KalmanLikelihood:
 
     def _objective(self, typical: Floats, penalty: Floats | None = None) -> Objective:
         derived = Routine(0, 0, 0) if penalty is None else load(self.derived)
-        penalty = np.zeros((len(typical), 3)) if penalty is None else _own(penalty)
+        penalty = np.zeros((len(typical), 3)) if penalty is None else penalty
         is_variance = self.is_variance.astype(float)
         return make_objective(self.kernels, derived, self.sequences, typical, is_variance, penalty)
 
     def log_likelihood(self, points: Floats) -> Floats:
         values = np.empty(points.shape[:2])
-        log_likelihood_each(self._objective(np.ones(points.shape[::2])), _own(points), values)
+        log_likelihood_each(self._objective(np.ones(points.shape[::2])), points, values)
         return values
 
     def score(self, theta: Floats, limits: Limits, typical: Floats) -> Score:
         found = Score(np.empty(len(theta)), np.empty(theta.shape), np.empty((*theta.shape, theta.shape[1])))
-        score_each(self._objective(typical), _own(theta), limits.upper, *found)
+        score_each(self._objective(typical), theta, limits.upper, *found)
         return found
 
     def maximise(
@@ -73,7 +73,7 @@ class KalmanLikelihood:
         tolerances: Tolerances,
         penalty: Floats | None,
     ) -> Optima:
-        return maximise(self._objective(typical, penalty), limits, _own(starts), reach, tolerances)
+        return maximise(self._objective(typical, penalty), limits, starts, reach, tolerances)
 
     def simulate(self, theta: Floats, streams: Streams | None = None) -> Floats:
         n = self.kernels.n_noisy
@@ -96,8 +96,3 @@ class KalmanLikelihood:
     def _shape_of_noise(self, theta: Floats) -> Floats:
         settings = [self.kernels.settings.index(Symbol("parameter", p.name)) for p in self.kernels.observation.shape]
         return np.reshape([self.sequences.on_each_row(i, theta) for i in settings], (len(settings), len(self.inputs)))
-
-
-def _own(array: Floats) -> Floats:
-    """A contiguous, writable copy: any other kind of array would make Numba compile again."""
-    return np.array(array, dtype=np.float64, order="C")

@@ -8,7 +8,6 @@ from motoradapt.engine.kernels import machine
 from motoradapt.engine.kernels.emit import emit
 from motoradapt.models.expression import symbol
 
-# The simulator goes through both caches, and compiles far faster than the search.
 SCRIPT = """
 import numpy as np, pandas as pd
 from motoradapt.inference.fitting.forward import run_forward

@@ -1,78 +1,80 @@
-"""Numba, set up for the loops that drive kernels: no allocation, no GIL, and our own cache."""
+"""Run the loops that drive kernels as machine code, without the GIL. `loops` says what they may contain."""
 
-import pickle
-import sys
+import ctypes
+import struct
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+from functools import cache, wraps
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils, compiler, serialize, types
-from numba.core.caching import NullCache
-from numba.extending import intrinsic
+import numpy as np
 
-from motoradapt.engine.kernels.cache import fetch, store
-from motoradapt.engine.kernels.machine import processor
+from motoradapt.engine.kernels.loops import Translator
+from motoradapt.engine.kernels.machine import address_of
+from motoradapt.engine.kernels.scalars import BOOL, FLOAT, INT, Array, Scalar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Without Numba's runtime there is no reference counting, which would cost as much as the arithmetic.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_ELEMENTS = {np.dtype(np.float64): FLOAT, np.dtype(np.int64): INT, np.dtype(np.bool_): BOOL}
 
 
 def compiled(function: Function) -> Function:
-    """For a function that only other compiled functions call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Marks a function that compiled ones call. From Python it is the slow twin of its own machine code."""
+    return function
 
 
-def entry_point(function: Function) -> Function:
-    """For a function that Python calls. It is cached with everything that it calls."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = _CheckedCache(function.__qualname__)
-    return cast(Function, dispatcher)
+def entry_point(function: Callable[..., None]) -> Callable[..., None]:
+    """For a function that Python calls, and that writes its results into arrays."""
+
+    @wraps(function)
+    def run(*arguments: Any) -> None:
+        words: list[int] = []
+        copies: list[tuple[Any, Any]] = []
+        _machine_code(function, _flattened(arguments, words, copies))(struct.pack(f"{len(words)}q", *words))
+        for original, copy in copies:
+            if original.flags.writeable and original.tobytes() != copy.tobytes():
+                original[...] = copy
+
+    return run
+
+
+def call(address: int, arguments: tuple[Any, ...]) -> None:
+    """Call the machine code at an address with integers and contiguous arrays."""
+    words = [each.ctypes.data if isinstance(each, np.ndarray) else int(each) for each in arguments]
+    ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(words))(int(address))(*words)
+
+
+def _write_call(w: Translator, address: Scalar, arguments: tuple[Any, ...]) -> None:
+    given = ", ".join(str(each.data if isinstance(each, Array) else each) for each in arguments)
+    w.lines.append(f"call void {w.new(f'inttoptr {address} to ptr')}({given})")
+
+
+def _flattened(value: Any, words: list[int], copies: list[tuple[Any, Any]]) -> Any:
+    """The type of a value, whose numbers and addresses are added to `words`."""
+    if isinstance(value, np.ndarray):
+        if not value.flags.c_contiguous:
+            copies.append((value, value := value.copy()))
+        words += (value.ctypes.data, *value.shape)
+        return _ELEMENTS[value.dtype], value.ndim
+    if isinstance(value, tuple):
+        return type(value), tuple([_flattened(item, words, copies) for item in value])
+    words += struct.unpack("q", struct.pack("d", value)) if isinstance(value, float) else (int(value),)
+    return FLOAT if isinstance(value, float) else INT
 
 
 @cache
-def _sources() -> str:
-    """All of the engine, which is the only package with compiled functions."""
-    package = Path(__file__).parent.parent
-    files = sorted(package.rglob("*.py"))
-    return "".join(path.read_text(encoding="utf-8") for path in files)
+def _machine_code(function: FunctionType, types: Any) -> Callable[[bytes], None]:
+    w, count = Translator({call: _write_call}), 0
 
+    def unpacked(kind: Any) -> Any:
+        nonlocal count
+        match kind:
+            case (str(element), int(n_axes)):
+                return Array(element, unpacked("ptr"), tuple(unpacked(INT) for _ in range(n_axes)))
+            case (container, items):
+                return getattr(container, "_make", tuple)(map(unpacked, items))
+        count += 1
+        return w.scalar(kind, f"load {kind}, ptr {w.offset('%words', count - 1, 1)}, align 1")
 
-class _CheckedCache(NullCache):  # type: ignore[misc]
-    """Numba's own cache misses edits in other files, trusts damaged entries and needs a writable folder."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def _key(self, signature: Any) -> str:
-        return f"{self._name} {signature} {numba.__version__} {sys.version} {processor()} {_sources()}"
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        stored = fetch(self._key(sig))
-        if stored is None:
-            return None
-        target_context.refresh()
-        return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored))
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        store(self._key(sig), serialize.dumps(data._reduce()))
-
-
-def _call(typing_context: Any, address: Any, arguments: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        args = [
-            context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
-            for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[1]), strict=True)
-        ]
-        function_type = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
-        builder.call(builder.inttoptr(values[0], function_type.as_pointer()), args)
-
-    return types.void(address, arguments), generate
-
-
-call: Callable[[int, tuple[Any, ...]], None] = intrinsic(_call)
-"""From compiled code, call the machine code at an address with integers and contiguous arrays."""
+    w.inline(function, list(unpacked(types)))
+    address = address_of(w.function("ptr noalias %words"), has_branches=True)
+    return cast(Callable[[bytes], None], ctypes.CFUNCTYPE(None, ctypes.c_char_p)(address))

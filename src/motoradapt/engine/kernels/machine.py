@@ -14,7 +14,7 @@ _lock = threading.Lock()
 
 
 class Routine(NamedTuple):
-    """A loaded kernel, in the form that Numba code takes."""
+    """A loaded kernel, in the form that compiled code takes."""
 
     address: int
     table_size: int
@@ -25,16 +25,16 @@ def load(kernel: Kernel) -> Routine:
     return Routine(address_of(kernel.assembly), kernel.table_size, kernel.n_outputs)
 
 
-def address_of(assembly: str) -> int:
-    """Where the assembly's function `scan` is in memory."""
+def address_of(assembly: str, has_branches: bool = False) -> int:
+    """Where the assembly's function `scan` is in memory. Only code that `has_branches` repays a full optimisation."""
     with _lock:
-        return _loaded(assembly)[1]
+        return _loaded(assembly, has_branches)[1]
 
 
 def native_listing(kernel: Kernel) -> str:
     """The processor's instructions for a kernel, to see what was vectorised."""
     machine = _machine()
-    return str(machine.emit_assembly(_optimised(kernel.assembly, machine)))
+    return str(machine.emit_assembly(_optimised(kernel.assembly, machine, False)))
 
 
 @cache
@@ -50,24 +50,30 @@ def _machine() -> Any:
     return llvm.Target.from_triple(triple).create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
 
 
-def _optimised(assembly: str, machine: Any) -> Any:
+def _optimised(assembly: str, machine: Any, has_branches: bool) -> Any:
     module = llvm.parse_assembly(assembly)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_instruction_combine_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=1)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
+    builder = llvm.create_pass_builder(machine, tuning)
+    if has_branches:
+        passes = builder.getModulePassManager()
+    else:
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+    passes.run(module, builder)
     return module
 
 
 @cache
-def _loaded(assembly: str) -> tuple[Any, int]:
+def _loaded(assembly: str, has_branches: bool) -> tuple[Any, int]:
     """The engine, which owns the code and so must be kept, and the kernel's address."""
     machine = _machine()
     key = f"{llvmlite.__version__} {processor()} {assembly}"
     code = fetch(key)
     if code is None:
-        code = machine.emit_object(_optimised(assembly, machine))
+        code = machine.emit_object(_optimised(assembly, machine, has_branches))
         store(key, code)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))

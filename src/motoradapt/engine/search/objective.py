@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motoradapt.base.arrays import Floats
+from motoradapt.base.arrays import Floats, Ints
 from motoradapt.engine.kernels.jit import call, compiled, entry_point
 from motoradapt.engine.kernels.machine import Routine, load
 from motoradapt.engine.kernels.programs import LANES, Kernels
@@ -29,7 +29,7 @@ class Objective(NamedTuple):
     derived: Routine
     first_likelihood: int
     all_likelihoods: int
-    gram: tuple[int, ...]
+    gram: Ints
     sequences: Sequences
     typical: Floats
     is_variance: Floats
@@ -60,7 +60,7 @@ def make_objective(
         derived,
         likelihood_address(1) if kernels.is_gaussian else density_sum_address(),
         likelihood_address(LANES) if kernels.is_gaussian else density_sum_address(),
-        gram_addresses(kernels.is_gaussian),
+        np.array(gram_addresses(kernels.is_gaussian)),
         sequences,
         typical,
         is_variance,
