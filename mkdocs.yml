@@ -62,6 +62,7 @@ nav:
       - own-model.md
       - results.md
       - figures.md
+      - explorer.md
       - large-runs.md
   - Statistics:
       - statistics.md

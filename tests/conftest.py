@@ -26,6 +26,16 @@ def real_data():
     return Path(os.environ["MOTORADAPT_REAL_DATA"])
 
 
+@pytest.fixture(scope="module")
+def chromium():
+    import browser
+
+    if not browser.CHROMIUM:
+        pytest.skip("no Chromium on the PATH")
+    with browser.launched() as running:
+        yield running
+
+
 @pytest.fixture
 def command(capsys):
     """Run the command line in this process, and return its exit status and all that it printed."""

@@ -1,5 +1,6 @@
 """The public names, as in `motoradapt.fit`."""
 
+from motoradapt.analyses.explorer.api import Explorer, explore
 from motoradapt.analyses.fit.api import compare, fit, run
 from motoradapt.analyses.fit.loaded import load
 from motoradapt.analyses.fit.result import Result
@@ -23,6 +24,7 @@ __all__ = [
     "Block",
     "Constraint",
     "Data",
+    "Explorer",
     "InputError",
     "Model",
     "Nested",
@@ -35,6 +37,7 @@ __all__ = [
     "catalogue",
     "compare",
     "draw_movements",
+    "explore",
     "fit",
     "get_model",
     "learning_rate",

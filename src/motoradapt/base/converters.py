@@ -6,6 +6,7 @@ TypeError to refuse.
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
@@ -82,7 +83,13 @@ def items(value: Given) -> list[tuple[str, Given]]:
     """Names and values, from a mapping, from pairs or from `NAME=VALUE` texts."""
     if isinstance(value, Mapping):
         return [(text(name), item) for name, item in value.items()]
-    split = [item.split("=", 1) if isinstance(item, str) else item for item in several(value)]
+    # A level in brackets may itself hold the sign, as in b[gain=2]=0.3.
+    split = [
+        re.split(r"(?<=\])\s*=" if re.match(r"\s*\w+\[.*\]\s*=", item) else "=", item, maxsplit=1)
+        if isinstance(item, str)
+        else item
+        for item in several(value)
+    ]
     return [(text(name).strip(), item) for name, item in split]
 
 

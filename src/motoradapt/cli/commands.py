@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from motoradapt.analyses.explorer.options import ExploreOptions
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.planning.options import PowerOptions, RecoverOptions
 from motoradapt.analyses.savings.options import SavingsOptions
@@ -157,6 +158,22 @@ COMMANDS = {
         "RESULTS --kind KIND --width 85mm --out FIGURE.pdf [options]",
         _RESULTS | _FIGURE | _out("FIGURE.pdf", "The figure to write, as .pdf, .svg or .png."),
         {"what to show": ViewOptions, "size and type": SheetOptions},
+    ),
+    "explore": Command(
+        "explore:run",
+        "Write a page on which sliders move a model's curve, over fitted data or in a paradigm.",
+        "[RESULTS] [--model NAME] [--paradigm NAME|FILE] --out PAGE.html [options]",
+        {"results": _RESULTS["results"] | {"nargs": "?", "help": "Explore the fits in this folder."}}
+        | {
+            "--model": _MODELS["--model"]
+            | {"help": "Start with this model, or FILE.py:NAME. A second is laid over it."}
+        }
+        | {
+            "--paradigm": _PARADIGMS["--paradigm"]
+            | {"help": "Start with this one, from 'motoradapt paradigms' or TOML."}
+        }
+        | _out("PAGE.html", "The page to write."),
+        {"exploring": ExploreOptions},
     ),
     "demo": Command(
         "results:demo",

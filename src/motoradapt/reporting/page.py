@@ -1,6 +1,7 @@
 """A page as plain data, and its rendering. All text is escaped."""
 
 import base64
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -51,7 +52,27 @@ class Picture:
     caption: str
 
 
-Block = Text | Items | Table | Picture
+@dataclass(frozen=True)
+class Widget:
+    """Our own `script` fills the element whose id is `name`, from its `data`. Without JavaScript, `otherwise` shows."""
+
+    name: str
+    data: str
+    script: str
+    style: str
+    otherwise: str
+
+    @property
+    def size(self) -> int:
+        return sum(len(part.encode()) for part in (self.data, self.script, self.style))
+
+    @property
+    def digest(self) -> str:
+        """By this the page's security policy allows the script, and no other."""
+        return base64.b64encode(hashlib.sha256(self.script.encode()).digest()).decode()
+
+
+Block = Text | Items | Table | Picture | Widget
 
 
 @dataclass(frozen=True)
@@ -62,9 +83,6 @@ class Section:
 
 def write_page(path: Path, title: str, sections: Sequence[Section], subtitle: str = "") -> None:
     """Write one self-contained page, and each of its figures as SVG in `figures/` beside it."""
-
-    import jinja2
-
     from motoradapt.reporting.files import svg_of
     from motoradapt.reporting.lettering import fit_text
 
@@ -80,6 +98,15 @@ def write_page(path: Path, title: str, sections: Sequence[Section], subtitle: st
         (path.parent / "figures").mkdir(exist_ok=True)
         (path.parent / "figures" / f"{name}.svg").write_bytes(svg)
         return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+
+    path.write_text(page_text(title, sections, subtitle, embedded), encoding="utf-8")
+
+
+def page_text(
+    title: str, sections: Sequence[Section], subtitle: str = "", embedded: Callable[[Picture], str] | None = None
+) -> str:
+    """`embedded` gives the address of each picture, if there are any."""
+    import jinja2
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("motoradapt.reporting"),
@@ -97,7 +124,8 @@ def write_page(path: Path, title: str, sections: Sequence[Section], subtitle: st
         title=title,
         subtitle=subtitle,
         sections=[s for s in sections if s.blocks],
+        widgets=[block for section in sections for block in section.blocks if isinstance(block, Widget)],
         version=__version__,
         most=MOST_ROWS,
     )
-    path.write_text(printable(page), encoding="utf-8")
+    return printable(page)

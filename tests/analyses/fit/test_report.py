@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from browser import Controls, opened
 
 import motoradapt as ma
 
@@ -34,19 +34,9 @@ def test_users_text_stays_text_in_files_and_figures(folder):
     assert ma.read(folder / "data.csv").table["participant"].unique().tolist() == AWKWARD
 
 
-def test_the_report_works_offline_in_a_browser(folder, tmp_path):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("no Chromium on the PATH")
-    alone = shutil.copy(folder / "report.html", tmp_path / "sent.html")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 800, "height": 800})
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto(alone.as_uri())
-        assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
-        assert errors == []
+def test_the_report_works_offline_in_a_browser(folder, tmp_path, chromium):
+    with opened(chromium, shutil.copy(folder / "report.html", tmp_path / "sent.html"), width=800) as page:
+        Controls(page).choose(0, f"{AWKWARD[1]} (<b>$y$)")
         assert page.title() == "Motor adaptation in 6 simulated participants"
         widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
         assert len(widths) == len(list((folder / "figures").iterdir())) and min(widths) > 0
@@ -63,6 +53,9 @@ def test_the_report_works_offline_in_a_browser(folder, tmp_path):
         ):
             assert words in methods
         assert "These data are simulated" in page.locator("section").first.inner_text()
+    with opened(chromium, folder / "report.html", width=360, java_script_enabled=False) as page:
+        assert page.locator("#explorer").inner_text().startswith("The explorer's sliders need JavaScript")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,8 @@ def _forward(
     run = Run(replace(variant.model, vary={}), schedule, vary, recorded_errors=record.study.data.recorded_errors)
     run.check_columns(table)
     values = _Values.of(run, table, estimates, chosen)
-    run = replace(run, bounds=values.bounds)
+    own_bounds = {key: limits for key in chosen if (limits := key.look_up(variant.bounds))}
+    run = replace(run, bounds=values.bounds | own_bounds)
     table, seed = run.cut(table, values.known), options.seed if with_noise else None
     found = run.outputs(table, values.known, seed)
     for key, other in values.untold.items():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from motoradapt.analyses.explorer.fits import blocks_of_fit
 from motoradapt.analyses.fit.figures.catalogue import KINDS
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.analyses.fit.methods import equation_blocks, methods_paragraph
@@ -42,6 +43,7 @@ def sections(result: "Result") -> list[Section]:
         "Summary": [*_summary(result)],
         "Data": [Items([without_folders(note, result) for note in result.notes])],
         "Curves": [],
+        "Explorer": blocks_of_fit(View(result.record)),
         "Parameters": [*_parameters(result)],
         **{title: [] for title in ("Population", "Effects", "Intervals", "Contrasts")},
         "Comparison": [*_comparison(result)],

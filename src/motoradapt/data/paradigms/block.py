@@ -104,7 +104,10 @@ class Block:
         return {name: _as_list(value) for name, value in given.items() if value is not None}
 
     def rows(self, random: np.random.Generator) -> pd.DataFrame:
-        """A row per movement, at the block's full length. `_regular` is false on probes and returns."""
+        """A row per movement, at the block's full length. `_regular` is false on probes and returns.
+
+        The explorer's `schedule.js` does the same in the browser, and a test holds the two together.
+        """
         is_probe = np.zeros(self.trials, dtype=bool)
         if self._n_probes:
             # One probe in each stretch keeps them unpredictable without leaving long gaps.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
+import numpy as np
 import pandas as pd
 
 from motoradapt.base.errors import InputError
@@ -69,6 +70,9 @@ class Paradigm:
         """A block as messages name it."""
         return block_name(index, self.blocks[index].phase)
 
+    def phase(self, index: int) -> str:
+        return self.blocks[index].phase or f"block {index + 1}"
+
     @property
     def most_trials(self) -> int:
         """The number of rows, if no block ends early."""
@@ -87,7 +91,7 @@ class Paradigm:
     def longest_schedule(self, seed: int) -> pd.DataFrame:
         """The schedule if no block ends early, with the `MARKS`."""
         pieces = [
-            block.rows(random_for(seed, "schedule", i)).assign(phase=block.phase or f"block {i + 1}", _block=i)
+            block.rows(block_random(seed, i)).assign(phase=self.phase(i), _block=i)
             for i, block in enumerate(self.blocks)
         ]
         table = pd.concat(pieces, ignore_index=True)
@@ -98,6 +102,10 @@ class Paradigm:
         table["trial"] = table.index + 1
         first = ["trial", "perturbation", "feedback", "clamp_error", "phase"]
         return table[first + [name for name in table.columns if name not in first]]
+
+
+def block_random(seed: int, index: int) -> np.random.Generator:
+    return random_for(seed, "schedule", index)
 
 
 def block_name(index: int, phase: object) -> str:

@@ -1,0 +1,1 @@
+"""The explorer: a page on which sliders move a model's curve."""

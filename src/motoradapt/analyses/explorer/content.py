@@ -1,0 +1,138 @@
+"""All that the page's script is given, and the parts of it that fits and paradigms have in common."""
+
+import base64
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from motoradapt.base.arrays import Floats
+from motoradapt.base.spelling import quoted
+from motoradapt.engine.nuisance import OWN_BIAS
+from motoradapt.engine.portable import expected_program, likelihood_program
+from motoradapt.engine.space import Space
+from motoradapt.engine.variant import Variant
+from motoradapt.models.builtin import MODELS
+from motoradapt.models.builtin.zarahn import ZARAHN_MODELS
+from motoradapt.models.declaration import Model
+from motoradapt.models.equations import equations
+from motoradapt.models.keys import Key
+from motoradapt.models.lookup import NO_FILE
+from motoradapt.models.tracing import Trace
+from motoradapt.reporting.page import Widget
+
+Entry = dict[str, Any]
+_SCRIPTS = ("program", "random", "schedule", "scenes", "dom", "chart", "scores", "sliders", "card", "blocks", "main")
+_WITHOUT_SCRIPT = "The explorer's sliders need JavaScript, which is switched off here."
+
+
+def can_be_shown(model: Model) -> bool:
+    """Whether it has equations to trace."""
+    return model.update is not None
+
+
+def not_traced(label: str) -> str:
+    return f"{label} cannot be shown in the explorer: it is simulated, and has no equations for a page to compute."
+
+
+def reference_to(model: Model) -> str:
+    """What `--model` takes. A fit changes a model's noise and outputs, so a built-in one is known by its code."""
+    known = (*MODELS.values(), *ZARAHN_MODELS.values())
+    is_ours = any(getattr(model.update, "__code__", None) is getattr(each.update, "__code__", 0) for each in known)
+    return model.name if is_ours else NO_FILE + model.name
+
+
+@dataclass(eq=False)
+class Content:
+    """People and models have much in common, so each distinct part is stored once and named by its number."""
+
+    parts: dict[str, int] = field(default_factory=dict)
+
+    def add(self, part: object) -> int:
+        return self.parts.setdefault(_as_json(part), len(self.parts))
+
+    def track(self, values: Floats) -> int:
+        """A number for each trial. JSON has null for NaN."""
+        return self.add(np.where(np.isnan(values), np.array(None), values).tolist())
+
+    def layout(self, variant: Variant, trace: Trace, space: Space, scores: bool) -> Entry:
+        """A model for one set of levels. It has a slider for each free parameter that changes what is shown."""
+        held = frozenset((key.name, value) for key, value in space.fixed.items() if key.level is None)
+        programs = {"expected": expected_program(trace, held)}
+        if scores:
+            programs["likelihood"] = likelihood_program(trace, held, not variant.classic)
+        reads = list(dict.fromkeys(read for program in programs.values() for read in program.reads))
+        used = {read.name for read in reads if read.kind == "parameter"}
+        names = [*map(str, space.keys)]
+        return {
+            **{name: self.add(program._asdict()) for name, program in programs.items()},
+            "reads": reads,
+            "equations": self.add(equations(trace)),
+            "states": [state.name for state in trace.state_symbols],
+            "noisy": trace.n_noisy,
+            "outputs": list(trace.model.outputs),
+            "varying": list(variant.varying.items()),
+            "held": [[str(key), value] for key, value in space.fixed.items() if key.level is not None],
+            "parameters": [
+                {
+                    "key": str(key),
+                    "meaning": parameter.meaning,
+                    "bounds": [limit if np.isfinite(limit) else None for limit in parameter.bounds],
+                    "spacing": parameter.spacing,
+                    "nuisance": parameter.is_nuisance,
+                    "folded": not parameter.shapes_curve,
+                    # No option names the offsets that a fit gives to targets by itself.
+                    "written": None if variant.varying.get(key.name) == OWN_BIAS else _around_value(key),
+                }
+                for key, parameter in zip(space.keys, space.parameters, strict=True)
+                if key.name in used
+            ],
+            "constraints": [
+                {
+                    "weights": [[name, weight] for name, weight in zip(names, row.tolist(), strict=True) if weight],
+                    "least": least,
+                    "text": " ≥ ".join(text.rsplit(" = ", 1)),
+                }
+                for row, least, text in zip(space.rows, space.least.tolist(), space.row_names, strict=True)
+            ],
+        }
+
+    def widget(self, **main: object) -> Widget:
+        """Compressed, the data are a fraction of the size, and nothing in them can be taken for markup."""
+        text = f'{{"parts":[{",".join(self.parts)}],"main":{_as_json(main)}}}'
+        static = files(__package__) / "static"
+        script = "\n".join((static / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
+        style = (static / "explorer.css").read_text(encoding="utf-8")
+        data = base64.b64encode(zlib.compress(text.encode())).decode()
+        return Widget("explorer", data, script, style, _WITHOUT_SCRIPT)
+
+
+def starting_at(layout: Entry, space: Space, values: Sequence[float], units: Sequence[float]) -> list[list[float]]:
+    """For each slider, its value and its two ends: the bounds or, where there are none, well beyond the plausible."""
+    shown, found = {parameter["key"] for parameter in layout["parameters"]}, []
+    for key, parameter, value, unit in zip(space.keys, space.parameters, values, units, strict=True):
+        first, last = (unit * end for end in parameter.start or parameter.bounds)
+        low, high = parameter.bounds
+        reach = max(last - first, abs(last))
+        low = low if np.isfinite(low) else min(first, value) - reach
+        high = high if np.isfinite(high) else max(last, value) + reach
+        found += [[float(value), float(low), float(high)]] if str(key) in shown else []
+    return found
+
+
+def assigned(key: Key | str, value: float) -> str:
+    return quoted(f"{key}={value!r}")
+
+
+def _around_value(key: Key) -> list[str]:
+    """What stands before and after the value, in an option that any shell takes."""
+    before, _, after = assigned(key, 0).rpartition("0")
+    return [before, after]
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=lambda number: number.item())

@@ -1,0 +1,207 @@
+"""The explorer without data: models at their defaults, in paradigms whose blocks can be changed."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from motoradapt.analyses.explorer.content import (
+    Content,
+    Entry,
+    assigned,
+    can_be_shown,
+    not_traced,
+    reference_to,
+    starting_at,
+)
+from motoradapt.analyses.quantities import response_unit, with_unit
+from motoradapt.base.errors import InputError, unknown
+from motoradapt.base.spelling import quoted
+from motoradapt.data.paradigms import PARADIGMS, Block, Paradigm
+from motoradapt.data.paradigms.block import MOST_TRIALS
+from motoradapt.data.paradigms.files import to_toml
+from motoradapt.data.paradigms.paradigm import block_random
+from motoradapt.data.trial_table import OPTIONAL_COLUMNS, drive_of
+from motoradapt.engine.columns import Columns
+from motoradapt.engine.space import Space, build_space
+from motoradapt.engine.variant import Variant
+from motoradapt.inference.simulation.runs import Run
+from motoradapt.inference.simulation.schedules import Schedule, load_schedule
+from motoradapt.models.builtin import MODELS
+from motoradapt.models.declaration import BREAK_LENGTH, Model
+from motoradapt.models.keys import Key, Levels, keyed, level_name
+from motoradapt.models.parameters import Parameter, Role
+from motoradapt.models.tracing import Trace, trace_twice
+from motoradapt.reporting.page import Widget
+
+_FIRST_MODEL, _FIRST_PARADIGM = "two-rate", "rebound"
+
+
+def widget_of_paradigms(
+    models: Sequence[Model], paradigms: Sequence[Paradigm], values: Mapping[str, float], seed: int
+) -> Widget:
+    """It starts with those that are named, to whose parameters the `values` apply, and offers all the built-in ones."""
+    named = list(models) or [MODELS[_FIRST_MODEL]]
+    if not any(map(can_be_shown, named)):
+        raise InputError(not_traced(named[0].name))
+    content, named = Content(), [*filter(can_be_shown, named)]
+    offered = [_Offered(model, content, keyed(values)) for model in named]
+    designs = [_Design(each, seed) for each in (*paradigms, *(p for p in PARADIGMS.values() if p not in paradigms))]
+    usual = sorted(designs, key=lambda design: design.paradigm.name != _FIRST_PARADIGM)
+    first = _first_to_suit(offered, designs[:1] if paradigms else usual)
+    known = [key for each in offered for key in each.laid_out(first)[1].declared]
+    for key in keyed(values):
+        if key not in known and key not in [other.base for other in known]:
+            raise unknown("parameter", key, dict.fromkeys(known))
+    offered += [_Offered(model, content, {}) for model in MODELS.values() if model not in named]
+    return content.widget(
+        models=[each.entry(seed) for each in offered],
+        paradigms=[design.entry | {"cases": [each.case(design) for each in offered]} for design in designs],
+        first=designs.index(first),
+        overlaid=len(named) > 1,
+        mostTrials=MOST_TRIALS,
+        optional=list(OPTIONAL_COLUMNS.items()),
+    )
+
+
+def _first_to_suit(offered: Sequence["_Offered"], designs: Sequence["_Design"]) -> "_Design":
+    def refusal(design: _Design) -> str | None:
+        return next(filter(None, (each.case(design).get("refusal") for each in offered)), None)
+
+    for design in (design for design in designs if not refusal(design)):
+        return design
+    raise InputError(refusal(designs[0]))
+
+
+@dataclass(frozen=True, eq=False)
+class _Design:
+    paradigm: Paradigm
+    seed: int
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return load_schedule(self.paradigm, self.seed)
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.schedule.rows)
+
+    @cached_property
+    def size(self) -> float:
+        return float(np.abs(drive_of(self.schedule.rows)).max()) or 1.0
+
+    @property
+    def entry(self) -> Entry:
+        paradigm, unit = self.paradigm, response_unit(self.schedule.rows.assign(response=0.0), False)
+        head, *texts = to_toml(paradigm).split("\n[[block]]\n")
+        return {
+            "name": paradigm.name,
+            "description": " ".join(filter(None, [paradigm.description, paradigm.source and f"{paradigm.source}."])),
+            "toml": head,
+            "blocks": [self._block(i, block) | {"toml": texts[i]} for i, block in enumerate(paradigm.blocks)],
+            "axes": {"step": "Trial", "response": with_unit("Adaptation", unit), "state": with_unit("State", unit)},
+        }
+
+    def _block(self, index: int, block: Block) -> Entry:
+        """With the state of the generator that places its probes, so that the page draws the same numbers."""
+        generator = block_random(self.seed, index).bit_generator.state["state"]
+        fields = {name: value for name, value in vars(block).items() if name not in (*block.settings, "columns")}
+        return fields | {
+            "phase": self.paradigm.phase(index),
+            "settings": list(block.settings.items()),
+            "fewest": 1 + bisect_left(range(1, block.trials), True, key=lambda trials: _allows(block, trials)),
+            "generator": [str(generator["state"]), str(generator["inc"])],
+        }
+
+
+def _allows(block: Block, trials: int) -> bool:
+    try:
+        replace(block, trials=trials)
+    except InputError:
+        return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class _Offered:
+    """A model, which is traced once for all the paradigms that give it the same levels."""
+
+    model: Model
+    content: Content
+    values: Mapping[Key, float]
+    traces: dict[str, tuple[Trace, list[str]]] = field(default_factory=dict)
+    layouts: dict[str, tuple[Entry, Space]] = field(default_factory=dict)
+
+    def entry(self, seed: int) -> Entry:
+        model, name = self.model, quoted(reference_to(self.model))
+        noises = {name for name, p in model.common_parameters.items() if p.unit == "noise"}
+        return {
+            "label": model.name,
+            "description": model.description,
+            "held": [[str(key), v, assigned(key, v)] for key, v in self.values.items() if key.name in noises],
+            "commands": {
+                "set": [
+                    f"motoradapt simulate --model {name} --paradigm NAME --out FILE.csv",
+                    [f"--seed {seed}"] * (seed != 0),
+                ],
+                "fix": [f"motoradapt fit FILE --model {name} --out DIR", []],
+            },
+        }
+
+    def case(self, design: _Design) -> Entry:
+        if not can_be_shown(self.model):
+            return {"refusal": not_traced(self.model.name)}
+        try:
+            layout, space = self.laid_out(design)
+            for read in (read for read in layout["reads"] if read.kind in ("column", "indicator")):
+                design.columns.values(read, np.arange(1))  # which refuses sums on text, and values that never occur
+            values = self._first_values(space)
+        except InputError as error:
+            return {"refusal": error.args[0]}
+        units = [design.size if parameter.unit == "movement" else 1.0 for parameter in space.parameters]
+        return {"layout": self.content.add(layout), "sliders": starting_at(layout, space, values, units)}
+
+    def laid_out(self, design: _Design) -> tuple[Entry, Space]:
+        model, columns = self.model, design.columns
+
+        def levels_of(names: Sequence[str]) -> Levels:
+            if any(name not in (*columns.names, *OPTIONAL_COLUMNS) for name in names):
+                Run(model, design.schedule, {}).check_columns(columns.table)
+            return {name: tuple(columns.levels(name)[1]) for name in names}
+
+        levels, sizing = levels_of(Variant(model.name, model).level_columns), levels_of(model.sizing_columns)
+        if repr(sizing) not in self.traces:
+            self.traces[repr(sizing)] = (traced := trace_twice(model, sizing)), traced.columns
+        traced, read = self.traces[repr(sizing)]
+        levels_of(read)
+        rests = "break_before" in columns.names and set(traced.break_columns) <= set(columns.names) and traced.can_rest
+        if (key := repr((levels, rests))) not in self.layouts:
+            given = {key.name for key in self.values}
+            free = (*given - {BREAK_LENGTH.name}, *[BREAK_LENGTH.name] * rests)
+            offsets = {Key(name): p.default or 0 for name, p in traced.parameters.items() if p.role == Role.OFFSET}
+            fix = {key: value for key, value in offsets.items() if key.name not in given}
+            variant = Variant(model.name, model, fix=fix, free=free)
+            space = build_space(variant, traced.parameters, levels)
+            names = [[column, [*map(level_name, own)]] for column, own in levels.items()]
+            added = {"levels": names, "offsets": [str(space.keys[k]) for k in space.having(Role.OFFSET)]}
+            self.layouts[key] = self.content.layout(variant, traced, space, scores=False) | added, space
+        return self.layouts[key]
+
+    def _first_values(self, space: Space) -> list[float]:
+        values = []
+        for key, parameter in zip(space.keys, space.parameters, strict=True):
+            values.append(value := _usual(parameter) if (given := key.look_up(self.values)) is None else given)
+            if not parameter.bounds[0] <= value <= parameter.bounds[1]:
+                raise InputError(f"{key} must lie between {parameter.bounds[0]:g} and {parameter.bounds[1]:g}.")
+        for is_broken, name in zip(space.rows @ values < space.least - 1e-12, space.row_names, strict=True):
+            if is_broken:
+                kept = " ≥ ".join(name.rsplit(" = ", 1))
+                raise InputError(f"{self.model.name} keeps {kept}. Give values that do, with --set NAME=VALUE.")
+        return values
+
+
+def _usual(parameter: Parameter) -> float:
+    usual = np.mean(parameter.start or 0) if parameter.default is None else parameter.default
+    return float(np.clip(usual, *parameter.bounds))

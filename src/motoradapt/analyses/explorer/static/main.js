@@ -1,0 +1,74 @@
+// The page: a choice of people or of a paradigm, the chart, and a card for each of two models.
+
+const NARROW = 700;
+const LEAD = "Move a slider to see what a parameter does. The lines are without noise, and a faint one stays where you began.";
+
+async function unpacked(text) {
+  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+function choiceOfPeople(content, enter) {
+  const { people, groups, noun } = content.main;
+  const items = [
+    ...groups.map(({ name, members }) => ({ name, section: "Groups", value: members.map((i) => people[i]) })),
+    ...people.map((person) => ({ name: person.name, section: groups.length ? "Participants" : "", value: [person] })),
+  ];
+  const choose = (chosen) => enter(new PeopleScene(content, chosen));
+  const first = items[groups.length + Math.max(people.findIndex(({ cases }) => !cases[0].refusal), 0)].value;
+  choose(first);
+  return [labelled(groups.length ? `${noun} or group` : noun, menu(items, first, choose))];
+}
+
+function choiceOfParadigm(content, enter) {
+  const { paradigms, first, mostTrials } = content.main;
+  const editor = html("div");
+  const choose = (paradigm) =>
+    editor.replaceChildren(...blockEditor(paradigm, mostTrials, (blocks) => enter(new ParadigmScene(content, paradigm, blocks))));
+  choose(paradigms[first]);
+  const items = paradigms.map((value) => ({ name: value.name, value }));
+  return [labelled("Paradigm", menu(items, paradigms[first], choose)), editor];
+}
+
+function open(root, content) {
+  const [scores, figure] = [html("div", { class: "scores", role: "status" }), html("div", { class: "figure" })];
+  const chart = html("div", { class: "chart" }, scores, figure);
+  const cards = [0, content.main.overlaid ? 1 : undefined].map((model, place) => new Card(content, place, model, redraw));
+  const choices = html("div", { class: "choices" }, html("p", { class: "lead" }, LEAD));
+  root.replaceChildren(choices, html("div", { class: "stage" }, chart, html("div", { class: "cards" }, cards.map(({ element }) => element))));
+
+  let width;
+  function redraw() {
+    width = chart.clientWidth;
+    // On a narrow screen the chart stays in sight above the sliders, so it must leave them room.
+    const height = root.clientWidth < NARROW ? 190 : 440;
+    const shown = cards.map((card) => card.shown).filter(Boolean);
+    scores.replaceChildren(scoreTable(shown));
+    figure.replaceChildren(...drawChart(cards[0].scene, shown, Math.max(width, 240), height));
+    root.style.setProperty("--chart-height", `${chart.offsetHeight}px`);
+    root.classList.toggle("cramped", chart.offsetHeight > (root.clientWidth < NARROW ? 0.62 : 1) * innerHeight);
+  }
+  function enter(scene) {
+    for (const card of cards) card.enter(scene);
+    redraw();
+  }
+  choices.append(...(content.main.paradigms ? choiceOfParadigm : choiceOfPeople)(content, enter));
+  new ResizeObserver(() => requestAnimationFrame(() => chart.clientWidth !== width && redraw())).observe(chart);
+  // For tests, and for anyone who wants the numbers behind the lines.
+  root.cards = cards;
+}
+
+/** In a notebook the page is alone in a frame, which takes the page's height. */
+function fitFrame(frame) {
+  document.body.classList.add("framed");
+  const fit = () => (frame.style.height = `${document.documentElement.offsetHeight + 2}px`);
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(document.documentElement);
+}
+
+const root = document.getElementById("explorer");
+if (window.DecompressionStream) {
+  if (window.frameElement) fitFrame(window.frameElement);
+  unpacked(root.dataset.content).then((content) => open(root, content));
+} else {
+  root.replaceChildren(html("p", { class: "caption" }, "The explorer needs a browser from 2023 or later."));
+}
