@@ -49,10 +49,9 @@ class KalmanLikelihood:
         return replace(self, sequences=self.sequences._replace(inputs=inputs))
 
     def _objective(self, typical: Floats, penalty: Floats | None = None) -> Objective:
-        derived = Routine(0, 0, 0) if penalty is None else load(self.derived)
+        derived = Routine(0, 0, 0, 1) if penalty is None else load(self.derived)
         penalty = np.zeros((len(typical), 3)) if penalty is None else penalty
-        is_variance = self.is_variance.astype(float)
-        return make_objective(self.kernels, derived, self.sequences, typical, is_variance, penalty)
+        return make_objective(self.kernels, derived, self.sequences, typical, self.is_variance, penalty)
 
     def log_likelihood(self, points: Floats) -> Floats:
         values = np.empty(points.shape[:2])

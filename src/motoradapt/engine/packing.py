@@ -178,7 +178,7 @@ class _Packer:
             if (value := space.fixed.get(Key(p.name))) is not None
             and (value == _SWITCHED_OFF.get(p.role) or (variant.method == "ls" and p.unit == "noise" and value == 0))
         }
-        kernels = build_kernels(traced, frozenset(constants.items()), not variant.classic)
+        kernels = build_kernels(traced, frozenset(constants.items()), not variant.classic, space.size)
         if not only_seeds:
             has_breaks = constants.get(BREAK_LENGTH.name) != 0
             check_blanks(traced, variant.varying, has_breaks, self.columns, self.rows, self.first_row)

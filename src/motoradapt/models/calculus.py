@@ -47,6 +47,16 @@ def structure(roots: Sequence[Expr]) -> Hashable:
     return tuple(distinct), tuple(number[root] for root in roots)
 
 
+def merged(*groups: Sequence[Expr]) -> list[list[Expr]]:
+    """The same groups of roots, with one node for all that do the same arithmetic."""
+    distinct: dict[Hashable, Expr] = {}
+    new: dict[Expr, Expr] = {}
+    for node in ordered(root for group in groups for root in group):
+        args = tuple(new[arg] for arg in node.args)
+        new[node] = distinct.setdefault((node.op, repr(node.value), *map(id, args)), Expr(node.op, args, node.value))
+    return [[new[root] for root in group] for group in groups]
+
+
 def substitute(roots: Sequence[Expr], values: Mapping[Symbol, Expr | float]) -> list[Expr]:
     """The roots with symbols replaced by numbers or other expressions."""
     new: dict[Expr, Expr] = {}

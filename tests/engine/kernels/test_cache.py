@@ -46,8 +46,9 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
 
 
 @pytest.mark.skipif("+avx2" not in machine.processor()[2], reason="the instruction names are those of AVX2")
-def test_lanes_become_vector_instructions():
+def test_lanes_become_the_widest_vector_instructions():
     a, b = symbol("parameter", "a"), symbol("input", "b")
-    listing = machine.native_listing(emit([a.value], [b.value], [], [a / b], lanes=8))
-    assert "vdivpd" in listing
-    assert "vdivsd" not in listing
+    kernel = emit([a.value], [b.value], [], [a / b], lanes=8)
+    for cpu, register, count in (("haswell", "%ymm", 2), ("skylake-avx512", "%zmm", 1), ("znver4", "%zmm", 1)):
+        divisions = [line for line in machine.native_listing(kernel, cpu).splitlines() if "vdiv" in line]
+        assert len(divisions) == count and all("vdivpd" in line and register in line for line in divisions)

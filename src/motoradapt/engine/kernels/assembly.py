@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 WIDTH = 4
-"""Lanes in a register. Wider vectors would be split, and run a processor with AVX2 out of registers."""
+"""Lanes in a register of AVX2. LLVM splits a vector that is wider than the processor's."""
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _COMPARISONS = {"lt": "olt", "le": "ole", "eq": "oeq"}
 _INTRINSICS = {"abs": "fabs"} | {op: op for op in ("pow", "exp", "log", "sqrt", "sin", "cos", "floor", "rint")}
@@ -15,8 +15,8 @@ _INTRINSICS = {"abs": "fabs"} | {op: op for op in ("pow", "exp", "log", "sqrt", 
 class Writer:
     """Writes instructions on `width` lanes at a time, for arrays whose entries have `lanes` lanes."""
 
-    def __init__(self, lanes: int) -> None:
-        self.lanes, self.width = lanes, min(lanes, WIDTH)
+    def __init__(self, lanes: int, width: int = WIDTH) -> None:
+        self.lanes, self.width = lanes, min(lanes, width)
         self.type = f"<{self.width} x double>"
         self.lines: list[str] = []
         self.declarations: dict[str, None] = {}
@@ -41,26 +41,30 @@ class Writer:
     def offset(self, base: str, index: str | int, stride: int) -> str:
         return self.new(f"getelementptr [{stride} x double], ptr {base}, i64 {index}")
 
-    def load(self, base: str, index: int) -> str:
-        return self.new(f"load {self.type}, ptr {self.offset(base, index, self.lanes)}, align 8")
+    def load(self, base: str, index: int, in_memory: bool = False) -> str:
+        """What is `in_memory` stays there. Short of registers, LLVM would choose worse what to move out of them."""
+        return self.new(
+            f"load {'volatile ' * in_memory}{self.type}, ptr {self.offset(base, index, self.lanes)}, align 8"
+        )
 
     def load_into_all_lanes(self, base: str, index: int) -> str:
         scalar = self.new(f"load double, ptr {self.offset(base, index, 1)}")
         return self.shuffle(self.new(f"insertelement {self.type} poison, double {scalar}, i64 0"), [0] * self.width)
 
-    def store(self, value: str, base: str, index: int) -> None:
-        self.lines.append(f"store {self.type} {value}, ptr {self.offset(base, index, self.lanes)}, align 8")
+    def store(self, value: str, base: str, index: int, in_memory: bool = False) -> None:
+        place = self.offset(base, index, self.lanes)
+        self.lines.append(f"store {'volatile ' * in_memory}{self.type} {value}, ptr {place}, align 8")
 
     def shuffle(self, value: str, lanes: Iterable[int], second: str = "poison") -> str:
         """The chosen lanes of a value. Those of `second` are numbered after its own."""
         chosen = ", ".join(f"i32 {lane}" for lane in lanes)
         return self.new(f"shufflevector {self.type} {value}, {self.type} {second}, <{self.width} x i32> <{chosen}>")
 
-    def compute(self, op: str, *args: str) -> str:
+    def compute(self, op: str, *args: str, may_fuse: bool = True) -> str:
         t, mask = self.type, f"<{self.width} x i1>"
         if op in _ARITHMETIC:
             # `contract` allows fused multiply-adds and nothing else: NaN and infinity keep their meaning.
-            return self.new(f"{_ARITHMETIC[op]} contract {t} {args[0]}, {args[1]}")
+            return self.new(f"{_ARITHMETIC[op]} {'contract ' * may_fuse}{t} {args[0]}, {args[1]}")
         if op == "neg":
             return self.new(f"fneg {t} {args[0]}")
         if op in _COMPARISONS:

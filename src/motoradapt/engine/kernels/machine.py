@@ -19,10 +19,11 @@ class Routine(NamedTuple):
     address: int
     table_size: int
     n_outputs: int
+    lanes: int
 
 
 def load(kernel: Kernel) -> Routine:
-    return Routine(address_of(kernel.assembly), kernel.table_size, kernel.n_outputs)
+    return Routine(address_of(kernel.assembly), kernel.table_size, kernel.n_outputs, kernel.lanes)
 
 
 def address_of(assembly: str, has_branches: bool = False) -> int:
@@ -31,9 +32,9 @@ def address_of(assembly: str, has_branches: bool = False) -> int:
         return _loaded(assembly, has_branches)[1]
 
 
-def native_listing(kernel: Kernel) -> str:
-    """The processor's instructions for a kernel, to see what was vectorised."""
-    machine = _machine()
+def native_listing(kernel: Kernel, cpu: str | None = None) -> str:
+    """The instructions for a kernel on this processor or a named one, to see what was vectorised."""
+    machine = _machine(cpu)
     return str(machine.emit_assembly(_optimised(kernel.assembly, machine, False)))
 
 
@@ -43,10 +44,11 @@ def processor() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def _machine() -> Any:
+def _machine(other_cpu: str | None = None) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     triple, cpu, features = processor()
+    cpu, features = (other_cpu, "") if other_cpu else (cpu, features)
     return llvm.Target.from_triple(triple).create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
 
 

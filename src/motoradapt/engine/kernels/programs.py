@@ -7,18 +7,23 @@ and applies `update` at that conditioned mean. It is exact for linear models, an
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
 from typing import NamedTuple
 
-from motoradapt.engine.kernels.emit import Carried, Kernel, emit
+from motoradapt.engine.kernels.assembly import WIDTH
+from motoradapt.engine.kernels.emit import Carried, IfBlank, Kernel, emit
 from motoradapt.engine.kernels.rectifiers import Linearised, linearise
 from motoradapt.engine.likelihood import DRIVE, N_INPUTS, PIVOT, RESPONSE
-from motoradapt.models.calculus import jacobian, substitute, symbols_in
+from motoradapt.models.calculus import jacobian, merged, ordered, substitute, symbols_in
 from motoradapt.models.declaration import BREAK_LENGTH
-from motoradapt.models.expression import Expr, Symbol, apply, as_expr, dot, is_constant, symbol, where
+from motoradapt.models.expression import Expr, Symbol, apply, as_expr, dot, is_constant, symbol, total, where
 from motoradapt.models.observation import Observation, Recording
 from motoradapt.models.tracing import ERROR, MOVEMENT, Trace
 
 LANES = 8
+"""For a kernel whose points are many."""
+_MOST_PARTS, _MOST_NODES = 5, 600
+"""Of the filter's lanes, in registers' worths, and of all their steps together. More would only compile longer."""
 _INPUTS = [symbol("input", name) for name in ("drive", "response", "pivot")]
 _FEEDBACK_IS_NORMAL = symbol("indicator", "feedback", "normal")
 
@@ -118,26 +123,50 @@ def filter_step(trace: Trace, built_in: frozenset[tuple[str, float]], matches_mo
     return FilterStep([node.value for node in system.inputs], carried, [each.summed for each in seen])
 
 
-@lru_cache(maxsize=32)
-def build_kernels(trace: Trace, built_in: frozenset[tuple[str, float]], matches_moments: bool) -> Kernels:
+def build_kernels(trace: Trace, built_in: frozenset[tuple[str, float]], matches_moments: bool, size: int) -> Kernels:
     """Kernels for a trace. The `built_in` parameter values are constants, so what they switch off costs nothing.
 
-    With `matches_moments`, rectifiers are carried by their mean and variance, and otherwise by their slope.
+    With `matches_moments`, rectifiers are carried by their mean and variance, and otherwise by their slope. The
+    filter's lanes suit `size` free parameters.
     """
+    most = min(_MOST_PARTS, _MOST_NODES // _n_nodes(trace, built_in, matches_moments))
+    needed = size // WIDTH + 1
+    return _kernels(trace, built_in, matches_moments, ceil(needed / ceil(needed / max(most, 1))), is_small=most > 0)
+
+
+@lru_cache(maxsize=32)
+def _n_nodes(trace: Trace, built_in: frozenset[tuple[str, float]], matches_moments: bool) -> int:
+    return len(ordered(merged([c.following for c in filter_step(trace, built_in, matches_moments).carried])[0]))
+
+
+@lru_cache(maxsize=32)
+def _kernels(
+    trace: Trace, built_in: frozenset[tuple[str, float]], matches_moments: bool, parts: int, is_small: bool
+) -> Kernels:
     system, settings = _system_of(trace, built_in)
     inputs = [node.value for node in system.inputs]
     carried, seen, smoothing = _filter(system, matches_moments)
+    smoother, if_blank = emit(settings, inputs, carried, smoothing, 1), None
+    if is_small:
+        # Each kind of trial takes far less arithmetic than one step that serves both.
+        blank, unseen, _ = _filter(system, matches_moments, is_scored=False)
+        if_blank = IfBlank(inputs[RESPONSE], blank, _summed(unseen))
+        carried, seen, _ = _filter(system, matches_moments, is_scored=True)
     draws, simulated, outcomes = _simulator(system)
     return Kernels(
         settings,
         tuple(state.value.name for state in trace.states),
         trace.n_noisy,
         system.observation,
-        emit(settings, inputs, carried, [node for each in seen for node in each.summed], LANES),
-        emit(settings, inputs, carried, smoothing, 1),
+        emit(settings, inputs, carried, _summed(seen), parts * WIDTH, if_blank),
+        smoother,
         emit(settings, inputs + draws, simulated, outcomes, 1),
         seen[0].density is None,
     )
+
+
+def _summed(seen: Sequence["_Seen"]) -> list[Expr]:
+    return [node for each in seen for node in each.summed]
 
 
 def _as_recorded(value: Expr, recording: Recording, p: Mapping[str, Expr]) -> tuple[Expr, Expr]:
@@ -164,11 +193,10 @@ class _Seen:
 
 
 def _innovation(
-    system: _System, record: Expr, predicted: Expr, hidden: Expr, noise: Expr
+    system: _System, observed: Expr, gap: Expr, hidden: Expr, noise: Expr
 ) -> tuple[Expr, Expr, Expr | None, Expr | float, Expr]:
     """The innovation, its usual precision and its log density, then the factor on its noise and the precision so."""
-    observed = apply("eq", record, record)
-    innovation = where(observed, record - predicted, 0)
+    innovation = where(observed, gap, 0)
 
     def precision_with(factor: Expr | float) -> Expr:
         # Each trial waits for this division, so all that can be is added up beforehand.
@@ -182,7 +210,10 @@ def _innovation(
     return innovation, usual, where(observed, density, 0), factor, precision_with(factor)
 
 
-def _filter(system: _System, matches_moments: bool) -> tuple[list[Carried], list[_Seen], list[Expr]]:
+def _filter(
+    system: _System, matches_moments: bool, is_scored: bool | None = None
+) -> tuple[list[Carried], list[_Seen], list[Expr]]:
+    """The step for any trial, or for those whose response `is_scored` or not. Only the first serves the smoother."""
     n, x = system.n_noisy, system.states
     (scale, sd_motor, sd_record), variables = system.gain_and_noise, [state.value for state in x[:n]]
     pairs = [(i, j) for i in range(n) for j in range(i + 1)]
@@ -193,17 +224,27 @@ def _filter(system: _System, matches_moments: bool) -> tuple[list[Carried], list
     readout = jacobian([system.output], variables)[0]
     with_movement = [dot(row, readout) for row in covariance]
     hidden, predicted = dot(readout, with_movement), system.recorded(system.output)
+    record = _INPUTS[RESPONSE]
+    observed = apply("eq", record, record) if is_scored is None else as_expr(is_scored)
+    beyond_offset, noise = record - system.recorded(as_expr(0)), (scale * sd_motor) ** 2 + sd_record**2
     innovation, usual, density, factor, precision = _innovation(
-        system, _INPUTS[RESPONSE], predicted, scale**2 * hidden, (scale * sd_motor) ** 2 + sd_record**2
+        system, observed, beyond_offset - scale * system.output, scale**2 * hidden, noise
     )
-    with_movement.append(hidden + factor * sd_motor**2)
-    joint = [[*row, with_movement[i]] for i, row in enumerate(covariance)] + [with_movement]
+    if is_scored and is_constant(scale, 1) and not certain:
+        # The movement is then the record less a noise that is independent of the states, which saves most products.
+        movement, unseen = beyond_offset, factor * sd_record**2
+        joint = [[*row, as_expr(0)] for row in covariance] + [[*[as_expr(0)] * n, unseen]]
+        with_movement.append(-unseen)
+    else:
+        movement = system.output
+        with_movement.append(hidden + factor * sd_motor**2)
+        joint = [[*row, with_movement[i]] for i, row in enumerate(covariance)] + [with_movement]
     shift, weight = scale * innovation * precision, scale**2 * precision
     seen = [_Seen(predicted, innovation, usual, density, with_movement, shift, weight, readout)]
 
     def at_mean(line: Linearised, sloped: int) -> tuple[list[Expr], list[list[Expr]]]:
         """The roots given all `seen`, and the slopes of the first few by x, z and the rectifiers' noise."""
-        mean = [*x[:n], system.output]
+        mean = [*x[:n], movement]
         for each in seen:
             mean = [old + entry * each.shift for old, entry in zip(mean, each.column, strict=True)]
         roots, by = line.roots, [*variables, ERROR.value, MOVEMENT.value, *line.noise]
@@ -216,9 +257,14 @@ def _filter(system: _System, matches_moments: bool) -> tuple[list[Carried], list
         """J S J' less what the outputs explain: the products need not wait for the divisions."""
         rectified = dot([a * b for a, b in zip(first[n + 1 :], second[n + 1 :], strict=True)], line.noise.values())
         first, second = first[: n + 1], second[: n + 1]
-        if (key := tuple(map(id, first))) not in spreads:
-            spreads[key] = first, [dot(first, column) for column in joint]
-        found = added + rectified + dot(spreads[key][1], second)
+        left, right = ([k for k in range(n, -1, -1) if not is_constant(own[k], 0)] for own in (first, second))
+        if len(left) * len(right) <= len(left) + len(right):
+            # Slopes mostly depend on settings alone, so their products cost nothing on a trial.
+            found = total([added, *(first[j] * second[k] * joint[j][k] for j in left for k in right), rectified])
+        else:
+            if (key := tuple(map(id, first))) not in spreads:
+                spreads[key] = first, [dot(first, column) for column in joint]
+            found = added + rectified + dot(spreads[key][1], second)
         for each in seen:
             found -= dot(first, each.column) * dot(second, each.column) * each.weight
         return as_expr(found)
@@ -235,7 +281,9 @@ def _filter(system: _System, matches_moments: bool) -> tuple[list[Carried], list
         line = linearised([output])
         (predicted,), (slopes,) = at_mean(line, 1)
         record, hidden = system.inputs[N_INPUTS * k + RESPONSE], covariance_of(slopes, slopes, line)
-        innovation, usual, density, _, precision = _innovation(system, record, predicted, hidden, sd**2)
+        innovation, usual, density, _, precision = _innovation(
+            system, apply("eq", record, record), record - predicted, hidden, sd**2
+        )
         column = [dot(slopes[: n + 1], row) for row in joint]
         own_readout = [slopes[i] + slopes[n] * readout[i] for i in range(n)]
         for each in seen:

@@ -6,9 +6,9 @@ import numpy as np
 
 from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.engine.kernels.emit import Kernel
-from motoradapt.engine.kernels.jit import call, entry_point
+from motoradapt.engine.kernels.jit import call, compiled, entry_point
 from motoradapt.engine.kernels.machine import Routine, load
-from motoradapt.engine.kernels.programs import LANES, Kernels
+from motoradapt.engine.kernels.programs import Kernels
 from motoradapt.engine.likelihood import N_INPUTS, Smoothed
 
 
@@ -76,45 +76,64 @@ def smooth(kernels: Kernels, sequences: Sequences, theta: Floats) -> Smoothed:
     return Smoothed(predicted.copy(), innovation, mean, np.sqrt(np.maximum(variance, 0)))
 
 
-def evaluate_settings(kernel: Kernel, points: Floats) -> Floats:
-    """The outputs of a many-lane kernel that reads only settings, for each row of `points`."""
+def run_on_points(kernel: Kernel, inputs: Floats, first_row: Ints, points: Floats) -> Floats:
+    """`[person, point, i]` of a kernel that writes one row, and whose settings are the rows of `points` in turn."""
     count, size = points.shape
-    blocks = -(-count // LANES)
-    lanes = np.resize(np.asarray(points, dtype=float), (blocks, LANES, size)).transpose(0, 2, 1).copy()
-    outputs = np.empty((blocks, kernel.n_outputs, LANES))
-    _run_regimes(load(kernel), np.arange(blocks), lanes, np.empty(blocks * kernel.table_size * LANES), outputs)
-    return outputs.transpose(0, 2, 1).reshape(blocks * LANES, kernel.n_outputs)[:count]
+    blocks = -(-count // kernel.lanes)
+    lanes = np.resize(np.asarray(points, dtype=float), (blocks * kernel.lanes, size)).T.copy()
+    outputs = np.empty((len(first_row) - 1, blocks, kernel.n_outputs, kernel.lanes))
+    table, regime = np.empty(kernel.table_size * kernel.lanes), np.zeros(len(inputs), dtype=np.int64)
+    _run_blocks(load(kernel), inputs, first_row, regime, np.arange(size), lanes, table, outputs)
+    return outputs.swapaxes(2, 3).reshape(len(outputs), blocks * kernel.lanes, kernel.n_outputs)[:, :count]
+
+
+def evaluate_settings(kernel: Kernel, points: Floats) -> Floats:
+    """The outputs of a kernel that reads only settings, for each row of `points`."""
+    return run_on_points(kernel, np.zeros((1, 1)), np.arange(2), points)[0]  # type: ignore[no-any-return]
 
 
 @entry_point
-def _run_regimes(routine: Routine, regime: Ints, settings: Floats, table: Floats, outputs: Floats) -> None:
-    if len(regime):
-        call(routine.address, (len(regime), table, regime, len(regime), settings, table, outputs))
+def _run_blocks(
+    routine: Routine,
+    inputs: Floats,
+    first_row: Ints,
+    regime: Ints,
+    source: Ints,
+    points: Floats,
+    table: Floats,
+    outputs: Floats,
+) -> None:
+    for person in range(len(outputs)):
+        first, n_trials = first_row[person], first_row[person + 1] - first_row[person]
+        for block in range(outputs.shape[1]):
+            own, written = points[0, block * routine.lanes :], outputs[person, block]
+            call(
+                routine.address,
+                (n_trials, inputs[first:], regime, 1, source, points, own, points.shape[1], table, written),
+            )
+
+
+@compiled
+def run_person(
+    routine: Routine, s: Sequences, person: int, points: Floats, n_points: int, table: Floats, outputs: Floats
+) -> None:
+    first, regime = s.first_row[person], s.first_regime[person]
+    n_trials, n_regimes = s.first_row[person + 1] - first, s.first_regime[person + 1] - regime
+    inputs, regimes, source, constant = s.inputs[first:], s.regime[first:], s.source[regime:], s.constant[regime:]
+    call(routine.address, (n_trials, inputs, regimes, n_regimes, source, constant, points, n_points, table, outputs))
 
 
 def _run(kernel: Kernel, sequences: Sequences, theta: Floats) -> Floats:
-    most_regimes = np.diff(sequences.first_regime).max(initial=0)
-    settings = np.empty((most_regimes, sequences.source.shape[1]))
     outputs = np.empty((len(sequences.inputs), kernel.n_outputs))
-    table = np.empty(most_regimes * kernel.table_size)
-    _run_each(load(kernel), sequences, np.array(theta, dtype=float, order="C"), settings, table, outputs)
+    table = np.empty(np.diff(sequences.first_regime).max(initial=0) * kernel.table_size)
+    _run_each(load(kernel), sequences, np.asarray(theta, dtype=float), table, outputs)
     return outputs
 
 
 @entry_point
-def _run_each(
-    routine: Routine, sequences: Sequences, theta: Floats, settings: Floats, table: Floats, outputs: Floats
-) -> None:
+def _run_each(routine: Routine, sequences: Sequences, theta: Floats, table: Floats, outputs: Floats) -> None:
     for person in range(len(theta)):
-        first, end = sequences.first_row[person], sequences.first_row[person + 1]
-        first_regime = sequences.first_regime[person]
-        n_regimes = sequences.first_regime[person + 1] - first_regime
-        for r in range(n_regimes):
-            for s in range(settings.shape[1]):
-                source = sequences.source[first_regime + r, s]
-                settings[r, s] = theta[person, source] if source >= 0 else sequences.constant[first_regime + r, s]
-        inputs, regime = sequences.inputs[first:], sequences.regime[first:]
-        call(routine.address, (end - first, inputs, regime, n_regimes, settings, table, outputs[first:]))
+        run_person(routine, sequences, person, theta[person], 1, table, outputs[sequences.first_row[person] :])
 
 
 @entry_point
