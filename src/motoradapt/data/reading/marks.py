@@ -95,6 +95,9 @@ def _bar(rival: Rival, sample: Sample, reading: Reading, columns: dict[str, tupl
     # A column that says where the trials are normal only repeats the reading.
     if rival.column is None or rival.marked[reading.normal].all():
         return _UNLIKELY
+    # So does one that says where they are clamps.
+    if rival.is_dark and np.array_equal(rival.marked, sample.spread(sample.rows["feedback"] == "clamp")):
+        return _UNLIKELY
     (codes, names), marked = columns[rival.column], rival.marked
     runs = 1 + ((codes[:, 1:] != codes[:, :-1]) & (codes[:, 1:] >= 0)).sum(axis=1)
     values = np.array([len(np.unique(own[own >= 0])) for own in codes])
