@@ -19,6 +19,7 @@ validation:
 markdown_extensions:
   - attr_list
   - def_list
+  - md_in_html
   - pymdownx.highlight:
       pygments_lang_class: true
   - pymdownx.superfences
@@ -30,11 +31,12 @@ plugins:
           options:
             # Keywords and their help are joined to a function when it is imported.
             force_inspection: true
+            extensions: [docs/tools/keywords.py]
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: {warnings: false}
             inherited_members: true
-            filters: ["!^_"]
+            merge_init_into_class: true
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false
@@ -46,38 +48,34 @@ plugins:
 nav:
   - Start:
       - index.md
+      - Tutorial: tutorial.md
+      - Coming from other software: migrating.md
+  - How-to guides:
       - recipes.md
-  - Data:
       - reading.md
-      - columns.md
-      - reports.md
-      - checks.md
-      - formats.md
       - measure.md
-      - paradigms.md
-  - Fitting:
-      - fitting.md
-      - models.md
-      - several-outputs.md
-      - own-model.md
-      - results.md
-      - figures.md
-      - explorer.md
-      - large-runs.md
-  - Statistics:
       - statistics.md
+      - pooling.md
       - group-curves.md
       - savings.md
-      - pooling.md
+      - several-outputs.md
+      - Figures, tables and text: figures.md
+      - explorer.md
       - planning.md
-  - Background:
-      - methods.md
+      - own-model.md
+      - large-runs.md
+  - Reference:
+      - models.md
+      - fitting.md
+      - paradigms.md
+      - formats.md
+      - results.md
       - theory.md
-      - papers.md
-      - defaults.md
-      - findings.md
-      - performance.md
-  - Programming:
       - commands.md
       - api.md
+  - Methods:
+      - methods.md
+      - performance.md
+      - findings.md
+      - papers.md
       - architecture.md

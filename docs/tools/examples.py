@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -16,9 +17,10 @@ from unittest import mock
 import motoradapt
 from motoradapt.cli import REFUSED, main
 
-KEPT = Path(__file__).parents[2] / ".examples"
+ROOT = Path(__file__).parents[2]
+KEPT = ROOT / ".examples"
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
-_COMMAND = re.compile(r"^\$ motoradapt (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+_COMMAND = re.compile(r"^\$ ((?:motoradapt|python docs/).*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 _PRINTED = ".printed.json"
 
 
@@ -65,13 +67,16 @@ def outcome(page: str, text: str) -> Outcome:
 def _command(line: str, quoted: str) -> str:
     """What a page quotes below a command must be printed, with … for a gap. Only a quoted refusal may happen."""
     with redirect_stdout(said := io.StringIO()), redirect_stderr(said):
-        status = main(shlex.split(line))
+        program, *arguments = shlex.split(line)
+        if program == "python":
+            runpy.run_path(str(ROOT / arguments[0]))
+        status = main(arguments) if program == "motoradapt" else 0
     printed = said.getvalue()
     pattern = ".*".join(re.escape(" ".join(piece.split())) for piece in quoted.split("…"))
     if status != (REFUSED if quoted.startswith("motoradapt:") else 0):
-        raise AssertionError(f"'motoradapt {line}' ended with status {status}:\n{printed}")
+        raise AssertionError(f"'{line}' ended with status {status}:\n{printed}")
     if not re.search(pattern, " ".join(printed.split())):
-        raise AssertionError(f"'motoradapt {line}' does not print what the page quotes, but:\n{printed}")
+        raise AssertionError(f"'{line}' does not print what the page quotes, but:\n{printed}")
     return printed
 
 
@@ -82,4 +87,5 @@ def _folder(page: str, text: str) -> Path:
 @cache
 def _product() -> str:
     files = [path for path in sorted(Path(motoradapt.__file__).parent.rglob("*.*")) if path.suffix != ".pyc"]
+    files += sorted(ROOT.glob("docs/*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -60,6 +60,11 @@ def _section(report, title):
     return f'<div class="excerpt">{"".join(parts)}</div>'
 
 
+def on_page_content(html, **_):
+    """A line must not break at the hyphens of an option."""
+    return re.sub(r"(<[^>]*>)|--[a-z][\w-]*", lambda match: match[1] or f'<span class="flag">{match[0]}</span>', html)
+
+
 def on_post_build(config):
     """A page that is opened from disk may load a script, but may not fetch JSON."""
     index = Path(config.site_dir, "search/search_index.json")

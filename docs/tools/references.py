@@ -4,6 +4,12 @@ import motoradapt
 from motoradapt import theory
 from motoradapt.cli.commands import COMMANDS, Command
 
+_MEMBERS = {
+    "Result": ["fits", "trials", "comparison", "summary", "notes", "plot", "predict", "simulate", "save"],
+    "Paradigm": ["schedule"],
+}
+"""What users may rely on, beside what a class's own docstring names."""
+
 
 def commands() -> str:
     """Options that several commands share are described under the first of them."""
@@ -44,6 +50,10 @@ def python() -> str:
         "motoradapt.theory": [getattr(theory, name) for name in theory.__all__ if name not in public],
     }
     return "\n\n".join(
-        f"## {title}\n\n" + "\n\n".join(f"::: {each.__module__}.{each.__name__}" for each in members)
-        for title, members in sections.items()
+        f"## {title}\n\n" + "\n\n".join(map(_directive, members)) for title, members in sections.items()
     )
+
+
+def _directive(public: object) -> str:
+    members = _MEMBERS.get(public.__name__, "false")
+    return f"::: {public.__module__}.{public.__name__}\n    options: {{members: {members}}}"
