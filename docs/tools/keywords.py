@@ -1,4 +1,4 @@
-"""Shows mkdocstrings the keywords of `called_with`. By itself it looks through the wrapper, and sees `fit(arguments)`."""
+"""Shows mkdocstrings the keywords of `called_with`. By itself it looks inside, and sees `fit(arguments)`."""
 
 import inspect
 

@@ -49,9 +49,7 @@ def python() -> str:
         "Classes": [each for name, each in public.items() if not name.islower()],
         "motoradapt.theory": [getattr(theory, name) for name in theory.__all__ if name not in public],
     }
-    return "\n\n".join(
-        f"## {title}\n\n" + "\n\n".join(map(_directive, members)) for title, members in sections.items()
-    )
+    return "\n\n".join(f"## {title}\n\n" + "\n\n".join(map(_directive, members)) for title, members in sections.items())
 
 
 def _directive(public: object) -> str:
