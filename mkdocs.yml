@@ -35,8 +35,6 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: {warnings: false}
-            inherited_members: true
-            merge_init_into_class: true
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false

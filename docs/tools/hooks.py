@@ -26,7 +26,7 @@ def on_page_markdown(markdown, page, config, files):
         path, caption = ran.folder / target, " ".join((match[2] or "").split())
         if target == "output":
             printed = ran.printed[len(examples.blocks(markdown[: match.start()])) - 1]
-            return f'<pre class="printed">{escape(printed.strip())}</pre>'
+            return f'<pre class="printed">{escape(printed.rstrip())}</pre>'
         if not path.is_file():
             raise PluginError(f"{name} shows {target}, which its examples do not write.")
         if section:

@@ -11,13 +11,12 @@ class Keywords(griffe.Extension):
         if not hasattr(public, "__signature__"):
             return
         func.docstring.value = inspect.getdoc(public)
+        # The docstring lists the keywords, so the signature need not list them too.
+        positional = [
+            griffe.Parameter(each.name, default=None if each.default is each.empty else repr(each.default))
+            for each in inspect.signature(public).parameters.values()
+            if each.kind != each.KEYWORD_ONLY
+        ]
         func.parameters = griffe.Parameters(
-            *(
-                griffe.Parameter(
-                    each.name,
-                    kind=griffe.ParameterKind[each.kind.name.lower()],
-                    default=None if each.default is each.empty else repr(each.default),
-                )
-                for each in inspect.signature(public).parameters.values()
-            )
+            *positional, griffe.Parameter("options", kind=griffe.ParameterKind.var_keyword)
         )

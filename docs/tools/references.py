@@ -1,14 +1,18 @@
 """The references for the command and for Python, as Markdown made from the code."""
 
+import json
+
 import motoradapt
 from motoradapt import theory
 from motoradapt.cli.commands import COMMANDS, Command
 
 _MEMBERS = {
     "Result": ["fits", "trials", "comparison", "summary", "notes", "plot", "predict", "simulate", "save"],
+    "Explorer": ["save"],
     "Paradigm": ["schedule"],
 }
 """What users may rely on, beside what a class's own docstring names."""
+_BUILT_BY_USERS = {"Block", "Constraint", "Model", "Nested", "Paradigm", "Parameter", "State"}
 
 
 def commands() -> str:
@@ -53,5 +57,6 @@ def python() -> str:
 
 
 def _directive(public: object) -> str:
-    members = _MEMBERS.get(public.__name__, "false")
-    return f"::: {public.__module__}.{public.__name__}\n    options: {{members: {members}}}"
+    name = public.__name__
+    options = {"members": _MEMBERS.get(name, False), "merge_init_into_class": name in _BUILT_BY_USERS}
+    return f"::: {public.__module__}.{name}\n    options: {json.dumps(options)}"
