@@ -19,7 +19,7 @@ NOISE = {"sd_state": 0.3, "sd_output": 3}
 
 def agreement(browser, folder):
     """For one simulated person, the largest differences at random values, against a fit with all of them fixed."""
-    print(f"{'model':30} {'curve':>8} {'log L':>8} {'redraw, ms':>11}")
+    print(f"{'model':30} {'curve':>8} {'log L':>8}")
     for name, model in MODELS.items():
         if not can_be_shown(model):
             continue
@@ -28,13 +28,11 @@ def agreement(browser, folder):
         result = ma.fit(data, name, fix={"bias": 0.5}, jobs=1)
         with opened(browser, ma.explore(result).save(folder / "page.html")) as page:
             controls = Controls(page)
-            start = time.perf_counter()
             controls.shuffle(np.random.default_rng(0), spread=10)
-            each = (time.perf_counter() - start) / len(values := controls.values())
-            fixed = ma.fit(data, name, fix=values | {"bias": 0.5}, jobs=1)
+            fixed = ma.fit(data, name, fix=controls.values() | {"bias": 0.5}, jobs=1)
             curve = np.abs(controls.lines()["response"] - fixed.trials["expected"]).max()
             score = abs(controls.scores()[0] / fixed.fits["log_likelihood"].iloc[0] - 1)
-        print(f"{name:30} {curve:8.0e} {score:8.0e} {1000 * each:11.0f}", flush=True)
+        print(f"{name:30} {curve:8.0e} {score:8.0e}", flush=True)
 
 
 def reports(browser, folder):

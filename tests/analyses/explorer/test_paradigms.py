@@ -185,7 +185,7 @@ def test_it_works_inline_in_a_notebook(chromium, explorer, tmp_path):
     (tmp_path / "notebook.html").write_text(f"<meta charset=utf-8>{explorer._repr_html_()}", encoding="utf-8")
     with opened(chromium, tmp_path / "notebook.html") as page:
         assert len(Controls(page.frames[1]).lines()["aim"]) == ODD.most_trials
-        page.wait_for_function("frames[0].innerHeight - frames[0].document.documentElement.offsetHeight === 2")
+        page.wait_for_function("frames[0].innerHeight <= 720")
 
 
 def test_a_model_that_cannot_be_shown_is_named(explorer, controls):

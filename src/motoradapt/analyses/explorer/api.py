@@ -109,4 +109,4 @@ def _of_fit(result: Result, chosen: ExploreArguments) -> Explorer:
     blocks = blocks_of_fit(View(record, ViewOptions(model=labels, participant=chosen.participant, group=chosen.group)))
     if not any(isinstance(block, Widget) for block in blocks):
         raise InputError(" ".join(str(block.text) for block in blocks if isinstance(block, Text)))
-    return Explorer(f"Explore the fits to {'simulated ' * record.study.data.simulated}data", blocks)
+    return Explorer("Explore the fits" + " to simulated data" * record.study.data.simulated, blocks)

@@ -17,11 +17,11 @@ from motoradapt.engine.portable import expected_program, likelihood_program
 from motoradapt.engine.space import Space
 from motoradapt.engine.variant import Variant
 from motoradapt.models.builtin import MODELS
+from motoradapt.models.builtin.later import MOST_RATES, multi_rate
 from motoradapt.models.builtin.zarahn import ZARAHN_MODELS
 from motoradapt.models.declaration import Model
 from motoradapt.models.equations import equations
 from motoradapt.models.keys import Key
-from motoradapt.models.lookup import NO_FILE
 from motoradapt.models.tracing import Trace
 from motoradapt.reporting.page import Widget
 
@@ -41,9 +41,10 @@ def not_traced(label: str) -> str:
 
 def reference_to(model: Model) -> str:
     """What `--model` takes. A fit changes a model's noise and outputs, so a built-in one is known by its code."""
-    known = (*MODELS.values(), *ZARAHN_MODELS.values())
-    is_ours = any(getattr(model.update, "__code__", None) is getattr(each.update, "__code__", 0) for each in known)
-    return model.name if is_ours else NO_FILE + model.name
+    known = (*MODELS.values(), *ZARAHN_MODELS.values(), *map(multi_rate, range(2, MOST_RATES + 1)))
+    code = getattr(model.update, "__code__", None)
+    is_ours = any(each.name == model.name and getattr(each.update, "__code__", None) is code for each in known)
+    return model.name if is_ours else "FILE.py:NAME"
 
 
 @dataclass(eq=False)
@@ -59,8 +60,11 @@ class Content:
         """A number for each trial. JSON has null for NaN."""
         return self.add(np.where(np.isnan(values), np.array(None), values).tolist())
 
-    def layout(self, variant: Variant, trace: Trace, space: Space, scores: bool) -> Entry:
-        """A model for one set of levels. It has a slider for each free parameter that changes what is shown."""
+    def layout(self, variant: Variant, trace: Trace, space: Space, order: Sequence[Key], scores: bool) -> Entry:
+        """A model for one set of levels. It has a slider for each free parameter, but for noise that nothing shows.
+
+        Sliders are in the given `order`, which has each parameter's levels as the experiment meets them.
+        """
         held = frozenset((key.name, value) for key, value in space.fixed.items() if key.level is None)
         programs = {"expected": expected_program(trace, held)}
         if scores:
@@ -88,8 +92,8 @@ class Content:
                     # No option names the offsets that a fit gives to targets by itself.
                     "written": None if variant.varying.get(key.name) == OWN_BIAS else _around_value(key),
                 }
-                for key, parameter in zip(space.keys, space.parameters, strict=True)
-                if key.name in used
+                for key, parameter in ((key, space.declared[key]) for key in order if key in space.keys)
+                if key.name in used or not parameter.is_nuisance
             ],
             "constraints": [
                 {
@@ -113,15 +117,15 @@ class Content:
 
 def starting_at(layout: Entry, space: Space, values: Sequence[float], units: Sequence[float]) -> list[list[float]]:
     """For each slider, its value and its two ends: the bounds or, where there are none, well beyond the plausible."""
-    shown, found = {parameter["key"] for parameter in layout["parameters"]}, []
+    found = {}
     for key, parameter, value, unit in zip(space.keys, space.parameters, values, units, strict=True):
         first, last = (unit * end for end in parameter.start or parameter.bounds)
         low, high = parameter.bounds
         reach = max(last - first, abs(last))
         low = low if np.isfinite(low) else min(first, value) - reach
         high = high if np.isfinite(high) else max(last, value) + reach
-        found += [[float(value), float(low), float(high)]] if str(key) in shown else []
-    return found
+        found[str(key)] = [float(value), float(low), float(high)]
+    return [found[parameter["key"]] for parameter in layout["parameters"]]
 
 
 def assigned(key: Key | str, value: float) -> str:

@@ -126,12 +126,12 @@ class _Sample:
             yield person, {"refusal": f"{fit.label} has no estimates for {fit.study.participants[person]} ({reason})."}
         for part in fit.parts:
             if len(chosen := np.flatnonzero(np.isin(part.people, self.view.people))):
-                yield from self._cases_of_part(part, chosen)
+                yield from self._cases_of_part(part, chosen, fit.free)
 
-    def _cases_of_part(self, part: Part, chosen: Ints) -> Iterator[tuple[int, Entry]]:
+    def _cases_of_part(self, part: Part, chosen: Ints, order: Sequence[Key]) -> Iterator[tuple[int, Entry]]:
         cohort, content = part.cohort.take(chosen), self.content
         problem, space = cohort.problem, cohort.problem.space
-        layout = content.layout(cohort.variant, cohort.trace, space, scores=cohort.variant.method == "ml")
+        layout = content.layout(cohort.variant, cohort.trace, space, order, scores=cohort.variant.method == "ml")
         values, number = space.natural(part.theta[chosen]), content.add(layout)
         for i, person in enumerate(cohort.people.tolist()):
             rows, inputs = self._rows(person), problem.likelihood.inputs[slice(*problem.first_row[i : i + 2])]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from motoradapt.analyses.explorer.content import (
     Content,
@@ -177,6 +178,8 @@ class _Offered:
         traced, read = self.traces[repr(sizing)]
         levels_of(read)
         rests = "break_before" in columns.names and set(traced.break_columns) <= set(columns.names) and traced.can_rest
+        # Sliders follow the order in which the levels are met.
+        levels = {name: tuple(own[i] for i in pd.unique(columns.levels(name)[0])) for name, own in levels.items()}
         if (key := repr((levels, rests))) not in self.layouts:
             given = {key.name for key in self.values}
             free = (*given - {BREAK_LENGTH.name}, *[BREAK_LENGTH.name] * rests)
@@ -186,7 +189,7 @@ class _Offered:
             space = build_space(variant, traced.parameters, levels)
             names = [[column, [*map(level_name, own)]] for column, own in levels.items()]
             added = {"levels": names, "offsets": [str(space.keys[k]) for k in space.having(Role.OFFSET)]}
-            self.layouts[key] = self.content.layout(variant, traced, space, scores=False) | added, space
+            self.layouts[key] = self.content.layout(variant, traced, space, space.keys, scores=False) | added, space
         return self.layouts[key]
 
     def _first_values(self, space: Space) -> list[float]:

@@ -4,7 +4,10 @@
 function sizesOf(block) {
   const settings = new Map(block.settings);
   const kinds = { perturbation: "normal", clamp_error: "clamp" };
-  return SIZES.filter((name) => settings.get("feedback").includes(kinds[name])).map((name) => [name, settings.get(name)]);
+  return SIZES.filter((name) => settings.get("feedback").includes(kinds[name])).map((name) => [
+    name,
+    settings.get(name),
+  ]);
 }
 
 /** An editor of a copy of the paradigm's blocks. It calls `changed` with them at once, and after each valid change. */
@@ -30,26 +33,38 @@ function blockEditor(paradigm, mostTrials, changed) {
 
   function lengthBox(block, index) {
     const rows = (each) => each.trials * (1 + each.returns);
-    return box(block.until ? "Most trials" : "Trials", index, { type: "number", min: block.fewest }, () => block.trials, (text) => {
-      const most = Math.floor((mostTrials - sum(blocks.map(rows)) + rows(block)) / (1 + block.returns));
-      const trials = typed(text);
-      if (!(Number.isInteger(trials) && block.fewest <= trials && trials <= most)) {
-        return `takes a whole number of trials from ${block.fewest} to ${most}.`;
-      }
-      block.trials = trials;
-    });
+    return box(
+      block.until ? "Most trials" : "Trials",
+      index,
+      { type: "number", min: block.fewest },
+      () => block.trials,
+      (text) => {
+        const most = Math.floor((mostTrials - sum(blocks.map(rows)) + rows(block)) / (1 + block.returns));
+        const trials = typed(text);
+        if (!(Number.isInteger(trials) && block.fewest <= trials && trials <= most)) {
+          return `takes a whole number of trials from ${block.fewest} to ${most}.`;
+        }
+        block.trials = trials;
+      },
+    );
   }
 
   function sizeBox([name, values], index) {
     const isList = values.length > 1;
     const attributes = isList ? { type: "text", class: "list" } : { type: "number", step: "any" };
-    return box(name === "perturbation" ? "Size" : "Error", index, attributes, () => values.join(" "), (text) => {
-      const given = (isList ? text.trim().split(/[\s,;]+/) : [text]).map(typed);
-      if (given.length !== values.length || !given.every((value) => Math.abs(value) < 1e15)) {
-        return isList ? `takes ${values.length} numbers, with spaces between them.` : "takes a number.";
-      }
-      values.splice(0, values.length, ...given);
-    });
+    return box(
+      name === "perturbation" ? "Size" : "Error",
+      index,
+      attributes,
+      () => values.join(" "),
+      (text) => {
+        const given = (isList ? text.trim().split(/[\s,;]+/) : [text]).map(typed);
+        if (given.length !== values.length || !given.every((value) => Math.abs(value) < 1e15)) {
+          return isList ? `takes ${values.length} numbers, with spaces between them.` : "takes a number.";
+        }
+        values.splice(0, values.length, ...given);
+      },
+    );
   }
 
   const boxes = blocks.map((block, i) =>
@@ -62,5 +77,9 @@ function blockEditor(paradigm, mostTrials, changed) {
     ),
   );
   announce();
-  return [html("p", { class: "remark" }, paradigm.description, " ", file), html("div", { class: "blocks" }, boxes), message];
+  return [
+    html("p", { class: "remark" }, paradigm.description, " ", file),
+    html("div", { class: "blocks" }, boxes),
+    message,
+  ];
 }

@@ -26,7 +26,12 @@ class Card {
     // These stay open or shut from one person or model to the next.
     this.folded = html("details", { class: "folded" });
     this.equations = html("details");
-    this.element = html("div", { class: `card card-${place}` }, labelled(place ? "Lay a second model over it" : "Model", select), this.body);
+    this.element = html(
+      "div",
+      { class: `card card-${place}` },
+      labelled(place ? "Lay a second model over it" : "Model", select),
+      this.body,
+    );
   }
 
   /** What the chart draws of it, if anything. */
@@ -52,15 +57,26 @@ class Card {
   build() {
     const { start } = this;
     const { description, held } = this.models[this.model];
-    this.sliders = start.sliders.map((each) => new Slider(each, this.values.get(each.key), (wanted) => this.propose(each, wanted)));
+    this.sliders = start.sliders.map(
+      (each, i) =>
+        new Slider(each, this.values.get(each.key), (wanted) => this.propose(each, wanted), start.sliders[i - 1]),
+    );
     this.warning = html("p", { class: "warning", role: "status" });
-    this.options = html("textarea", { readonly: true, rows: 5, spellcheck: "false", "aria-label": "The values as options" });
+    this.options = html("textarea", {
+      readonly: true,
+      rows: 5,
+      spellcheck: "false",
+      "aria-label": "The values as options",
+    });
     this.advice = html("p", { class: "remark", role: "status" });
     this.copied = html("div", { class: "copied", hidden: true }, this.options, this.advice);
     const fixed = held.filter(([key]) => !this.values.has(key)).map(([key, value]) => `${key} = ${short(value)}`);
     const remarks = [start.note, fixed.length && `Held at ${fixed.join(", ")}.`].filter(Boolean);
-    const copiers = Object.keys(this.models[this.model].commands).map((flag) => button(`Copy --${flag}`, () => this.copy(flag)));
-    const elements = (folded) => this.sliders.filter(({ parameter }) => parameter.folded === folded).map(({ element }) => element);
+    const copiers = Object.keys(this.models[this.model].commands).map((flag) =>
+      button(`Copy --${flag}`, () => this.copy(flag)),
+    );
+    const elements = (folded) =>
+      this.sliders.filter(({ parameter }) => parameter.folded === folded).map(({ element }) => element);
     const equations = html("pre", { tabindex: 0 }, this.parts[start.layout.equations].join("\n"));
     this.equations.replaceChildren(html("summary", {}, "Equations"), equations);
     this.folded.replaceChildren(html("summary", {}, "Offsets and noise"), ...elements(true));
@@ -70,7 +86,12 @@ class Card {
       elements(true).length ? this.folded : "",
       this.warning,
       html("p", { class: "remark" }, remarks.join(" ")),
-      html("div", { class: "buttons" }, button(`Return to ${start.origin}`, () => this.reset()), copiers),
+      html(
+        "div",
+        { class: "buttons" },
+        button(`Return to ${start.origin}`, () => this.reset()),
+        copiers,
+      ),
       this.copied,
       this.equations,
     );
@@ -109,7 +130,10 @@ class Card {
       `${lead}Add them to: `,
       html("code", {}, model.commands[this.flag][0]),
       this.start.sliders.some(({ written }) => !written) && " The targets' offsets stay as the fit finds them.",
-      this.flag === "set" && this.start.layout.varying.length > 0 && text.includes("[") && " The paradigm must have the levels in brackets.",
+      this.flag === "set" &&
+        this.start.layout.varying.length > 0 &&
+        text.includes("[") &&
+        " The paradigm must have the levels in brackets.",
       text.includes(" '") && " A name here needs single quotes, so on Windows use PowerShell.",
     ];
     this.advice.replaceChildren(...advice.filter(Boolean));

@@ -11,7 +11,8 @@ function ticksOf(low, high, count, least = 0) {
   const power = 10 ** Math.floor(Math.log10(rough));
   const size = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const first = Math.ceil(low / size);
-  return range(Math.floor(high / size) - first + 1).map((i) => Number(((first + i) * size).toPrecision(12)));
+  const ticks = range(Math.floor(high / size) - first + 1).map((i) => Number(((first + i) * size).toPrecision(12)));
+  return ticks.length > 1 || rough === least ? ticks : ticksOf(low, high, 1.3 * count, least);
 }
 
 function extent(series, low = 0, high = 0) {
@@ -37,6 +38,15 @@ function runsOf(values) {
   return starts.map((first, i) => [values[first], first, starts[i + 1] ?? values.length]);
 }
 
+/** With the gaps that single probes leave closed, so that a steady perturbation is one line. */
+function bridged(values) {
+  const whole = Array.from(values);
+  whole.forEach((value, t) => {
+    if (Number.isNaN(value) && values.slice(t + 1, t + 4).includes(whole[t - 1])) whole[t] = whole[t - 1];
+  });
+  return whole;
+}
+
 /** A line through the points, broken where a value is missing. */
 function pathThrough(points) {
   const isDrawn = (point) => point && !Number.isNaN(point[1]);
@@ -48,12 +58,14 @@ function pathThrough(points) {
 function panelsOf(scene, trials, shown) {
   const { axes, data } = scene;
   const schedule = [trials.perturbation, trials.clamp_error];
-  const outputs = [...new Set([...(axes.outputs ?? []).map(([name]) => name), ...shown.flatMap(({ now }) => now.outputs)])];
+  const outputs = [
+    ...new Set([...(axes.outputs ?? []).map(([name]) => name), ...shown.flatMap(({ now }) => now.outputs)]),
+  ];
   const panels = [undefined, ...outputs].map((name, k) => {
     const curve = (result) => result.curves[k && (result.outputs.indexOf(name) + 1 || -1)];
     const having = shown.filter(({ now }) => curve(now));
     return {
-      title: k ? (new Map(axes.outputs).get(name) ?? name) : axes.response,
+      title: k ? (new Map(axes.outputs).get(name) ?? name[0].toUpperCase() + name.slice(1)) : axes.response,
       weight: k ? 0.55 : 1,
       data: data[k],
       schedule: axes.otherUnits ? [] : schedule,
@@ -67,9 +79,13 @@ function panelsOf(scene, trials, shown) {
 
   const of = (result, auxiliary) => result.states.filter((state) => state.auxiliary === auxiliary);
   const few = (result) => (of(result, true).length <= MOST_AUXILIARY ? of(result, true) : []);
-  for (const [title, statesOf] of [[axes.state, (result) => of(result, false)], ["Auxiliary state", few]]) {
+  for (const [title, statesOf] of [
+    [axes.state, (result) => of(result, false)],
+    ["Auxiliary state", few],
+  ]) {
     const names = [...new Set(shown.flatMap(({ now }) => statesOf(now).map(({ name }) => name)))];
-    const colour = (i) => (names.length <= STATE_COLOURS.length ? STATE_COLOURS[i] : `hsl(${(300 * i) / names.length} 60% 42%)`);
+    const colour = (i) =>
+      names.length <= STATE_COLOURS.length ? STATE_COLOURS[i] : `hsl(${(300 * i) / names.length} 60% 42%)`;
     if (!names.length) continue;
     panels.push({
       title,
@@ -80,7 +96,11 @@ function panelsOf(scene, trials, shown) {
       ),
       steady: shown.flatMap(({ first }) => statesOf(first).map(({ values }) => values)),
       lines: shown.flatMap(({ place, now }) =>
-        statesOf(now).map(({ name, values }) => ({ values, class: `state of-${place}`, stroke: colour(names.indexOf(name)) })),
+        statesOf(now).map(({ name, values }) => ({
+          values,
+          class: `state of-${place}`,
+          stroke: colour(names.indexOf(name)),
+        })),
       ),
     });
   }
@@ -88,7 +108,10 @@ function panelsOf(scene, trials, shown) {
 }
 
 function drawPanel(panel, trials, { width, height, length, step, isFirst, isLast }) {
-  const [top, bottom] = [MARGIN.top + (isFirst && trials.phase ? 14 : 0), height - (isLast ? MARGIN.axis : MARGIN.bottom)];
+  const [top, bottom] = [
+    MARGIN.top + (isFirst && trials.phase ? 14 : 0),
+    height - (isLast ? MARGIN.axis : MARGIN.bottom),
+  ];
   const [left, right] = [MARGIN.left, width - MARGIN.right];
   const { scored = [], unscored = [] } = panel.data ?? {};
   const moving = panel.lines.map(({ values }) => values);
@@ -99,26 +122,58 @@ function drawPanel(panel, trials, { width, height, length, step, isFirst, isLast
   const isInside = (value) => low <= value && value <= high;
   // A line ends at the edge where it leaves, and does not run along it.
   const line = (values) =>
-    pathThrough(Array.from(values, (v, t) => [x(t), [v, values[t - 1], values[t + 1]].some(isInside) ? y(v) : NaN]));
-  const steps = (values) => pathThrough(runsOf(values).flatMap(([v, first, end]) => [[x(first - 0.5), y(v)], [x(end - 0.5), y(v)]]));
+    pathThrough(
+      Array.from(values.slice(0, length), (v, t) => [
+        x(t),
+        [v, values[t - 1], values[t + 1]].some(isInside) ? y(v) : NaN,
+      ]),
+    );
+  const steps = (values) =>
+    pathThrough(
+      runsOf(values).flatMap(([v, first, end]) => [
+        [x(first - 0.5), y(v)],
+        [x(end - 0.5), y(v)],
+      ]),
+    );
   const marks = (values, shape) =>
     Array.from(values, (v, t) => (Number.isNaN(v) ? "" : `M${x(t).toFixed(1)} ${y(v).toFixed(1)}${shape}`)).join("");
   const boxes = (kind) =>
-    runsOf(trials.feedback).map(([own, first, end]) => (own === kind ? `M${x(first - 0.5)} ${top}H${x(end - 0.5)}V${bottom}H${x(first - 0.5)}z` : ""));
+    runsOf(trials.feedback).map(([own, first, end]) =>
+      own === kind ? `M${x(first - 0.5)} ${top}H${x(end - 0.5)}V${bottom}H${x(first - 0.5)}z` : "",
+    );
   const phases = runsOf(trials.phase ?? []).filter(([name, first, end]) => x(end) - x(first) > 6.2 * name.length + 4);
 
   const figure = svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${panel.title} by ${step.toLowerCase()}` },
     Object.keys(SHADE_NAMES).map((kind) => svg("path", { class: `shade-${kind}`, d: boxes(kind).join("") })),
-    ticksOf(low, high, Math.max((bottom - top) / 34, 2.5)).flatMap((tick) => [
+    ticksOf(low, high, Math.max((bottom - top) / 28, 2.5)).flatMap((tick) => [
       svg("path", { class: tick ? "grid" : "zero", d: `M${left} ${y(tick)}H${right}` }),
-      svg("text", { class: "end", x: left - 6, y: y(tick) + 4 }, withMinus(Math.abs(tick) < 1e5 ? tick : tick.toExponential())),
+      svg(
+        "text",
+        { class: "end", x: left - 6, y: y(tick) + 4 },
+        withMinus(Math.abs(tick) < 1e5 ? tick : tick.toExponential()),
+      ),
     ]),
     svg("text", { class: "title", x: 0, y: 13 }, panel.title),
-    isFirst && phases.map(([name, first, end]) => svg("text", { class: "phase", x: x((first + end - 1) / 2), y: top - 4 }, name)),
-    isFirst && svg("path", { class: "break", d: marks(trials.break_before.map((is) => (is ? high : NaN)), "m-4 0h8l-4 7z") }),
-    panel.schedule.map((values, i) => svg("path", { class: i ? "clamped" : "perturbation", d: steps(i ? values.map((v) => v || NaN) : values) })),
+    isFirst &&
+      phases.map(([name, first, end]) =>
+        svg("text", { class: "phase", x: x((first + end - 1) / 2), y: top - 4 }, name),
+      ),
+    isFirst &&
+      svg("path", {
+        class: "break",
+        d: marks(
+          trials.break_before.map((is) => (is ? high : NaN)),
+          "m-4 0h8l-4 7z",
+        ),
+      }),
+    panel.schedule.map((values, i) =>
+      svg("path", {
+        class: i ? "clamped" : "perturbation",
+        d: steps(i ? values.map((v) => v || NaN) : bridged(values)),
+      }),
+    ),
     svg("path", { class: "data", d: marks(scored, "h0.01") }),
     svg("path", { class: "unscored", d: marks(unscored, "m-2.5-2.5l5 5m0-5l-5 5") }),
     panel.lines.map(({ values, ...look }) => svg("path", { ...look, d: line(values) })),
@@ -127,9 +182,12 @@ function drawPanel(panel, trials, { width, height, length, step, isFirst, isLast
       svg("text", { class: "end leaves", x: right, y: 13 }, "runs away, or is undefined"),
   );
   if (isLast) {
-    for (const tick of ticksOf(trials.first, trials.first + length - 1, (right - left) / 75, 1)) {
+    for (const tick of ticksOf(trials.first, trials.first + length - 1, (right - left) / 60, 1)) {
       const at = x(tick - trials.first);
-      figure.append(svg("path", { class: "axis", d: `M${at} ${bottom}v4` }), svg("text", { class: "middle", x: at, y: bottom + 16 }, tick));
+      figure.append(
+        svg("path", { class: "axis", d: `M${at} ${bottom}v4` }),
+        svg("text", { class: "middle", x: at, y: bottom + 16 }, tick),
+      );
     }
     figure.append(svg("text", { class: "middle title", x: (left + right) / 2, y: bottom + 31 }, step));
   }
@@ -137,18 +195,26 @@ function drawPanel(panel, trials, { width, height, length, step, isFirst, isLast
 }
 
 function keyOf(name, attributes, d = "M1 6H21") {
-  return html("span", { class: "key" }, svg("svg", { viewBox: "0 0 22 12", "aria-hidden": true }, svg("path", { ...attributes, d })), name);
+  return html(
+    "span",
+    { class: "key" },
+    svg("svg", { viewBox: "0 0 22 12", "aria-hidden": true }, svg("path", { ...attributes, d })),
+    name,
+  );
 }
 
 function legendOf(scene, trials, shown) {
   const has = (values) => values.some((value) => value);
   return [
-    scene.data.length > 0 && keyOf(scene.isGroup ? "mean of the data" : "data", { class: "data" }, "M5 8h.01M11 4h.01M17 7h.01"),
+    scene.data.length > 0 &&
+      keyOf(scene.isGroup ? "mean of the data" : "data", { class: "data" }, "M5 8h.01M11 4h.01M17 7h.01"),
     scene.data.some(({ unscored }) => has(unscored)) && keyOf("not scored", { class: "unscored" }, "M8 3l6 6m0-6l-6 6"),
     ...shown.map(({ label, place }) => !scene.data.length && keyOf(label, { class: `curve model-${place}` })),
     has(trials.perturbation) && keyOf("perturbation", { class: "perturbation" }),
     has(trials.clamp_error) && keyOf("clamped error", { class: "clamped" }),
-    ...Object.entries(SHADE_NAMES).map(([kind, name]) => trials.feedback.includes(kind) && keyOf(name, { class: `shade-${kind}` }, "M3 0h16v12H3z")),
+    ...Object.entries(SHADE_NAMES).map(
+      ([kind, name]) => trials.feedback.includes(kind) && keyOf(name, { class: `shade-${kind}` }, "M3 0h16v12H3z"),
+    ),
     has(trials.break_before) && keyOf("break", { class: "break" }, "M7 3h8l-4 7z"),
   ];
 }
@@ -157,17 +223,21 @@ function legendOf(scene, trials, shown) {
 function drawChart(scene, shown, width, height) {
   const trials = shown[0]?.now.trials ?? scene.trials;
   const length = Math.max(trials.feedback.length, ...shown.map(({ now }) => now.curves[0].length));
-  const panels = panelsOf(scene, trials, shown.map((each) => ({ ...each, first: cutTo(each.first, each.now, length) })));
+  const panels = panelsOf(scene, trials, shown);
   const unit = height / Math.max(sum(panels.map(({ weight }) => weight)), 1.62);
   const figures = panels.map((panel, i) => {
     const isLast = i === panels.length - 1;
     const own = Math.round(Math.max(unit * panel.weight, 72)) + (isLast ? MARGIN.axis - MARGIN.bottom : 0);
     return drawPanel(panel, trials, { width, height: own, length, step: scene.axes.step, isFirst: i === 0, isLast });
   });
-  const stateKeys = panels.flatMap(({ keys = [] }) => keys).flatMap((keys) => {
-    const key = ({ name, ...look }) => keyOf(name, look);
-    return keys.length <= MOST_KEYS ? keys.map(key) : [key(keys[0]), html("span", {}, `and ${keys.length - 2} more, to`), key(keys.at(-1))];
-  });
+  const stateKeys = panels
+    .flatMap(({ keys = [] }) => keys)
+    .flatMap((keys) => {
+      const key = ({ name, ...look }) => keyOf(name, look);
+      return keys.length <= MOST_KEYS
+        ? keys.map(key)
+        : [key(keys[0]), html("span", {}, `and ${keys.length - 2} more, to`), key(keys.at(-1))];
+    });
   // None of these comes or goes with a slider, which would then shift under the finger.
   const notes = [
     shown.length > 1 &&
@@ -184,9 +254,4 @@ function drawChart(scene, shown, width, height) {
     html("div", { class: "legend" }, stateKeys),
     html("p", { class: "remark" }, notes.filter(Boolean).join(" ")),
   ];
-}
-
-/** The first result may have run for more trials than are shown now, if a block ends on the output. */
-function cutTo(first, now, length) {
-  return first === now ? now : { ...first, curves: first.curves.map((curve) => curve.slice(0, length)) };
 }

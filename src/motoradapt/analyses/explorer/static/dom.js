@@ -22,7 +22,8 @@ function menu(items, chosen, choose) {
   const select = html("select", { change: () => choose(items[select.value].value) });
   const sections = new Map();
   items.forEach(({ name, section, value }, i) => {
-    if (section && !sections.has(section)) sections.set(section, select.appendChild(html("optgroup", { label: section })));
+    if (section && !sections.has(section))
+      sections.set(section, select.appendChild(html("optgroup", { label: section })));
     (sections.get(section) ?? select).append(html("option", { value: i, selected: value === chosen }, name));
   });
   return select;

@@ -1,7 +1,8 @@
 // The page: a choice of people or of a paradigm, the chart, and a card for each of two models.
 
 const NARROW = 700;
-const LEAD = "Move a slider to see what a parameter does. The lines are without noise, and a faint one stays where you began.";
+const LEAD =
+  "Move a slider to see what a parameter does. The lines are without noise, and a faint one stays where you began.";
 
 async function unpacked(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -15,7 +16,14 @@ function choiceOfPeople(content, enter) {
     ...people.map((person) => ({ name: person.name, section: groups.length ? "Participants" : "", value: [person] })),
   ];
   const choose = (chosen) => enter(new PeopleScene(content, chosen));
-  const first = items[groups.length + Math.max(people.findIndex(({ cases }) => !cases[0].refusal), 0)].value;
+  const first =
+    items[
+      groups.length +
+        Math.max(
+          people.findIndex(({ cases }) => !cases[0].refusal),
+          0,
+        )
+    ].value;
   choose(first);
   return [labelled(groups.length ? `${noun} or group` : noun, menu(items, first, choose))];
 }
@@ -24,7 +32,9 @@ function choiceOfParadigm(content, enter) {
   const { paradigms, first, mostTrials } = content.main;
   const editor = html("div");
   const choose = (paradigm) =>
-    editor.replaceChildren(...blockEditor(paradigm, mostTrials, (blocks) => enter(new ParadigmScene(content, paradigm, blocks))));
+    editor.replaceChildren(
+      ...blockEditor(paradigm, mostTrials, (blocks) => enter(new ParadigmScene(content, paradigm, blocks))),
+    );
   choose(paradigms[first]);
   const items = paradigms.map((value) => ({ name: value.name, value }));
   return [labelled("Paradigm", menu(items, paradigms[first], choose)), editor];
@@ -33,15 +43,29 @@ function choiceOfParadigm(content, enter) {
 function open(root, content) {
   const [scores, figure] = [html("div", { class: "scores", role: "status" }), html("div", { class: "figure" })];
   const chart = html("div", { class: "chart" }, scores, figure);
-  const cards = [0, content.main.overlaid ? 1 : undefined].map((model, place) => new Card(content, place, model, redraw));
+  const cards = [0, content.main.overlaid ? 1 : undefined].map(
+    (model, place) => new Card(content, place, model, redraw),
+  );
   const choices = html("div", { class: "choices" }, html("p", { class: "lead" }, LEAD));
-  root.replaceChildren(choices, html("div", { class: "stage" }, chart, html("div", { class: "cards" }, cards.map(({ element }) => element))));
+  root.replaceChildren(
+    choices,
+    html(
+      "div",
+      { class: "stage" },
+      chart,
+      html(
+        "div",
+        { class: "cards" },
+        cards.map(({ element }) => element),
+      ),
+    ),
+  );
 
   let width;
   function redraw() {
     width = chart.clientWidth;
     // On a narrow screen the chart stays in sight above the sliders, so it must leave them room.
-    const height = root.clientWidth < NARROW ? 190 : 440;
+    const height = root.clientWidth < NARROW ? 230 : 460;
     const shown = cards.map((card) => card.shown).filter(Boolean);
     scores.replaceChildren(scoreTable(shown));
     figure.replaceChildren(...drawChart(cards[0].scene, shown, Math.max(width, 240), height));
@@ -58,10 +82,11 @@ function open(root, content) {
   root.cards = cards;
 }
 
-/** In a notebook the page is alone in a frame, which takes the page's height. */
+/** In a notebook the page is alone in a frame, which takes the page's height as far as the window has room. */
 function fitFrame(frame) {
   document.body.classList.add("framed");
-  const fit = () => (frame.style.height = `${document.documentElement.offsetHeight + 2}px`);
+  const most = Math.max(0.85 * window.parent.innerHeight, 720);
+  const fit = () => (frame.style.height = `${Math.min(document.documentElement.offsetHeight + 2, most)}px`);
   new ResizeObserver(() => requestAnimationFrame(fit)).observe(document.documentElement);
 }
 

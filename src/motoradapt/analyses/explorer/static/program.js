@@ -23,7 +23,10 @@ function prepare(program) {
   const firstStep = firstCarried + program.carried.length;
   const code = new Int32Array(4 * program.steps.length);
   const slots = new Float64Array(firstStep + program.steps.length);
-  slots.set(program.constants.map((text) => Number(text.replace("inf", "Infinity"))), program.reads.length);
+  slots.set(
+    program.constants.map((text) => Number(text.replace("inf", "Infinity"))),
+    program.reads.length,
+  );
   const functions = program.steps.map(([name, ...back], i) => {
     code.set([INLINE.indexOf(name), ...back.map((distance) => firstStep + i - distance)], 4 * i);
     return FUNCTIONS[name] ?? Math[name.replace("arc", "a")];
@@ -37,12 +40,23 @@ function step({ code, functions, slots, firstStep }) {
     const b = slots[code[4 * i + 2]];
     let value;
     switch (code[4 * i]) {
-      case 0: value = a + b; break;
-      case 1: value = a * b; break;
-      case 2: value = a - b; break;
-      case 3: value = a / b; break;
-      case 4: value = a !== 0 ? b : slots[code[4 * i + 3]]; break;
-      default: value = functions[i](a, b);
+      case 0:
+        value = a + b;
+        break;
+      case 1:
+        value = a * b;
+        break;
+      case 2:
+        value = a - b;
+        break;
+      case 3:
+        value = a / b;
+        break;
+      case 4:
+        value = a !== 0 ? b : slots[code[4 * i + 3]];
+        break;
+      default:
+        value = functions[i](a, b);
     }
     slots[firstStep + i] = value;
   }
@@ -56,7 +70,11 @@ function run(program, read, length) {
   const given = program.reads.map(read);
   const outputs = program.outputs.map(() => new Float64Array(length));
   const load = (t) => given.forEach((value, i) => (slots[i] = typeof value === "number" ? value : value[t]));
-  const carry = (end) => slots.set(program.carried.map((ends) => slots[ends[end]]), firstCarried);
+  const carry = (end) =>
+    slots.set(
+      program.carried.map((ends) => slots[ends[end]]),
+      firstCarried,
+    );
 
   load(0);
   step(machine);

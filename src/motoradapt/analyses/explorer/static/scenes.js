@@ -8,7 +8,11 @@ const tracks = new WeakMap();
 
 /** A stored list of numbers, in which null stands for NaN. */
 function numbers(list) {
-  if (!tracks.has(list)) tracks.set(list, Float64Array.from(list, (value) => value ?? NaN));
+  if (!tracks.has(list))
+    tracks.set(
+      list,
+      Float64Array.from(list, (value) => value ?? NaN),
+    );
   return tracks.get(list);
 }
 
@@ -72,7 +76,10 @@ class PeopleScene {
       feedback: range(this.length).map((t) => (clamp[t] > 0.5 ? "clamp" : none[t] > 0.5 ? "none" : "normal")),
       perturbation: drive("perturbation", "normal").map((x, t) => (normal[t] >= 0.5 ? x : NaN)),
       clamp_error: drive("clamp_error", "clamp"),
-      break_before: Array.from(mean((person) => parts[person.break_before]), (own) => own > 0.5),
+      break_before: Array.from(
+        mean((person) => parts[person.break_before]),
+        (own) => own > 0.5,
+      ),
       phase: people.every((person) => person.phase === people[0].phase) ? parts[people[0].phase] : undefined,
     };
     this.data = people[0].records.map((_, k) => ({
@@ -149,13 +156,21 @@ class PeopleScene {
       const everywhere = meanOf(all, this.length);
       return meanOf(scored, this.length).map((x, t) => (Number.isNaN(x) ? everywhere[t] : x));
     });
-    const turned = each.flatMap(({ person, states }) => states.map((s) => ({ ...s, values: this.turned(person, s.values) })));
+    const turned = each.flatMap(({ person, states }) =>
+      states.map((s) => ({ ...s, values: this.turned(person, s.values) })),
+    );
     const states = [...new Map(turned.map((state) => [state.name, state])).values()].map((state) => ({
       ...state,
-      values: meanOf(turned.filter(({ name }) => name === state.name).map(({ values }) => values), this.length),
+      values: meanOf(
+        turned.filter(({ name }) => name === state.name).map(({ values }) => values),
+        this.length,
+      ),
     }));
     const { layout } = members[0];
-    const names = "likelihood" in layout ? ["Log-likelihood"] : ["Sum of squares", ...layout.outputs.map((name) => `Sum of squares, ${name}`)];
+    const names =
+      "likelihood" in layout
+        ? ["Log-likelihood"]
+        : ["Sum of squares", ...layout.outputs.map((name) => `Sum of squares, ${name}`)];
     const scores = names.map((name, k) => ({
       name,
       value: sum(each.map(({ scores }) => scores[k])),
@@ -185,21 +200,30 @@ class ParadigmScene {
       first: 1,
       perturbation: only("perturbation", "normal"),
       clamp_error: only("clamp_error", "clamp"),
-      ...Object.fromEntries(["feedback", "phase", "break_before"].map((name) => [name, rows.map((row) => row.get(name))])),
+      ...Object.fromEntries(
+        ["feedback", "phase", "break_before"].map((name) => [name, rows.map((row) => row.get(name))]),
+      ),
     };
   }
 
   /** As engine/columns.py. A paradigm has no blanks. */
   column(rows, [kind, name, level]) {
     const value = (row, t) => (name === "trial" ? t + 1 : (row.get(name) ?? this.optional.get(name)));
-    const drive = (row) => ({ normal: row.get("perturbation"), clamp: row.get("clamp_error"), none: 0 })[row.get("feedback")];
+    const drive = (row) =>
+      ({ normal: row.get("perturbation"), clamp: row.get("clamp_error"), none: 0 })[row.get("feedback")];
     switch (kind) {
-      case "input": return name === "drive" ? rows.map(drive) : 0;
-      case "column": return rows.map((row, t) => +value(row, t));
-      case "level": return rows.map((row, t) => levelName(value(row, t)));
-      case "indicator": return rows.map((row, t) => +(levelName(value(row, t)) === level));
-      case "next": return rows.map((_, t) => +(rows[t + 1]?.get(name) ?? 0));
-      default: return 0;
+      case "input":
+        return name === "drive" ? rows.map(drive) : 0;
+      case "column":
+        return rows.map((row, t) => +value(row, t));
+      case "level":
+        return rows.map((row, t) => levelName(value(row, t)));
+      case "indicator":
+        return rows.map((row, t) => +(levelName(value(row, t)) === level));
+      case "next":
+        return rows.map((_, t) => +(rows[t + 1]?.get(name) ?? 0));
+      default:
+        return 0;
     }
   }
 
@@ -223,7 +247,12 @@ class ParadigmScene {
   compute(model, values) {
     const layout = this.parts[this.paradigm.cases[model].layout];
     const on = (rows, given) =>
-      expected(this.parts, layout, readerOf(layout, given, (symbol) => this.column(rows, symbol)), rows.length);
+      expected(
+        this.parts,
+        layout,
+        readerOf(layout, given, (symbol) => this.column(rows, symbol)),
+        rows.length,
+      );
     const unbiased = [...values, ...layout.offsets.map((key) => [key, 0])];
     const { rows, stuck } = cutAtCrossings(this.blocks, this.rows, (own) => on(own, unbiased).curves[0]);
     const warning =

@@ -30,7 +30,9 @@ function rowsOfBlock(block) {
     }
     if (isProbe || row.get("feedback") !== "clamp") row.set("clamp_error", 0);
     if (isProbe) {
-      row.set("feedback", block.probe_feedback).set("perturbation", block.probe_perturbation ?? row.get("perturbation"));
+      row
+        .set("feedback", block.probe_feedback)
+        .set("perturbation", block.probe_perturbation ?? row.get("perturbation"));
       if (targets.length) row.set("target", targets[probed.pop()]);
     }
     row.set("_regular", !isProbe);
@@ -44,7 +46,10 @@ function rowsOfBlock(block) {
 function longestSchedule(blocks) {
   return blocks.flatMap((block, index) =>
     rowsOfBlock(block).map((row, t) =>
-      row.set("phase", block.phase).set("_block", index).set("break_before", block.break_before && t === 0),
+      row
+        .set("phase", block.phase)
+        .set("_block", index)
+        .set("break_before", block.break_before && t === 0),
     ),
   );
 }

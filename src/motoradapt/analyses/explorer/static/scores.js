@@ -16,7 +16,12 @@ function scoreCell({ value, better, digits }, first) {
 /** The models of one fit all have the same kinds of score. A paradigm has none. */
 function scoreTable(shown) {
   if (!shown[0]?.now.scores.length) return "";
-  const head = html("tr", {}, html("td"), shown[0].now.scores.map(({ name }) => html("th", { scope: "col" }, name)));
+  const head = html(
+    "tr",
+    {},
+    html("td"),
+    shown[0].now.scores.map(({ name }) => html("th", { scope: "col" }, name)),
+  );
   const rows = shown.map(({ label, place, now, first }) =>
     html(
       "tr",

@@ -23,7 +23,13 @@ function nearestAllowed({ key, bounds }, wanted, constraints, values) {
   let [value, reason] = [wanted, ""];
   for (const { weights, least, text } of constraints) {
     const weight = new Map(weights).get(key);
-    const limit = (least - weighted(weights.filter(([other]) => other !== key), values)) / weight;
+    const limit =
+      (least -
+        weighted(
+          weights.filter(([other]) => other !== key),
+          values,
+        )) /
+      weight;
     if (weight * (value - limit) < 0) [value, reason] = [limit, `${key} stops here, since the model keeps ${text}.`];
   }
   if (value < bounds[0]) [value, reason] = [bounds[0], `${key} cannot be below ${short(bounds[0])}.`];
@@ -33,7 +39,7 @@ function nearestAllowed({ key, bounds }, wanted, constraints, values) {
 
 class Slider {
   /** `propose` takes a wanted value, and returns the one that was allowed with the reason for any difference. */
-  constructor(parameter, value, propose) {
+  constructor(parameter, value, propose, previous) {
     const { key, meaning } = parameter;
     Object.assign(this, { parameter, propose, ends: [...parameter.ends], value });
     const input = () => this.move(this.valueAt(+this.range.value), true);
@@ -41,7 +47,7 @@ class Slider {
     this.range = html("input", { type: "range", min: 0, max: NOTCHES, "aria-label": key, input });
     this.box = html("input", { type: "text", "aria-label": `${key}, as a number`, autocomplete: "off", change });
     this.message = html("p", { class: "limit", role: "status" });
-    const name = html("span", { class: "name", title: meaning }, html("code", {}, key), " ", meaning);
+    const name = html("span", { class: "name" }, html("code", {}, key), " ", meaning !== previous?.meaning && meaning);
     this.element = html("div", { class: "slider" }, name, this.range, this.box, this.message);
     this.show(value);
   }
@@ -56,14 +62,17 @@ class Slider {
   }
 
   move(wanted, isDragged) {
-    const { value, reason } = Number.isNaN(wanted) ? { value: this.value, reason: "That is not a number." } : this.propose(wanted);
+    const { value, reason } = Number.isNaN(wanted)
+      ? { value: this.value, reason: "That is not a number." }
+      : this.propose(wanted);
     this.show(value, isDragged && !reason);
     this.message.textContent = reason;
   }
 
   show(value, keepsThumb = false) {
     const [low, high] = (this.ends = [Math.min(this.ends[0], value), Math.max(this.ends[1], value)]);
-    if (!keepsThumb) this.range.value = NOTCHES * SPACINGS[this.parameter.spacing][1]((value - low) / (high - low) || 0);
+    if (!keepsThumb)
+      this.range.value = NOTCHES * SPACINGS[this.parameter.spacing][1]((value - low) / (high - low) || 0);
     this.value = value;
     this.box.value = short(value);
     this.range.setAttribute("aria-valuetext", this.box.value);
