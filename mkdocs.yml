@@ -42,7 +42,7 @@ plugins:
             show_source: false
             show_labels: false
             separate_signature: true
-            line_length: 100
+            line_length: 1000  # the style sheet wraps signatures
 nav:
   - Start:
       - index.md
