@@ -42,7 +42,7 @@ def reports(browser, folder):
         )
         path, size = result.save(folder / str(people)) / "report.html", ma.explore(result).blocks[-1].size
         start = time.perf_counter()
-        with opened(browser, path) as page:
+        with opened(browser, path, height=800) as page:
             Controls(page)
             seconds = time.perf_counter() - start
         print(f"{people:,} people: {size / 1e6:.2f} MB of {path.stat().st_size / 1e6:.2f} MB; ready in {seconds:.1f} s")

@@ -15,13 +15,16 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 @contextmanager
 def launched():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
 
 
 @contextmanager
-def opened(browser, path, width=1100, **settings):
-    """The page, which must load nothing else and write nothing to the console."""
-    page = browser.new_page(viewport={"width": width, "height": 800}, **settings)
+def opened(browser, path, width=1100, height=20, **settings):
+    """The page, which must load nothing else and write nothing to the console. A low window saves painting."""
+    # A new context costs most of a second, so pages share one where they can.
+    context = browser.contexts[0] if browser.contexts and not settings else browser.new_context(**settings)
+    page = context.new_page()
+    page.set_viewport_size({"width": width, "height": height})
     page.set_default_timeout(30_000)
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -31,7 +34,7 @@ def opened(browser, path, width=1100, **settings):
     try:
         yield page
     finally:
-        page.close()
+        (context if settings else page).close()
         assert errors == []
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
 

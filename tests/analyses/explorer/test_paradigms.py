@@ -156,7 +156,7 @@ def test_the_copied_options_simulate_the_curve(controls, tmp_path, command):
 
 
 def test_the_keyboard_moves_sliders_within_the_orderings_on_a_narrow_screen(chromium, path):
-    with opened(chromium, path, width=360) as page:
+    with opened(chromium, path, 360, 700) as page:
         controls = Controls(page)
         controls.choose(0, "rebound")
         controls.choose(1, "two-rate")
