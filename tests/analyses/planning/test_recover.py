@@ -4,6 +4,7 @@ import pytest
 
 import motoradapt as ma
 from motoradapt.analyses.planning.fitted import from_folder
+from motoradapt.reporting.options import ViewOptions
 
 RATES = ["a_fast", "b_fast", "a_slow", "b_slow"]
 OWN_MODEL = """
@@ -142,3 +143,9 @@ def test_bad_requests_are_refused(command, tmp_path, arguments, message):
     assert status == 2
     assert message in printed
     assert not (tmp_path / "out").exists()
+
+
+def test_a_caption_says_when_parameters_are_not_drawn(two_paradigms, monkeypatch):
+    monkeypatch.setattr("motoradapt.analyses.planning.figures.MOST_PANELS", 6)
+    captions = [picture.caption for picture in two_paradigms.pictures("recovery", ViewOptions())]
+    assert ["The first 6 of the 7 parameters" in caption for caption in captions] == [False, True] * 2

@@ -91,6 +91,14 @@ def test_no_test_where_the_schedule_alone_gives_savings(design):
     assert row[["lower", "p_t", "p_rank"]].isna().all() and "cannot save" in row["note"]
 
 
+def test_the_control_follows_responses_in_other_units():
+    table = learners(step(30), step(30), washout=5, sd=2, count=8)
+    plain = ma.savings(table, no_models=True).tests
+    scaled = ma.savings(table.assign(response=8 * table["response"]), no_models=True, other_units=True).tests
+    assert plain["p_t"].isna().any()
+    np.testing.assert_allclose(scaled["p_t"], plain["p_t"], rtol=1e-3)
+
+
 def test_savers_are_found_across_sizes():
     tests = savings(step(30), step(45), sd=2, count=12, boost=2).tests.set_index("measure")
     assert (tests.loc[MEASURES, "p_t"] < 0.01).all()

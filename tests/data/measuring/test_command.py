@@ -81,3 +81,9 @@ def test_counterbalanced_forces_do_not_cancel_in_the_figure():
     mean, ideal = (line.get_ydata().max() for line in figure.axes[4].lines)
     assert ideal == pytest.approx(0.15 * 31.25, rel=0.01)
     assert mean / ideal == pytest.approx(states[[k for k in CHANNELS if SCHEDULE[k]]].mean(), rel=0.01)
+
+
+def test_phases_whose_names_begin_alike_each_get_a_panel():
+    phases = ["adaptation with the first tool", "adaptation with the second tool"]
+    figure = draw_movements(measure(session(*(reach(phase=phase) for phase in phases))))
+    assert [axes.get_title("left")[-8:] for axes in figure.axes[:2]] == ["rst tool", "ond tool"]

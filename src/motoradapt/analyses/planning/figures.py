@@ -12,6 +12,12 @@ from motoradapt.reporting.style import SCHEDULE, colour, ink, line, room, styled
 MOST_POINTS, MOST_PANELS = 400, 24
 
 
+def left_out(table: pd.DataFrame) -> str:
+    """What a caption must add where not every parameter has a panel."""
+    count = table["parameter"].nunique()
+    return f" The first {MOST_PANELS} of the {count} parameters are drawn." if count > MOST_PANELS else ""
+
+
 def _title(figure: Figure, text: str) -> None:
     add_title(figure, f"{text} (simulated)")
 

@@ -104,7 +104,7 @@ class Recovery(RecoveryTables, _Simulated):
             is_thinned = rows.groupby(["fit", "parameter"]).size().max() > figures.MOST_POINTS
             caption = f"Estimates of {model} against the truth, which is the black line ({paradigm})."
             caption += f" Up to {figures.MOST_POINTS} evenly spaced people are drawn." if is_thinned else ""
-            yield Picture("recovery", partial(figures.recovery_figure, rows), caption)
+            yield Picture("recovery", partial(figures.recovery_figure, rows), caption + figures.left_out(rows))
         if len(self.confusion):
             caption = "The confusion between models. A design that tells them apart has a dark diagonal."
             yield Picture("confusion", partial(figures.confusion_figure, self.confusion), caption)
@@ -145,6 +145,7 @@ class Power(PowerTables, _Simulated):
             yield Picture("power", partial(figures.power_figure, *arguments), caption)
         if len(self.ranking):
             caption = "The error of one person's estimate, with 95% intervals. The best paradigm is in colour."
+            caption += figures.left_out(self.ranking)
             yield Picture("ranking", partial(figures.ranking_figure, self.ranking), caption)
 
 

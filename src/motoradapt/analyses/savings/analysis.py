@@ -129,7 +129,9 @@ def _control(study: Study, matching: Matching, options: SavingsOptions, given: E
     """The control learner is fitted to the same responses, whatever was chosen for the other models."""
     if not matching.pairs:
         return pd.DataFrame()
-    plain = EstimationOptions(method="ls", trials=given.trials, outliers=given.outliers, seed=given.seed)
+    # Without a gain it could not follow responses in other units, and would seem to leave the schedule harmless.
+    gain = ["scale"] if study.data.options.other_units else []
+    plain = EstimationOptions(method="ls", free=gain, trials=given.trials, outliers=given.outliers, seed=given.seed)
     fit = fit_models(study.data, MODEL, plain, Workers(given.jobs))[0]
     return control_savings(matching, _on_rows_of(study, fit), options, given.seed).add_prefix("savings_")
 

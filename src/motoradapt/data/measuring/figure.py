@@ -11,7 +11,7 @@ from motoradapt.base.errors import unknown
 from motoradapt.base.numbers import counted
 from motoradapt.data.measuring.measured import Measured
 from motoradapt.data.measuring.table import MEANINGS
-from motoradapt.reporting.layout import blank_figure
+from motoradapt.reporting.layout import blank_figure, shortened
 from motoradapt.reporting.style import COLOURS, DATA, line, styled
 
 MOST_STAGES = 6
@@ -49,7 +49,7 @@ def draw_movements(measured: Measured, participant: str | None = None) -> Figure
     above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=(2.5, 1))[:, 0]
     axes = above.subplots(2, max(len(stages), 1), squeeze=False, sharex="row", sharey="row", height_ratios=(1.3, 1))
     unit = measured.length_unit or "file's unit"
-    for (title, trials), (upper, lower) in zip(stages.items(), axes.T, strict=False):
+    for (title, trials), (upper, lower) in zip(stages, axes.T, strict=False):
         upper.set_title(title)
         _draw_paths(upper, measured, trials, sides)
         (_draw_forces if measured.profiles else _draw_speeds)(lower, measured, trials, sides)
@@ -81,11 +81,11 @@ def _sides(table: pd.DataFrame, measured: Measured) -> pd.Series:
     return pd.Series(np.where((side < 0) & mixed, -1.0, 1.0), table.index)
 
 
-def _stages(table: pd.DataFrame) -> dict[str, list[int]]:
+def _stages(table: pd.DataFrame) -> list[tuple[str, list[int]]]:
     """The phases, or else the stretches of one perturbation, or else equal parts of the trials."""
     if "phase" in table and 1 < table["phase"].nunique() <= MOST_STAGES:
         phases = table.sort_values("trial", kind="stable").groupby("phase", sort=False)
-        return {str(name)[:18]: list(rows.index) for name, rows in phases}
+        return [(shortened(str(name), 18), list(rows.index)) for name, rows in phases]
     numbers = np.unique(table["trial"])
     parts = np.array_split(numbers, MOST_STAGES)
     if "perturbation" in table:
@@ -93,13 +93,14 @@ def _stages(table: pd.DataFrame) -> dict[str, list[int]]:
         changes = np.flatnonzero(np.diff(sizes)) + 1
         if 0 < len(changes) < MOST_STAGES:
             parts = np.split(numbers, changes)
-    return {
-        f"Trials {part[0]}–{part[-1]}" if len(part) > 1 else f"Trial {part[0]}": list(
-            table.index[table["trial"].isin(part)]
+    return [
+        (
+            f"Trials {part[0]}–{part[-1]}" if len(part) > 1 else f"Trial {part[0]}",
+            list(table.index[table["trial"].isin(part)]),
         )
         for part in parts
         if len(part)
-    }
+    ]
 
 
 def _draw_some(axes: Axes, curves: list[Floats]) -> None:
