@@ -71,6 +71,12 @@ def interval(value: Given) -> tuple[float, float]:
     return limits
 
 
+def plus_or_minus(value: Given) -> tuple[float, float] | None:
+    """The two numbers of `A+-B`, `A+/-B` or `A±B`, if it is written so."""
+    parts = re.split(r"\+/?-|±", value) if isinstance(value, str) else []
+    return (number(parts[0]), number(parts[1])) if len(parts) == 2 else None
+
+
 def trial_range(value: Given) -> tuple[int, int]:
     """`FIRST-LAST` or a pair, both included."""
     first, last = map(integer(), value.replace("–", "-").split("-") if isinstance(value, str) else value)

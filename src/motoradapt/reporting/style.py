@@ -21,6 +21,7 @@ MARKERS = "os^Dv<>PXh"
 DATA, SCHEDULE = "#666666", "#999999"
 SHADES = {"clamp": "#80808036", "none": "#D2AF4133"}
 """Translucent, so that they suit any background."""
+SHADE_NAMES = {"clamp": "clamp", "none": "no feedback"}
 PAGE_WIDTH, PAGE_TYPE, PRINT_TYPE = 9.0, 9.0, 7.0
 """Figures are laid out in inches for a page of 9-point text, and shrink with their type."""
 

@@ -99,9 +99,9 @@ class Content:
                 {
                     "weights": [[name, weight] for name, weight in zip(names, row.tolist(), strict=True) if weight],
                     "least": least,
-                    "text": " ≥ ".join(text.rsplit(" = ", 1)),
+                    "text": text,
                 }
-                for row, least, text in zip(space.rows, space.least.tolist(), space.row_names, strict=True)
+                for row, least, text in zip(space.rows, space.least.tolist(), rules_of(space), strict=True)
             ],
         }
 
@@ -126,6 +126,11 @@ def starting_at(layout: Entry, space: Space, values: Sequence[float], units: Seq
         high = high if np.isfinite(high) else max(last, value) + reach
         found[str(key)] = [float(value), float(low), float(high)]
     return [found[parameter["key"]] for parameter in layout["parameters"]]
+
+
+def rules_of(space: Space) -> list[str]:
+    """Its constraints in words."""
+    return [" ≥ ".join(name.rsplit(" = ", 1)) for name in space.row_names]
 
 
 def assigned(key: Key | str, value: float) -> str:

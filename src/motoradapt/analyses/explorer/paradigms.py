@@ -15,6 +15,7 @@ from motoradapt.analyses.explorer.content import (
     can_be_shown,
     not_traced,
     reference_to,
+    rules_of,
     starting_at,
 )
 from motoradapt.analyses.quantities import response_unit, with_unit
@@ -198,9 +199,8 @@ class _Offered:
             values.append(value := _usual(parameter) if (given := key.look_up(self.values)) is None else given)
             if not parameter.bounds[0] <= value <= parameter.bounds[1]:
                 raise InputError(f"{key} must lie between {parameter.bounds[0]:g} and {parameter.bounds[1]:g}.")
-        for is_broken, name in zip(space.rows @ values < space.least - 1e-12, space.row_names, strict=True):
+        for is_broken, kept in zip(space.rows @ values < space.least - 1e-12, rules_of(space), strict=True):
             if is_broken:
-                kept = " ≥ ".join(name.rsplit(" = ", 1))
                 raise InputError(f"{self.model.name} keeps {kept}. Give values that do, with --set NAME=VALUE.")
         return values
 

@@ -4,13 +4,11 @@ import numpy as np
 
 from motoradapt.data.reading.data import Data
 from motoradapt.inference.simulation.people import simulate
+from motoradapt.models.builtin.rates import TWO_RATES, TYPICAL_RATES
 
 _PEOPLE = 16
 _RANGES = {
-    "a_fast": (0.55, 0.85),
-    "b_fast": (0.12, 0.4),
-    "a_slow": (0.99, 0.999),
-    "b_slow": (0.02, 0.08),
+    **{rate.name: TYPICAL_RATES[rate.name] for rate in TWO_RATES},
     "bias": (-2, 2),
     "sd_state": (0.2, 0.6),
     "sd_output": (3.5, 6),

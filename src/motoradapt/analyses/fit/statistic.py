@@ -20,6 +20,12 @@ from motoradapt.reporting.page import Block, Table
 from motoradapt.reporting.typesetting.rich import Rich
 
 
+def clearest(tests: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:
+    """For the screen: the rows with the smallest p, in their own order, and words for that choice if it is one."""
+    shown = tests.sort_values("p", kind="stable").head(most).sort_index()
+    return shown, f"the {len(shown)} clearest of {len(tests)}" if len(shown) < len(tests) else ""
+
+
 class Statistic(ABC):
     name: ClassVar[str]
     """Of its table: the file NAME.csv, and the attribute of a `Result`."""

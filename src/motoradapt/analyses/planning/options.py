@@ -1,11 +1,10 @@
 """The options of testing a study before it is run."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from motoradapt.base.converters import Given, assignments, integer, number
+from motoradapt.base.converters import Given, assignments, integer, number, plus_or_minus
 from motoradapt.base.options import (
     Numbers,
     Option,
@@ -44,8 +43,8 @@ class Spread(NamedTuple):
 def _spread(value: Given) -> Spread:
     if isinstance(value, Spread):
         return value
-    if isinstance(value, str) and len(parts := re.split(r"\+/?-|±", value)) == 2:
-        found = Spread(number(parts[0]), number(parts[1]), True)
+    if pair := plus_or_minus(value):
+        found = Spread(*pair, True)
     elif isinstance(value, tuple | list) or (isinstance(value, str) and ":" in value):
         found = Spread.between(*map(number, value.split(":") if isinstance(value, str) else value))
     else:

@@ -13,19 +13,10 @@ from motoradapt.base.errors import InputError, listed
 from motoradapt.base.seeds import random_for
 from motoradapt.engine.space import Space, build_space, describe_constraint
 from motoradapt.engine.variant import Variant
-from motoradapt.models.builtin.rates import ONE_RATE, TWO_RATES
+from motoradapt.models.builtin.rates import ONE_RATE, TWO_RATES, TYPICAL_RATES
 from motoradapt.models.keys import Key, Levels, keyed
 from motoradapt.models.parameters import Parameter, Role
 
-_TYPICAL_RATES = {
-    "a": (0.9, 0.99),
-    "b": (0.1, 0.3),
-    "a_fast": (0.55, 0.85),
-    "b_fast": (0.12, 0.4),
-    "a_slow": (0.99, 0.999),
-    "b_slow": (0.02, 0.08),
-}
-"""Of people adapting to a rotated cursor. The models' defaults are those of one force-field study, with no spread."""
 _TYPICAL_SHARES = {Role.OFFSET: 0.0, Role.STATE_NOISE: 1 / 30, Role.MOTOR_NOISE: 5.5 / 30, Role.RECORD_NOISE: 3 / 30}
 """Of the largest perturbation."""
 _AROUND_DEFAULT = 0.25
@@ -109,7 +100,7 @@ def people_for(variant: Variant, levels: Levels, given: Mapping[Key, Spread], si
 def _typical(parameter: Parameter, size: float) -> Spread:
     low, high = parameter.bounds
     if parameter in (*ONE_RATE, *TWO_RATES):
-        return Spread.between(*_TYPICAL_RATES[parameter.name])
+        return Spread.between(*TYPICAL_RATES[parameter.name])
     if parameter.role in _TYPICAL_SHARES:
         return Spread(float(np.clip(_TYPICAL_SHARES[parameter.role] * size, low, high)))
     default = parameter.default

@@ -125,9 +125,7 @@ def _check_effect(setting: Experiment, options: PowerOptions) -> None:
 def _separate(setting: Experiment, options: PowerOptions, workers: Workers) -> _Outcome:
     label, n = setting.variants[0].label, setting.participants
     seed, random = study_seed(options.seed, label, 0), random_for(options.seed, "power")
-    data, truth = (
-        setting.simulate_groups(label, seed, options.effect) if options.effect else setting.simulate(label, seed)
-    )
+    data, truth = setting.simulate_groups(label, seed, options.effect)
     fits, curve = refit(data, setting.variants, options.seed, workers), pd.DataFrame()
     sizes = curves.sizes_up_to(options.participants)
     for name, difference in options.effect.items():
@@ -159,9 +157,7 @@ def _pooled(setting: Experiment, options: PowerOptions, workers: Workers) -> _Ou
     label, estimates, tests, failed, rough = setting.variants[0].label, [], [], 0, 0
     for number in range(_POOLED_STUDIES):
         seed = study_seed(options.seed, label, number)
-        data, truth = (
-            setting.simulate_groups(label, seed, options.effect) if options.effect else setting.simulate(label, seed)
-        )
+        data, truth = setting.simulate_groups(label, seed, options.effect)
         pooled = pool(refit(data, setting.variants, options.seed, workers)[0], seed, workers)
         estimates.append(_first_group(setting, truth, pooled.fit, POOLED))
         rows = pooled.population[pooled.population["term"].str.startswith("difference")].set_index("parameter")

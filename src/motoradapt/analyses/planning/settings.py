@@ -75,10 +75,12 @@ class Experiment:
         return self._run(label, self.people[label].draw(self.participants, seed, {}), seed)
 
     def simulate_groups(self, label: str, seed: int, effect: Mapping[str, float]) -> Simulated:
-        """Two groups of twins, who have the same noise and differ only by the effect.
+        """Two groups of twins, who have the same noise and differ only by the effect. Without one, one group.
 
         Chance then adds almost nothing to the difference between the groups' means.
         """
+        if not effect:
+            return self.simulate(label, seed)
         people = self.people[label]
         values = people.draw(self.participants, seed, effect)
         twins = {

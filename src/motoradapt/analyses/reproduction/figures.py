@@ -40,7 +40,7 @@ def panel_grid(panels: Sequence[Panel], columns: int) -> Figure:
         for i, (label, curve) in enumerate(panel.curves.items()):
             axis.plot(curve.index, curve, label=label, **line(i))
         axis.set(title=panel.title, xlabel=panel.x, ylabel=panel.y)
-        # Workspace above the curves keeps the legend off them.
+        # Room above the curves keeps the legend off them.
         count, (low, high) = len(panel.curves) + len(panel.dots), axis.get_ylim()
         across_legend = 2 if room() / columns_for(len(panels), columns, 2.9) < 4.4 else 3
         axis.set_ylim(low, high + 0.13 * (high - low) * -(-count // across_legend))

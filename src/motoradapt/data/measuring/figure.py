@@ -11,7 +11,7 @@ from motoradapt.base.errors import unknown
 from motoradapt.base.numbers import counted
 from motoradapt.data.measuring.measured import Measured
 from motoradapt.data.measuring.table import MEANINGS
-from motoradapt.reporting.layout import blank_figure, shortened
+from motoradapt.reporting.layout import blank_figure, entries_of, shortened
 from motoradapt.reporting.style import COLOURS, DATA, line, styled
 
 MOST_STAGES = 6
@@ -56,7 +56,7 @@ def draw_movements(measured: Measured, participant: str | None = None) -> Figure
     axes[0, 0].set(xlabel=f"Rightward ({unit})", ylabel=f"Forward ({unit})")
     axes[1, 0].set(xlabel="From peak speed (ms)")
     axes[1, 0].set(ylabel="Lateral force (N)" if measured.profiles else f"Speed ({unit} per s)")
-    legend = {label: handle for ax in axes[1] for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    legend = entries_of(axes[1])
     above.legend(legend.values(), legend.keys(), loc="outside upper right", ncols=3)
     _draw_measure(below.subplots(), table, measured, sides)
     people = table["participant"].unique()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from motoradapt.base.converters import Given, integer, interval, number, several, text, trial_range
+from motoradapt.base.converters import Given, integer, interval, number, plus_or_minus, several, text, trial_range
 from motoradapt.base.errors import InputError
 from motoradapt.base.options import (
     Names,
@@ -80,8 +80,8 @@ def _point(value: Given) -> tuple[float, float]:
 
 def _milliseconds(value: Given) -> tuple[float, float]:
     """`500+-50`, `450:550` or a pair."""
-    if isinstance(value, str) and len(parts := re.split(r"±|\+/?-", value)) == 2:
-        value = number(parts[0]) - number(parts[1]), number(parts[0]) + number(parts[1])
+    if pair := plus_or_minus(value):
+        value = pair[0] - pair[1], pair[0] + pair[1]
     low, high = interval(value)
     if high < 20 or 0 < low < 5:  # these are seconds
         raise ValueError(value)

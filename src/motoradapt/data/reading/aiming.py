@@ -6,7 +6,7 @@ from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import short
 from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.cells import BLANKS, distinct, natural, number_in
+from motoradapt.data.reading.cells import BLANKS, distinct, natural, numbers_in
 from motoradapt.data.reading.cycles import cycle_starts
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
@@ -26,7 +26,7 @@ def mark_withheld(rows: Rows, options: ReadOptions) -> None:
     if column is None:
         return
     codes, names = distinct(rows.frame[column])
-    values, name = np.array([number_in(text) for text in names])[codes], as_name(rows.spelling(column))
+    values, name = numbers_in(names)[codes], as_name(rows.spelling(column))
     odd = ~np.isin(values, (0, 1)) & (rows[LINE] > 0)
     is_words = natural(rows.frame[column]).dtype.kind not in "biuf"
     if odd.any():

@@ -85,6 +85,10 @@ def number_in(text: str) -> float:
     return float(plain) if re.fullmatch(NUMBER, plain) else TRUTHS.get(plain, np.nan)
 
 
+def numbers_in(texts: list[str]) -> Floats:
+    return np.array([number_in(text) for text in texts])
+
+
 def truth(column: pd.Series) -> tuple[Bools, Bools]:
     """Which cells are true or a number other than zero, and which are neither these, false nor blank."""
     codes, names = distinct(column)

@@ -8,7 +8,7 @@ from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.cells import BLANKS, distinct, key, number_in, parse, spelled, truth
+from motoradapt.data.reading.cells import BLANKS, distinct, key, numbers_in, parse, spelled, truth
 from motoradapt.data.reading.error_cells import check_clamp_errors
 from motoradapt.data.reading.gaps import LOST
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, GAINS, MIRRORS, NO_CURSOR_FLAGS
@@ -63,7 +63,7 @@ def _marked(
         if is_ignored(name, options) or (conditions and name in named):
             continue
         codes, names = distinct(rows.frame[name])
-        values = np.array([number_in(value) for value in names])
+        values = numbers_in(names)
         marked = (values == state)[codes]
         if not all(value in (0, 1) or text.casefold() in BLANKS for value, text in zip(values, names, strict=True)):
             if "feedback" not in rows and not conditions:
@@ -93,7 +93,7 @@ def _named(rows: Rows, conditions: tuple[str, ...], column: str) -> list[str]:
 def _stated_kinds(rows: Rows, settled: Bools, options: ReadOptions) -> NDArray[np.int8]:
     codes, names = distinct(rows.frame["feedback"])
     kinds = np.array([_KINDS.get(key(name), UNKNOWN) for name in names], np.int8)
-    numbers = np.array([number_in(name) for name in names])
+    numbers = numbers_in(names)
     explained = _named(rows, (*options.clamp_when, *options.no_feedback_when), "feedback")
     if not explained and np.isin(numbers[kinds == UNKNOWN], (0, 1)).all():
         kinds[numbers == 0], kinds[numbers == 1] = NONE, NORMAL

@@ -14,7 +14,7 @@ from motoradapt.data.reading.options import REPORT_ROLES, ReadOptions
 from motoradapt.data.reading.summary import facts
 
 REQUIRED_COLUMNS = ("participant", "trial", "perturbation", "response", "feedback", "clamp_error")
-OPTIONAL_COLUMNS = ("group", "phase", "target", "hand", "context", "break_before")
+DESCRIBING_COLUMNS = ("group", "phase", "target", "hand", "context", "break_before")
 MARKS = ("simulated", "recorded_errors", "averaged_cycles", "sign_settled", "read_as_is")
 """A trial table carries what is true of all of it in these columns, so that a file keeps it."""
 

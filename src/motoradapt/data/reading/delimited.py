@@ -1,6 +1,5 @@
 """CSV and its relatives, as text cells. The index holds each row's line in the file."""
 
-import codecs
 import csv
 import io
 import mmap
@@ -23,6 +22,7 @@ from motoradapt.base.tables import unprotected
 from motoradapt.data.reading import limits
 from motoradapt.data.reading.cells import empty_rows, label
 from motoradapt.data.reading.header import TOP_ROWS, column_names, find_header, numbered_names
+from motoradapt.data.reading.libraries import codec_named
 from motoradapt.data.reading.names import is_known
 
 _ENCODINGS = ("utf-8", "cp1252", "latin-1")
@@ -70,10 +70,7 @@ def _survey(path: Path, given: str | None) -> tuple[str, list[str]]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         # Statistical detectors misread a table of numbers with one Müller in it, so the order is fixed.
         found = given or UnicodeDammit(cast(bytes, content), user_encodings=_ENCODINGS).original_encoding
-        try:
-            return codecs.lookup(found or "utf-8").name, [mark for mark in "'\"" if content.find(mark.encode()) >= 0]
-        except LookupError:
-            raise InputError(f"There is no encoding '{given}'. Give --encoding one such as utf-8 or cp1252.") from None
+        return codec_named(found or "utf-8"), [mark for mark in "'\"" if content.find(mark.encode()) >= 0]
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -18,9 +18,7 @@ _NUMBERS = ("trial", "perturbation", "response", "error", "clamp_error")
 
 def check_error_cells(rows: Rows, options: ReadOptions) -> None:
     """In the columns that are used, unless a condition says what such cells stand for."""
-    marks = (*options.clamp_when, *options.no_feedback_when, *options.zero_when, *options.break_when)
-    conditions = map(split, (*marks, *options.select, *options.exclude_when))
-    named = {(rows.find(name), value.upper()) for name, value, _ in conditions if rows.has(name)}
+    named = {(rows.find(name), value.upper()) for name, value, _ in map(split, options.conditions) if rows.has(name)}
     for column in [name for name in rows.columns if name in rows.origins or name in rows.used]:
         errors = () if column in _NUMBERS else (*_FAULTS, *_BLANKS) if column in ("participant", "group") else _FAULTS
         unexplained = tuple(error for error in (*errors, UNCALCULATED) if (column, error) not in named)

@@ -15,7 +15,7 @@ from simpleeval import SimpleEval
 from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.errors import InputError, listed
-from motoradapt.data.reading.cells import BLANKS, distinct, key, number_in, parse, spelled
+from motoradapt.data.reading.cells import BLANKS, distinct, key, numbers_in, parse, spelled
 
 LONGEST = 1000
 """Characters in one expression. It also bounds how deeply the parser can be made to recurse."""
@@ -114,7 +114,7 @@ def _numbers_and_words(value: Value) -> tuple[Floats, Bools]:
     numbers, wrong = parse(cells)
     if wrong.any():
         codes, names = distinct(cells[wrong])
-        numbers[wrong] = np.array([number_in(name) for name in names])[codes]
+        numbers[wrong] = numbers_in(names)[codes]
     return numbers, wrong & np.isnan(numbers)
 
 

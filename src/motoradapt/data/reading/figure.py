@@ -11,8 +11,8 @@ from motoradapt.base.numbers import counted
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.summary import schedule_keys
 from motoradapt.data.trial_table import drive_of
-from motoradapt.reporting.layout import new_figure
-from motoradapt.reporting.style import COLOURS, DATA, SHADES, styled
+from motoradapt.reporting.layout import entries_of, new_figure
+from motoradapt.reporting.style import COLOURS, DATA, SHADE_NAMES, SHADES, styled
 
 _MOST_SCHEDULES, _MOST_POINTS, _MOST_PEOPLE = 3, 20_000, 200
 _REPORTS = {"aim": COLOURS[2], "felt": COLOURS[3]}
@@ -39,7 +39,7 @@ def draw_understood(data: Data) -> Figure:
         _draw_schedule(axes[i, 0], table[(keys == schedule)[person]], data.reports)
         which = f"Schedule {i + 1} of {len(common):,}" if len(common) > 1 else "One schedule"
         axes[i, 0].set_title(f"{which}: {counted(int(common[schedule]), 'participant')}")
-    entries = {name: item for ax in axes[:-1, 0] for item, name in zip(*ax.get_legend_handles_labels(), strict=True)}
+    entries = entries_of(axes[:-1, 0])
     figure.legend(
         entries.values(),
         entries,
@@ -57,7 +57,7 @@ def _draw_schedule(ax: Axes, rows: pd.DataFrame, reports: list[str]) -> None:
     one = rows[rows["participant"] == rows["participant"].iloc[0]]
     edges = np.append(one["trial"], one["trial"].iloc[-1] + 1) - 0.5
     shown = np.where(one["feedback"] == "none", np.nan, drive_of(one))
-    for kind, name in (("clamp", "clamp"), ("none", "no feedback")):
+    for kind, name in SHADE_NAMES.items():
         if (one["feedback"] == kind).any():
             marked, height = (one["feedback"] == kind).astype(float), ax.get_xaxis_transform()
             ax.stairs(marked, edges, fill=True, color=SHADES[kind], label=name, transform=height, lw=0, zorder=0)

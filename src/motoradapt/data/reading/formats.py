@@ -10,10 +10,11 @@ from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.data.reading import limits
 from motoradapt.data.reading.cells import is_empty, key, label
 from motoradapt.data.reading.delimited import load_delimited, with_decimal_points
-from motoradapt.data.reading.header import TOP_ROWS, column_names, find_header, is_unnamed, numbered_names
+from motoradapt.data.reading.header import TOP_ROWS, column_names, find_header, numbered_names
 from motoradapt.data.reading.libraries import importing, reading
 from motoradapt.data.reading.matlab import load_matlab
 from motoradapt.data.reading.matrices import flatten, holders
+from motoradapt.data.reading.names import is_unnamed
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.r_files import load_r
 from motoradapt.data.reading.workbooks import load_sheets, sheet_rows, with_numbers

@@ -121,11 +121,11 @@ def _put_before(rows: Rows, copied: dict[int, Ints]) -> None:
     source = np.concatenate(list(copied.values()))
     own = np.repeat(list(copied), [len(lead) for lead in copied.values()])
     limits.check_added(len(own), len(rows.frame), rows.source)
-    added, starts = rows.frame.iloc[own].reset_index(drop=True), rows.starts()
+    added = rows.frame.iloc[own].reset_index(drop=True)
     for name in rows.columns:
         if name in ("trial", "phase", "session", "break_before", *_SHOWN):
             added[name] = rows.frame[name].iloc[source].reset_index(drop=True)
-        elif name in ("response", "error") or (run_starts(pd.factorize(rows.frame[name])[0]) & ~starts).any():
+        elif name in ("response", "error") or rows.varies(name):
             added[name] = added[name].where(np.zeros(len(own), bool))
     rows.notes.append(
         f"The first trials of {listed(rows.cell(row, 'participant') for row in copied)} are a gap. Filled it with "

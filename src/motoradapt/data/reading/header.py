@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from motoradapt.base.errors import InputError
 from motoradapt.data.reading.cells import BLANKS, NUMBER, label
-from motoradapt.data.reading.names import is_known
+from motoradapt.data.reading.names import is_known, unnamed
 
 TOP_ROWS = 100
 """The header is looked for in this many rows."""
@@ -43,15 +43,6 @@ def column_names(header: Sequence[object], source: object) -> list[str]:
         if count > 1:
             raise InputError(f"{source} has {count} columns named '{name}'. Give each its own name.")
     return names
-
-
-def unnamed(position: int) -> str:
-    return f"unnamed_{position + 1}"
-
-
-def is_unnamed(name: str) -> bool:
-    """Also as pandas and R name such columns."""
-    return bool(re.fullmatch(r"unnamed_\d+|Unnamed: \d+|\.\.\.\d+", name))
 
 
 def numbered_names(count: int) -> list[str]:

@@ -31,6 +31,10 @@ from motoradapt.data.reading.tools import derived_roles, names_read
 
 _FEW_VALUES = 12
 _SAME_NOISE = 0.8
+_TRIAL_OR_NOT = (
+    "and there are no trial numbers. Add --empty-rows trials if it is a trial without a response, or "
+    "--empty-rows skip if it is no trial."
+)
 STACKED = "those columns"
 """Where the responses of a wide table come from."""
 
@@ -85,10 +89,7 @@ def without_empty_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], 
         blank = np.isnan(parse(cells[roles["perturbation"]])[0]) & ~empty
         inside &= np.roll(blank, 1) | np.roll(blank, -1)
     if inside.any() and cells.shape[1] <= 4:
-        raise InputError(
-            f"{source}, row {cells.index[inside][0]} is empty, and there are no trial numbers. Add "
-            "--empty-rows trials if it is a trial without a response, or --empty-rows skip if it is no trial."
-        )
+        raise InputError(f"{source}, row {cells.index[inside][0]} is empty, {_TRIAL_OR_NOT}")
     return cells[~empty]
 
 
@@ -100,10 +101,7 @@ def _without_dashes(cells: pd.DataFrame, source: str, roles: dict[str, str], opt
         return cells
     if options.empty_rows == "skip":
         return cells.iloc[1:]
-    raise InputError(
-        f"{source}, row {cells.index[0]} holds only dashes, and there are no trial numbers. Add "
-        "--empty-rows trials if it is a trial without a response, or --empty-rows skip if it is no trial."
-    )
+    raise InputError(f"{source}, row {cells.index[0]} holds only dashes, {_TRIAL_OR_NOT}")
 
 
 def _upright(cells: pd.DataFrame, source: str, options: ReadOptions) -> pd.DataFrame:
@@ -160,9 +158,7 @@ def _could_be_responses(rows: Rows, values: Floats) -> bool:
 
 def _free_numbers(rows: Rows, options: ReadOptions) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """The columns of numbers that no role or option claims, and those of them that hold no text."""
-    conditions = (*options.clamp_when, *options.no_feedback_when, *options.zero_when, *options.break_when)
-    used = [split(condition)[0] for condition in (*conditions, *options.select, *options.exclude_when)]
-    used += names_read(options)
+    used = [*(split(condition)[0] for condition in options.conditions), *names_read(options)]
     claimed = {key(name) for name in (*used, *options.baseline_per, options.relative_to, options.cycle) if name}
     found, clean = {}, {}
     for name in rows.columns:

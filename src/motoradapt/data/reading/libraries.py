@@ -1,5 +1,6 @@
 """The libraries behind the formats. Their faults and the files' are told apart."""
 
+import codecs
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,13 @@ from pathlib import Path
 
 from motoradapt.base.errors import InputError
 from motoradapt.data.reading import limits
+
+
+def codec_named(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise InputError(f"There is no encoding '{name}'. Give --encoding one such as utf-8 or cp1252.") from None
 
 
 def _cause(error: Exception) -> str:

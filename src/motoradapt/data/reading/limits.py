@@ -25,6 +25,8 @@ GAP_TRIALS = 10_000
 ADDED_TRIALS = 1_000_000
 """The trials that gaps or a schedule may add, or `ADDED_PER_ROW` for each row read if that is more."""
 ADDED_PER_ROW = 20
+MATLAB_HDF5 = b"\x00\x02IM"
+"""How the header of MATLAB's format 7.3 ends."""
 _PIECE = 1 << 22
 
 
@@ -116,7 +118,7 @@ def check_matlab(path: Path) -> None:
         if version in (b"\x00\x01IM", b"\x01\x00MI"):
             size = _declared_size(file, "<II" if version.endswith(b"IM") else ">II")
         else:
-            size = _dataset_size(path) if version == b"\x00\x02IM" else 0
+            size = _dataset_size(path) if version == MATLAB_HDF5 else 0
     check(size, UNPACKED_BYTES, "bytes when unpacked", path)
 
 

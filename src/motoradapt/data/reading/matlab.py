@@ -11,7 +11,6 @@ from motoradapt.data.reading import limits
 from motoradapt.data.reading.libraries import importing, reading
 
 _SCIPY_HEADER = b"MATLAB 5.0 MAT-file Platform: "
-_HDF5 = b"\x00\x02IM"
 _OBJECTS = "__function_workspace__"
 """SciPy's name for the part of a file in which MATLAB keeps its objects."""
 
@@ -32,7 +31,7 @@ def _plain_variables(path: Path, header: bytes) -> dict[str, Any]:
     with importing("scipy", path):
         from scipy.io import loadmat
 
-    if header.endswith(_HDF5):
+    if header.endswith(limits.MATLAB_HDF5):
         raise _needs_mat_io(path, "is in MATLAB's format 7.3")
     limits.check_matlab(path)
     variables: dict[str, Any] = loadmat(path)

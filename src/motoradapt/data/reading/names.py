@@ -65,9 +65,18 @@ def speaks_of_feedback(name: str) -> bool:
     return bool(re.search(r"feedback|cursor|curseur|visi[bo]|clamp|channel|dark|^fb|fb$", key(name)))
 
 
+def unnamed(position: int) -> str:
+    return f"unnamed_{position + 1}"
+
+
+def is_unnamed(name: str) -> bool:
+    """Also as pandas and R name such columns."""
+    return bool(re.fullmatch(r"unnamed_\d+|Unnamed: \d+|\.\.\.\d+", name))
+
+
 def family(name: str) -> str | None:
     """What `p1` and `p002` have in common. Columns that were numbered for lack of a name have nothing."""
-    is_numbered = re.search(r"\d", name) and not re.fullmatch(r"unnamed_\d+|Unnamed: \d+|\.\.\.\d+", name)
+    is_numbered = re.search(r"\d", name) and not is_unnamed(name)
     return re.sub(r"\d+", "#", key(name)) if is_numbered else None
 
 

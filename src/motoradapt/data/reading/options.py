@@ -197,6 +197,12 @@ class ReadOptions(Options):
         return self.variable[0] if self.variable else None
 
     @property
+    def conditions(self) -> tuple[str, ...]:
+        """Every `COLUMN=VALUE` that marks or selects rows."""
+        marks = (*self.clamp_when, *self.no_feedback_when, *self.zero_when, *self.break_when)
+        return (*marks, *self.select, *self.exclude_when)
+
+    @property
     def adds_columns(self) -> bool:
         return bool(self.name_pattern or self.join or self.derive)
 

@@ -19,7 +19,7 @@ from motoradapt.data.reading.cells import distinct, key, natural, parse, spelled
 from motoradapt.data.reading.checks import Modelled, check_reading
 from motoradapt.data.reading.conditions import resolve_conditions
 from motoradapt.data.reading.cycles import average_cycles
-from motoradapt.data.reading.data import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, Data, Source, is_trial_table
+from motoradapt.data.reading.data import DESCRIBING_COLUMNS, REQUIRED_COLUMNS, Data, Source, is_trial_table
 from motoradapt.data.reading.error_cells import check_error_cells
 from motoradapt.data.reading.evidence import weigh
 from motoradapt.data.reading.formats import from_frame, load_cells
@@ -161,8 +161,7 @@ def _arrange(rows: Rows, options: ReadOptions) -> list[int]:
 def _prepare(rows: Rows, options: ReadOptions, late: list[int]) -> None:
     """What each trial showed and recorded, as numbers in one unit, with no trial absent."""
     if options.errors and "error" not in rows:
-        rows.frame = rows.frame.rename(columns={"response": "error"})
-        rows.spellings = {name: "error" if ours == "response" else ours for name, ours in rows.spellings.items()}
+        rows.rename("response", "error")
         rows.origins["error"] = rows.origins.pop("response")
     recorded = rows.recorded
     copy_reports(rows, options)
@@ -274,8 +273,8 @@ def _table(rows: Rows) -> pd.DataFrame:
     frame = rows.frame
     frame["participant"] = spelled(rows[PERSON], rows.people)
     frame["feedback"] = spelled(frame["feedback"].cat.codes.to_numpy(), list(frame["feedback"].cat.categories))
-    optional = [name for name in OPTIONAL_COLUMNS if name in rows and frame[name].notna().any()]
-    others = [name for name in rows.columns if name not in (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)]
+    optional = [name for name in DESCRIBING_COLUMNS if name in rows and frame[name].notna().any()]
+    others = [name for name in rows.columns if name not in (*REQUIRED_COLUMNS, *DESCRIBING_COLUMNS)]
     for name in [name for name in (*optional, *others) if frame[name].dtype.kind == "f" or frame[name].dtype == object]:
         frame[name] = natural(frame[name])
     return frame[[*REQUIRED_COLUMNS, *optional, *others]]

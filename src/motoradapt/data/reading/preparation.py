@@ -63,13 +63,16 @@ def read_responses(rows: Rows, recorded: str, options: ReadOptions) -> None:
     rows[recorded] = np.where(unscored, np.nan, values) if unscored.any() else values
 
 
+def within_half_a_turn(angles: Floats) -> Floats:
+    """Those that are so already keep every digit."""
+    return np.where(np.abs(angles) > 180, -wrapped(-angles), angles)
+
+
 def wrap_angles(rows: Rows, recorded: str) -> None:
     count = 0
     for column in (recorded, "perturbation", "clamp_error"):
-        angles: Floats = rows[column]
-        outside = np.abs(angles) > 180
-        count += int(outside.sum())
-        rows[column] = np.where(outside, -wrapped(-angles), angles)
+        count += int((np.abs(rows[column]) > 180).sum())
+        rows[column] = within_half_a_turn(rows[column])
     rows.notes.append(f"Wrapped {counted(count, 'angle')} into -180 to 180 degrees.")
 
 
@@ -84,6 +87,12 @@ def without_outliers(rows: Rows, values: Floats, among: Bools, what: str, compen
     return np.where(outliers, np.nan, values)
 
 
+def baselines(rows: Rows, values: Floats, inside: Bools, options: ReadOptions) -> Floats:
+    """For each row, the mean of the values `inside` the baseline that share its person and --baseline-per."""
+    groups = [rows[PERSON], *(distinct(rows.frame[rows.find(name)])[0] for name in options.baseline_per)]
+    return pd.Series(np.where(inside, values, np.nan)).groupby(groups).transform("mean").to_numpy()
+
+
 def subtract_baseline(rows: Rows, recorded: str, trials: tuple[int, int], options: ReadOptions) -> None:
     first, last = trials
     inside, values = (rows["trial"] >= first) & (rows["trial"] <= last), rows[recorded]
@@ -94,9 +103,8 @@ def subtract_baseline(rows: Rows, recorded: str, trials: tuple[int, int], option
             "Give trials from before the perturbation."
         )
     columns = [rows.find(name) for name in options.baseline_per]
-    groups = [rows[PERSON], *(distinct(rows.frame[name])[0] for name in columns)]
     usable = values if options.keep_wild else without_outliers(rows, values, inside, "baselines")
-    baseline = pd.Series(np.where(inside, usable, np.nan)).groupby(groups).transform("mean").to_numpy()
+    baseline = baselines(rows, usable, inside, options)
     lacking = np.isnan(baseline) & ~np.isnan(values)
     if lacking.any():
         row = lacking.argmax()

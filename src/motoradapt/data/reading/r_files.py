@@ -1,6 +1,5 @@
 """The data in an R file: vectors, matrices, lists and data frames. Functions and the like are passed over."""
 
-import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import pandas as pd
 from motoradapt.base.errors import InputError
 from motoradapt.data.reading import limits
 from motoradapt.data.reading.cells import label
-from motoradapt.data.reading.libraries import importing, reading
+from motoradapt.data.reading.libraries import codec_named, importing, reading
 from motoradapt.data.reading.matrices import Fields, Named, holders
 
 Node = Any
@@ -36,7 +35,7 @@ def load_r(path: Path, encoding: str | None, wanted: str | None) -> Fields:
             nodes = {path.stem: parsed.object}
         # Text is UTF-8 under R's plain C locale too, which calls itself ASCII.
         stated = parsed.extra.encoding if parsed.extra.encoding not in ("ANSI_X3.4-1968", "US-ASCII") else None
-        codec = _codec(encoding or stated or "utf-8")
+        codec = codec_named(encoding or stated or "utf-8")
         asked = (wanted or "").casefold()
         found = {
             name: _Converter(path, codec, asked.startswith(name.casefold())).value(node) for name, node in nodes.items()
@@ -44,13 +43,6 @@ def load_r(path: Path, encoding: str | None, wanted: str | None) -> Fields:
         if not holders(found, wanted):
             found = {name: _Converter(path, codec, True).value(node) for name, node in nodes.items()}
         return found
-
-
-def _codec(name: str) -> str:
-    try:
-        return codecs.lookup(name).name
-    except LookupError:
-        raise InputError(f"There is no encoding '{name}'. Give --encoding one such as utf-8 or cp1252.") from None
 
 
 def _symbol(node: Node) -> str:

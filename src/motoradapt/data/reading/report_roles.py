@@ -52,12 +52,7 @@ def _keep_from_role(rows: Rows, role: str, named: list[str], options: ReadOption
         rows.set_aside[role] = f"--column {role}= with --as-is leaves the column its name. Rename it."
     elif not options.as_is:
         for name in named:
-            _rename(rows, name, f"{name}_in_file")
-
-
-def _rename(rows: Rows, column: str, name: str) -> None:
-    rows.frame = rows.frame.rename(columns={column: name})
-    rows.spellings = {text: name if ours == column else ours for text, ours in rows.spellings.items()}
+            rows.rename(name, f"{name}_in_file")
 
 
 def set_aside(rows: Rows, role: str, fault: str, aloud: bool = True) -> None:
@@ -69,6 +64,6 @@ def take(rows: Rows, role: str, column: str, values: np.ndarray) -> None:
     """A column that is called otherwise stays too, for those who read it by that name."""
     rows.origins.setdefault(role, f"'{rows.spelling(column)}'")
     if key(column) == role:
-        _rename(rows, column, role)
+        rows.rename(column, role)
     rows.used |= {role, column}
     rows[role] = values

@@ -7,15 +7,14 @@ is then left as it stands, and only a model that would be fitted to it is refuse
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
 from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.cells import distinct, parse
+from motoradapt.data.reading.cells import parse
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.preparation import UNSCORED
+from motoradapt.data.reading.preparation import UNSCORED, baselines, within_half_a_turn
 from motoradapt.data.reading.report_checks import Report, fault_in
 from motoradapt.data.reading.report_roles import WITHHELD, column_for, copy_of, is_stated, set_aside, take
 from motoradapt.data.reading.rows import LINE, PERSON, Rows, split
@@ -96,7 +95,7 @@ def _in_frame(rows: Rows, values: Floats, options: ReadOptions) -> Floats:
         values = values - parse(rows.frame[rows.find(options.relative_to)])[0]
     if options.radians in ("response", "both"):
         values = np.degrees(values)
-    return np.where(np.abs(values) > 180, -wrapped(-values), values) if options.wrap else values
+    return within_half_a_turn(values) if options.wrap else values
 
 
 def _without_wild(rows: Rows, role: str, values: Floats, among: Bools | np.bool_, what: str, full: bool) -> Floats:
@@ -112,8 +111,7 @@ def _without_baseline(rows: Rows, role: str, values: Floats, options: ReadOption
     first, last = options.baseline
     inside = (rows["trial"] >= first) & (rows["trial"] <= last)
     usable = values if options.keep_wild else _without_wild(rows, role, values, inside, "baselines", False)
-    groups = [rows[PERSON], *(distinct(rows.frame[rows.find(name)])[0] for name in options.baseline_per)]
-    baseline = pd.Series(np.where(inside, usable, np.nan)).groupby(groups).transform("mean").to_numpy()
+    baseline = baselines(rows, usable, inside, options)
     lacking = np.isnan(baseline) & ~np.isnan(values)
     if np.isnan(baseline).all():
         return values, f"'{role}' has no values in trials {first}-{last}, so nothing is subtracted from it."

@@ -8,9 +8,8 @@ import pandas as pd
 from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import distinct, key, parse
-from motoradapt.data.reading.data import MARKS, OPTIONAL_COLUMNS
-from motoradapt.data.reading.header import is_unnamed
-from motoradapt.data.reading.names import candidates, named_for
+from motoradapt.data.reading.data import DESCRIBING_COLUMNS, MARKS
+from motoradapt.data.reading.names import candidates, is_unnamed, named_for
 from motoradapt.data.reading.options import REPORT_ROLES, ROLES, ReadOptions
 from motoradapt.data.reading.rows import FILE, LINE, Rows, is_ignored, typed
 
@@ -119,7 +118,7 @@ def as_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], options: Re
     """Columns renamed for their roles. One that only bears a role's name gets the ending `_in_file`."""
     others = [name for name in cells.columns if name not in roles.values() and not _numbers_rows(cells, name)]
     # Otherwise it would take that role when the trial table is read.
-    vacant = [role for role in (*OPTIONAL_COLUMNS, "break_after", "session") if role not in roles]
+    vacant = [role for role in (*DESCRIBING_COLUMNS, "break_after", "session") if role not in roles]
     misleading = {*ROLES, *roles, *(name for role in vacant for name in candidates(role, others))}
     # Analyses that were stored before sessions had a role know such columns by their own names.
     misleading -= set(named_for("session", others)) if options.as_is else set()

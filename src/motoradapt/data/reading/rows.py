@@ -11,7 +11,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.cells import BLANKS, distinct, key, label, number_in, parse
+from motoradapt.data.reading.cells import BLANKS, distinct, key, label, number_in, numbers_in, parse
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ROLES, ReadOptions
 
@@ -66,6 +66,14 @@ class Rows:
         """Each person's first row."""
         return run_starts(self[PERSON])
 
+    def varies(self, column: str) -> bool:
+        """Whether it changes within anyone's rows."""
+        return bool((run_starts(pd.factorize(self.frame[column])[0]) & ~self.starts()).any())
+
+    def rename(self, column: str, name: str) -> None:
+        self.frame = self.frame.rename(columns={column: name})
+        self.spellings = {text: name if ours == column else ours for text, ours in self.spellings.items()}
+
     def places(self) -> Ints:
         """Each row's place among the files' rows, from 0. The people of a wide table share theirs."""
         return np.unique((self[FILE].astype(np.int64) << 32) + self[LINE], return_inverse=True)[1]
@@ -76,9 +84,8 @@ class Rows:
             if held is not None and self.origins.pop(held, "") and held in self.spellings.values():
                 spelling = self.spelling(held)
                 own = f"{spelling}_in_file" if spelling in self or spelling == name else spelling
-                self.frame = self.frame.rename(columns={held: own})
+                self.rename(held, own)
                 self.used |= {own} if held in self.used else set()
-                self.spellings = {text: own if ours == held else ours for text, ours in self.spellings.items()}
             elif held is not None and held in self:
                 del self.frame[held]
         self.spellings[name] = role or (f"{name}_in_file" if name in ROLES else name)
@@ -192,7 +199,7 @@ class Rows:
             found = np.isnan(numbers) & (value.casefold() in BLANKS)
         else:
             codes, names = distinct(cells)
-            numbers = np.array([number_in(name) for name in names])
+            numbers = numbers_in(names)
             folded = [name.casefold() for name in names]
             kinds = ("none", "null") if column == "feedback" else ()
             wanted = [label(value).casefold()] if value else [blank for blank in BLANKS if blank not in kinds]

@@ -141,10 +141,9 @@ def _spread(rows: Rows, source: Ints, own_first: Ints) -> pd.DataFrame:
     """The data's rows at their places in the schedule. Rows between them get what never changes in a person."""
     frame = rows.frame.iloc[np.where(source < 0, own_first, source)].reset_index(drop=True)
     if (source < 0).any():
-        starts = rows.starts()
+        of_a_trial = ("response", "error", "perturbation", "feedback", "clamp_error", "break_before")
         for name in rows.columns:
-            changes = (run_starts(pd.factorize(rows.frame[name])[0]) & ~starts).any()
-            if changes or name in ("response", "error", "perturbation", "feedback", "clamp_error", "break_before"):
+            if name in of_a_trial or rows.varies(name):
                 frame[name] = frame[name].where(source >= 0)
         frame[LINE] = frame[LINE].where(source >= 0, 0)
     return frame

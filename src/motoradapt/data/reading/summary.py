@@ -29,7 +29,7 @@ def facts(table: pd.DataFrame, step: str, reports: Collection[str] = ()) -> dict
         found |= {heading: f"{table[role].count():,} reported"} if role in reports else {}
     if "aiming" in reports and not table["aiming"].all():
         found["Aim withheld"] = counted(int((table["aiming"] == 0).sum()), step)
-    schedules = count_schedules(table)
+    schedules = len(set(schedule_keys(table)))
     whose = "" if schedules == 1 else f"{schedules:,} different schedules; for {people[0]}, "
     found["Blocks"] = whose + _blocks(table.iloc[: lengths[0]])
     for column in [column for column in ("phase", "target", "hand", "context") if column in table]:
@@ -51,10 +51,6 @@ def _kinds(table: pd.DataFrame) -> str:
 def counts_of(table: pd.DataFrame, step: str) -> str:
     responses = counted(table["response"].count(), "response")
     return f"There are {counted(len(table), step)} ({_kinds(table)}), with {responses}."
-
-
-def count_schedules(table: pd.DataFrame) -> int:
-    return len(set(schedule_keys(table)))
 
 
 def schedule_keys(table: pd.DataFrame) -> np.ndarray:

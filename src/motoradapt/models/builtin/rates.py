@@ -12,6 +12,15 @@ THESIS = "Ghazizadeh 2005"
 ZARAHN = "Zarahn, Weston, Liang, Mazzoni and Krakauer 2008"
 HALF_THE_VARIANCE = (0.5**0.5, "sd_state")
 """Two states that sum to one must each carry this much of its noise."""
+TYPICAL_RATES = {
+    "a": (0.9, 0.99),
+    "b": (0.1, 0.3),
+    "a_fast": (0.55, 0.85),
+    "b_fast": (0.12, 0.4),
+    "a_slow": (0.99, 0.999),
+    "b_slow": (0.02, 0.08),
+}
+"""Of people adapting to a rotated cursor. The models' defaults are those of one force-field study, with no spread."""
 
 
 def only_state(x: Named, p: Named, trial: Trial) -> object:

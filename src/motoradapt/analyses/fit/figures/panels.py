@@ -17,9 +17,8 @@ from motoradapt.inference.fitting.averaging import EVERYONE, groups_of
 from motoradapt.inference.fitting.phases import block_numbers
 from motoradapt.inference.fitting.study import Study
 from motoradapt.reporting.layout import shortened
-from motoradapt.reporting.style import SCHEDULE, SHADES, scale
+from motoradapt.reporting.style import SCHEDULE, SHADE_NAMES, SHADES, scale
 
-SHADE_NAMES = {"clamp": "clamp", "none": "no feedback"}
 _MOST_SCHEDULES = 6
 
 

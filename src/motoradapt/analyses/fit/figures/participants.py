@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from motoradapt.analyses.fit.figures.curves import trial_label
-from motoradapt.analyses.fit.figures.panels import SHADE_NAMES, Panel, as_shown, spans_of
+from motoradapt.analyses.fit.figures.panels import Panel, as_shown, spans_of
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.reporting.layout import add_legend, columns_for, entries_of, new_figure, shortened, text_width
-from motoradapt.reporting.style import DATA, SCHEDULE, SHADES, ink, room, scale, sheet, small, styled
+from motoradapt.reporting.style import DATA, SCHEDULE, SHADE_NAMES, SHADES, ink, room, scale, sheet, small, styled
 
 _CELL_WIDTH, _CELL_HEIGHT = 0.92, 0.74
 _FOOT = 0.24

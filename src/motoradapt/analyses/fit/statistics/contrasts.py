@@ -7,7 +7,7 @@ import pandas as pd
 
 from motoradapt.analyses.fit.paper.sentences import contrasts_in_words
 from motoradapt.analyses.fit.paper.tables import contrasts_table
-from motoradapt.analyses.fit.statistic import Statistic
+from motoradapt.analyses.fit.statistic import Statistic, clearest
 from motoradapt.base.errors import InputError
 from motoradapt.base.tables import stacked
 from motoradapt.base.workers import Workers
@@ -43,15 +43,14 @@ class Contrasts(Statistic):
             return
         label = self.findings.best.label
         own = self.findings.without_nuisance(self.table[self.table["model"] == label])
-        shown = own.sort_values("p", kind="stable").head(_MOST_ON_SCREEN).sort_index()
-        which = f", the {len(shown)} clearest of {len(own)}" if len(shown) < len(own) else ""
+        shown, which = clearest(own, _MOST_ON_SCREEN)
         if len(shown):
             groups = ["group"] if "group" in shown and shown["group"].notna().any() else []
             table = shown[[*groups, "parameter", "first", "second", "difference", "lower", "upper", "p_adjusted"]]
             untested = shown["p"].isna()
             yield Table(
                 table.assign(note=shown["note"].where(untested, "")) if untested.any() else table,
-                f"Contrasts in {label} (second minus first{which})",
+                f"Contrasts in {label} (second minus first{which and ', '}{which})",
             )
 
     def blocks(self) -> Iterator[Block]:

@@ -7,7 +7,7 @@ import pandas as pd
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.paper.sentences import correlations_in_words, effects_in_words
 from motoradapt.analyses.fit.paper.tables import correlations_table, effects_table
-from motoradapt.analyses.fit.statistic import Statistic
+from motoradapt.analyses.fit.statistic import Statistic, clearest
 from motoradapt.base.tables import stacked
 from motoradapt.base.workers import Workers
 from motoradapt.inference.pooling import Pooled
@@ -70,11 +70,10 @@ class Correlations(Statistic):
 
     def brief(self) -> Iterator[Table]:
         own = self.table[self.table["model"] == self.findings.best.label]
-        shown = own.sort_values("p", kind="stable").head(_MOST_ON_SCREEN).sort_index()
-        which = f" (the {len(shown)} clearest of {len(own)})" if len(shown) < len(own) else ""
+        shown, which = clearest(own, _MOST_ON_SCREEN)
         if len(shown):
             table = shown[["parameter", "covariate", "r", "lower", "upper", "p_adjusted"]]
-            yield Table(table, f"Correlations, allowing for the error of estimation{which}")
+            yield Table(table, f"Correlations, allowing for the error of estimation{which and f' ({which})'}")
 
     def blocks(self) -> Iterator[Block]:
         if len(self.table):
