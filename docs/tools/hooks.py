@@ -46,7 +46,7 @@ def on_page_markdown(markdown, page, config, files):
 def _picture(path, caption):
     source = f"data:{_PICTURES[path.suffix]};base64,{base64.b64encode(path.read_bytes()).decode()}"
     return (
-        f'<figure><div tabindex="0"><img src="{source}" alt="{escape(caption.replace("`", ""))}"></div>'
+        f'<figure><img src="{source}" alt="{escape(caption.replace("`", ""))}">'
         f"<figcaption>{html_of(caption)}</figcaption></figure>"
     )
 
@@ -61,7 +61,8 @@ def _section(report, title):
 
 
 def on_page_content(html, **_):
-    """A line must not break at the hyphens of an option."""
+    """On a phone, a cell of prose must not shrink to a word a line, and no line may break at an option's hyphens."""
+    html = re.sub(r"<td>(?=(?:(?!</td>).){80})", '<td class="prose">', html)
     return re.sub(r"(<[^>]*>)|--[a-z][\w-]*", lambda match: match[1] or f'<span class="flag">{match[0]}</span>', html)
 
 
