@@ -57,6 +57,7 @@ nav:
       - group-curves.md
       - savings.md
       - several-outputs.md
+      - coin.md
       - Figures, tables and text: figures.md
       - explorer.md
       - planning.md

@@ -12,7 +12,7 @@ from motoradapt.engine.packing import pack
 from motoradapt.engine.variant import Variant
 from motoradapt.models.calculus import evaluate, jacobian, pullback
 from motoradapt.models.expression import apply, as_expr, symbol, where
-from motoradapt.models.student import with_noise
+from motoradapt.models.noises import with_noise
 
 
 def untidy_table():

@@ -10,7 +10,7 @@ from scipy import integrate, stats
 import motoradapt as ma
 from motoradapt.engine.packing import pack
 from motoradapt.engine.variant import Variant
-from motoradapt.models.student import with_noise
+from motoradapt.models.noises import with_noise
 
 ONE = {"a": 0.95, "b": 0.2, "bias": 1.0}
 

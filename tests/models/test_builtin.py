@@ -47,7 +47,7 @@ RECOVERY = {
 }
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name, model in MODELS.items() if not model.simulation])
 @pytest.mark.parametrize(
     ("method", "noise"), [("ls", {"sd_measure": 0.01}), ("ml", {"sd_state": 0.003, "sd_output": 0.02})]
 )

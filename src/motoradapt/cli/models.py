@@ -86,7 +86,7 @@ def _one(model: Model, options: ModelOptions) -> Iterator[str]:
 def _parameter(model: Model, parameter: Parameter, options: ModelOptions) -> list[str]:
     value = options.set.get(parameter.name, parameter.default)
     remarks = [f"one per {model.vary[parameter.name]}"] if parameter.name in model.vary else []
-    if parameter.fixed and parameter.role in (Role.RECORD_NOISE, Role.BREAK):
+    if parameter.fixed and parameter.role in (Role.RECORD_NOISE, Role.BREAK) and not model.simulation:
         remarks.append("fitted where the design allows")
     elif parameter.fixed:
         remarks.append("fixed unless freed")

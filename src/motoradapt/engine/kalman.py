@@ -39,6 +39,10 @@ class KalmanLikelihood:
         return self.kernels.state_names
 
     @property
+    def smoothed_states(self) -> tuple[str, ...]:
+        return self.state_names[: self.kernels.n_noisy]
+
+    @property
     def cost(self) -> int:
         return (self.kernels.n_noisy + 1) ** 2
 

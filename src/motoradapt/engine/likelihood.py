@@ -141,5 +141,16 @@ class Scores(Protocol):
 
 @runtime_checkable
 class Smooths(Protocol):
+    @property
+    def smoothed_states(self) -> tuple[str, ...]: ...
+
     def smooth(self, theta: Floats) -> Smoothed:
-        """One-step predictions, and the first `state_names` given all of a person's responses."""
+        """One-step predictions, and the `smoothed_states` given all of a person's responses."""
+
+
+@runtime_checkable
+class Simulated(Protocol):
+    """A likelihood estimated from random runs. It is too noisy to probe or to climb, so it has its own search."""
+
+    def search(self, seed: int) -> tuple[Optima, Floats]:
+        """Each person's best point, scored on runs that played no part in choosing it, and that score's error."""

@@ -36,7 +36,10 @@ def freed_by_design(
     variant: Variant, traced: Trace, table: pd.DataFrame, scored: Bools, person: Ints
 ) -> dict[str, Bools]:
     """For each parameter that is fitted unless the user says otherwise, the people for whom it is."""
-    observation, freed = variant.model.observation, {}
+    observation = variant.model.observation
+    if observation.is_correlated:
+        return {}  # all its noise is unseen already, and models that are compared by it must be allowed the same
+    freed = {}
     if variant.method == "ml" and _is_open(variant, observation.record_noise.name, observation.motor_noise.name):
         with_feedback = np.bincount(person, scored & (table["feedback"] == "normal").to_numpy())
         freed[observation.record_noise.name] = with_feedback >= FEWEST_WITH_FEEDBACK

@@ -27,6 +27,7 @@ from motoradapt.models.declaration import BREAK_LENGTH, Constraint
 from motoradapt.models.expression import Expr, Symbol, symbol
 from motoradapt.models.keys import Key, Levels, level_name
 from motoradapt.models.linear import Derived, derived_quantities
+from motoradapt.models.observation import Observation
 from motoradapt.models.parameters import Role
 from motoradapt.models.tracing import Trace, trace
 
@@ -121,7 +122,9 @@ def pack(
         packer = _Packer(
             columns, levels, bool(clamped[one]), rows, firsts, inputs[rows] if len(rows) < len(inputs) else inputs
         )
-        cohorts += packer.cohorts(own, people, with_special_cases)
+        cohorts += (
+            packer.simulated(own, people) if own.model.simulation else packer.cohorts(own, people, with_special_cases)
+        )
     return cohorts
 
 
@@ -161,6 +164,21 @@ class _Packer:
             problem = self.problem(own, with_special_cases, labelling)[1] if own.idle or labelling else whole
             yield Cohort(people[chosen], own, traced, problem.take(chosen))
 
+    def simulated(self, variant: Variant, people: Ints) -> Iterator[Cohort]:
+        """These people, divided by whether they have cues."""
+        from motoradapt.engine.coin import likelihood as coin  # it loads Numba, which nothing else needs
+
+        schedules, units = coin.schedules_in(self.columns.table.iloc[self.rows], self.first_row, variant.label)
+        noise = self.problem(coin.noise_variant(variant), with_special_cases=False)[1]
+        traced = trace(variant.model, {})
+        for chosen in _alike(np.array([[schedule.has_cues] for schedule in schedules])):
+            own = variant if schedules[chosen[0]].has_cues else coin.without_cues(variant)
+            space = build_space(own, traced.parameters, self.levels)
+            assert variant.model.simulation
+            likelihood = coin.CoinLikelihood(variant.model.simulation, space, schedules, units, noise)
+            problem = Problem(space, likelihood, (), _derived_kernel(space, {}), ())
+            yield Cohort(people[chosen], own, traced, problem.take(chosen))
+
     def problem(
         self, variant: Variant, with_special_cases: bool, labelling: Sequence[Constraint] = (), only_seeds: bool = False
     ) -> tuple[Trace, Problem]:
@@ -182,7 +200,10 @@ class _Packer:
         if not only_seeds:
             has_breaks = constants.get(BREAK_LENGTH.name) != 0
             check_blanks(traced, variant.varying, has_breaks, self.columns, self.rows, self.first_row)
-        derived = {} if only_seeds else _derived(derived_quantities(traced, self.clamped), variant, space, self.levels)
+        learner = traced
+        if variant.model.observation.is_correlated and variant.model.states:
+            learner = trace(replace(variant.model, observation=Observation()), sizing)  # wander is no mode of learning
+        derived = {} if only_seeds else _derived(derived_quantities(learner, self.clamped), variant, space, self.levels)
         cases = tuple(
             _special_case(space, self.problem(simpler, True, only_seeds=True)[1], ways)
             for simpler, ways in variant.special_cases(list(traced.parameters))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from motoradapt.base.arrays import Bools, Floats
+from motoradapt.engine.likelihood import Simulated
 from motoradapt.engine.problem import Problem
 from motoradapt.engine.search.starts import draw
 from motoradapt.models.declaration import Constraint, Model
@@ -28,6 +29,8 @@ def _is_same(first: Floats, second: Floats) -> Bools:
 
 def idle_parameters(problem: Problem) -> Bools:
     """`[person, k]`: the free parameters that cannot change the likelihood, as a rate for trials without feedback."""
+    if isinstance(problem.likelihood, Simulated):
+        return np.zeros((len(problem), problem.space.size), dtype=bool)
     points, limits = _probes(problem), problem.limits()
     is_idle = np.repeat(problem.n_observed[:, None] > 0, problem.space.size, axis=1)
     is_tried = np.zeros(len(problem), dtype=bool)

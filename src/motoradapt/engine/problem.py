@@ -19,6 +19,7 @@ from motoradapt.engine.likelihood import (
     Limits,
     Optima,
     Score,
+    Simulated,
     Smoothed,
     Smooths,
     Streams,
@@ -182,6 +183,8 @@ class Problem:
 
         Below a `thoroughness` of 1 it has fewer starts, and none from special cases.
         """
+        if isinstance(self.likelihood, Simulated):
+            return self.likelihood.search(seed)[0]
         drawn, reach = self.drawn_starts(seed, thoroughness)
         known = [] if also_from is None else [also_from]
         for case in self.special_cases if thoroughness >= 1 else ():

@@ -161,10 +161,11 @@ def _with_options(variant: Variant, parameter: Parameter, key: Key) -> Parameter
     if parameter.unit == "noise" and low < 0:
         raise InputError(f"{name} is a standard deviation, so its bounds cannot go below 0.")
     chosen = replace(parameter, bounds=(low, high), start=parameter.start or parameter.bounds)
-    if variant.method == "ls" and parameter.unit == "noise" and parameter.role != Role.RECORD_NOISE:
+    is_noise = parameter.unit == "noise" or parameter.role == Role.PERSISTENCE
+    if variant.method == "ls" and is_noise and parameter.role != Role.RECORD_NOISE:
         if value or name in variant.free or name in variant.vary:
             raise InputError(f"{name} is 0 under least squares. Use --method ml to fit or set it.")
-        return replace(chosen, fixed=True, default=0.0)
+        return replace(chosen, fixed=True, default=0.0 if parameter.unit == "noise" else parameter.default)
     if value is not None:
         if not low <= value <= high:
             raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from motoradapt.base.converters import Given, assignments, interval, names, number, several, text, trial_range
+from motoradapt.base.converters import Given, assignments, integer, interval, names, number, several, text, trial_range
 from motoradapt.base.errors import unknown
 from motoradapt.base.options import (
     Columns,
@@ -42,8 +42,9 @@ class ParameterOptions(Options):
     vary: Columns = option(
         assignments(text), "NAME[,NAME]=COLUMN", "Fit one value for each value of a column.", repeats=True
     )
-    noise: Literal["gaussian", "student"] | None = choice(
-        ("gaussian", "student"), "The noise of each trial: Gaussian (default), or Student's t for heavy tails."
+    noise: Literal["gaussian", "student", "correlated"] | None = choice(
+        ("gaussian", "student", "correlated"),
+        "The noise: Gaussian (default), Student's t for heavy tails, or correlated around the noise-free curve.",
     )
     unordered: bool = switch("Drop the orderings between parameters, such as b_slow <= b_fast.")
 
@@ -100,6 +101,9 @@ class EstimationOptions(ParameterOptions, RunOptions):
     trials: TrialRange = option(trial_range, "FIRST-LAST", "Score only the responses of these trials.")
     outliers: Literal["screen", "keep"] = choice(
         ("screen", "keep"), "Leave wild reaches unscored (default), or keep them.", "screen"
+    )
+    runs: int | None = option(
+        integer(20, 100_000), "N", "Runs on which a fit of COIN is scored (default: 200). Its search grows with them."
     )
     response_only: bool = switch("Fit the response alone, without any reported aim or other further output.")
     group_mean: bool = switch("Fit each group's mean curve, by least squares, instead of each participant.")

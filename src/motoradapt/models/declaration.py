@@ -87,6 +87,18 @@ class Nested:
     values: Mapping[str, float | str | tuple[float, str]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Simulation:
+    """Marks a model whose curve is the mean of random `runs`. It reads those `columns` that the data have."""
+
+    summary: tuple[str, ...]
+    """What stands in the place of its equations."""
+    columns: tuple[str, ...]
+    adds_parts: bool = False
+    """Whether the movement is the sum of an explicit and an implicit part."""
+    runs: int = 200
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """A model of trial-by-trial learning.
@@ -101,6 +113,8 @@ class Model:
 
     `outputs` maps the columns of whatever else is recorded, such as `aim`, to functions like `output`. Those, and
     `update`, may also use the trial's `x.movement` and `x.error`.
+
+    `simulation` is for the built-in COIN alone, which the engine runs itself.
     """
 
     name: str
@@ -118,6 +132,7 @@ class Model:
     source: str = ""
     observation: Observation = field(default_factory=Observation)
     outputs: "Mapping[str, Callable[[Named, Named, Trial], object]]" = field(default_factory=dict)
+    simulation: Simulation | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         import cloudpickle  # pickle itself cannot hold a lambda, or a function from a file that was only run
@@ -141,13 +156,21 @@ class Model:
     def common_parameters(self) -> dict[str, Parameter]:
         """Those that it has without declaring them."""
         noises = [state.noise for state in self.declared_states if not state.auxiliary] or [_STATE_NOISE]
+        if self.observation.is_correlated:
+            noises = [replace(noise, fixed=True) for noise in noises]
         recording = [parameter for each in self.recordings for parameter in each]
-        return _by_role(*sorted(noises, key=lambda p: p is not _STATE_NOISE), *self.observation.parameters, *recording)
+        if self.simulation:
+            return _by_role(*(p for p in (*self.observation.parameters, *recording) if p.role != Role.MOTOR_NOISE))
+        noises.sort(key=lambda p: p.name != _STATE_NOISE.name)
+        return _by_role(*noises, *self.observation.parameters, *recording, BREAK_LENGTH)
 
     def with_outputs(self, names: Sequence[str]) -> "Model":
         """Without the further outputs that are not named."""
         kept = {name: self.outputs[name] for name in names if name in self.outputs}
         return self if list(kept) == list(self.outputs) else replace(self, outputs=kept)
+
+    def with_runs(self, runs: int) -> "Model":
+        return replace(self, simulation=replace(self.simulation, runs=runs)) if self.simulation else self
 
     def parameters_for(self, levels: Levels) -> dict[str, Parameter]:
         """The model's own parameters, then the common ones that it does not declare itself."""
@@ -175,10 +198,10 @@ BREAK_LENGTH = Parameter(
 
 
 def _by_role(*parameters: Parameter) -> dict[str, Parameter]:
-    return {p.name: p for p in sorted((*parameters, BREAK_LENGTH), key=lambda p: p.role)}
+    return {p.name: p for p in sorted(parameters, key=lambda p: p.role)}
 
 
-COMMON = _by_role(_STATE_NOISE, *Observation().parameters)
+COMMON = _by_role(_STATE_NOISE, *Observation().parameters, BREAK_LENGTH)
 """Parameters that every model has."""
 
 

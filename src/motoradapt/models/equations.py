@@ -21,6 +21,8 @@ def equations(trace: Trace) -> list[str]:
 
     A model of many states is clearer as it was written, so its source is given instead.
     """
+    if trace.model.simulation:
+        return list(trace.model.simulation.summary)
     named = {"output": trace.output} | dict(zip(trace.model.outputs, trace.outputs, strict=True))
     for state, following, first in zip(trace.states, trace.update, trace.initial, strict=True):
         named[f"{state.value.name}′"] = following

@@ -42,6 +42,8 @@ class LinearForm:
 
 def linear_form(trace: Trace) -> LinearForm | None:
     """The model's matrices, in terms of parameters and columns, or None if it is not linear."""
+    if trace.model.simulation:
+        return None
     if trace.has_kinks() or trace.n_noisy < len(trace.states) or MOVEMENT.value in symbols_in(trace.update):
         return None
     slopes = jacobian(trace.update, [*trace.state_symbols, ERROR.value])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from motoradapt.base.errors import InputError, unknown
 from motoradapt.models.builtin import MODELS
+from motoradapt.models.builtin.coin import VARIANTS
 from motoradapt.models.builtin.later import MOST_RATES, multi_rate
 from motoradapt.models.declaration import Model
 
@@ -51,9 +52,9 @@ def get_model(reference: str | Model) -> Model:
         raise InputError(f"Say which model in {reference} to use, as {reference}:NAME.")
     if (rates := re.fullmatch(r"multi-rate-(\d)", reference)) and 2 <= int(rates[1]) <= MOST_RATES:
         return multi_rate(int(rates[1]))
-    if reference not in MODELS:
-        raise unknown("model", reference, MODELS)
-    return MODELS[reference]
+    if reference not in (known := MODELS | VARIANTS):
+        raise unknown("model", reference, known)
+    return known[reference]
 
 
 def stands_for(given: str | Model, recorded: str) -> bool:
@@ -74,7 +75,7 @@ def code_not_named(folder: Path, recorded: str) -> InputError:
 
 
 def is_builtin(model: Model) -> bool:
-    return model in (*MODELS.values(), *map(multi_rate, range(2, MOST_RATES + 1)))
+    return model in (*MODELS.values(), *VARIANTS.values(), *map(multi_rate, range(2, MOST_RATES + 1)))
 
 
 def _from_file(path: Path, name: str) -> Model:

@@ -71,6 +71,11 @@ class Observation:
         """The parameters of the noise's distribution, besides its size."""
         return ()
 
+    @property
+    def is_correlated(self) -> bool:
+        """Whether the noise is that of `Correlated`."""
+        return False
+
     def variance_factor(self, squared: "Expr", observed: "Expr", p: Mapping[str, "Expr"]) -> "Expr | float":
         """How much larger than usual both noises are taken to be, given the squared standardised innovation."""
         return 1.0
@@ -86,3 +91,30 @@ class Observation:
     def normal_scores(self, innovations: "Floats", *shape: "Floats") -> "Floats":
         """Standardised innovations, transformed so that they are normal if the model is right."""
         return innovations
+
+
+WANDER = "wander"
+WANDER_SD = _noise("sd_wander", "noise added on each trial to the wander", (0.03, 0.6), Role.STATE_NOISE)
+WANDER_RETENTION = Parameter(
+    "a_wander", "retention of the wander", (0.5, 1), (0.6, 0.995), 0.9, "near-one", role=Role.PERSISTENCE
+)
+"""With less retention than this, wander could not be told from the noise of each trial."""
+
+
+@dataclass(frozen=True)
+class Correlated(Observation):
+    """The record is the noise-free curve, plus a slow wander and the noise of each trial. Nobody learns from either.
+
+    It asks nothing of a model but its curve, so every model can be given the very same noise.
+    """
+
+    motor_noise: Parameter = replace(_SD_OUTPUT, fixed=True)  # noqa: RUF009
+    record_noise: Parameter = replace(_SD_MEASURE, fixed=False, start=_SD_OUTPUT.start)  # noqa: RUF009
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return *super().parameters, WANDER_SD, WANDER_RETENTION
+
+    @property
+    def is_correlated(self) -> bool:
+        return True

@@ -15,6 +15,7 @@ class Role(IntEnum):
     MOTOR_NOISE = auto()
     RECORD_NOISE = auto()
     TAILS = auto()
+    PERSISTENCE = auto()
     GAIN = auto()
     BREAK = auto()
 
@@ -42,11 +43,13 @@ class Parameter:
     role: Role = Role.LEARNING
     output: int = 0
     """Whose offset, gain or noise it is: 0 for the movement's, and from 1 those of a model's further `outputs`."""
+    by_ratio: bool = False
+    """Whether it ranges over powers of ten, so that it is known only if it is known to within a factor."""
 
     @property
     def shapes_curve(self) -> bool:
         """Whether it changes the shape of the expected curve, as all but the offset and the noise do."""
-        return self.unit != "noise" and self.role not in (Role.OFFSET, Role.TAILS)
+        return self.unit != "noise" and self.role not in (Role.OFFSET, Role.TAILS, Role.PERSISTENCE)
 
     @property
     def is_nuisance(self) -> bool:

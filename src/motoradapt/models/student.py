@@ -1,14 +1,13 @@
 """Heavy-tailed noise: on each trial one random factor scales both the motor noise and the record noise."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import log, pi
 
 import numpy as np
 from scipy import special
 
 from motoradapt.base.arrays import Floats
-from motoradapt.models.declaration import Model
 from motoradapt.models.expression import Expr, apply, as_expr, where
 from motoradapt.models.observation import Observation
 from motoradapt.models.parameters import Parameter, Role
@@ -47,10 +46,6 @@ class Student(Observation):
     def normal_scores(self, innovations: Floats, *shape: Floats) -> Floats:
         tail = special.stdtr(1 / np.maximum(shape[0], _LIGHTEST), -np.abs(innovations))
         return np.asarray(-np.sign(innovations) * special.ndtri(tail))
-
-
-def with_noise(model: Model, noise: str | None) -> Model:
-    return replace(model, observation=Student(**vars(model.observation))) if noise == "student" else model
 
 
 def _log1p_over(x: Expr) -> Expr:

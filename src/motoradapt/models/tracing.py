@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from motoradapt.models.calculus import is_extreme, jacobian, ordered, structure,
 from motoradapt.models.declaration import BREAK_LENGTH, Model, State
 from motoradapt.models.expression import Expr, ExprArray, Symbol, TraceError, as_expr, is_constant, symbol, where
 from motoradapt.models.keys import Levels, level_name
+from motoradapt.models.observation import WANDER, WANDER_RETENTION, WANDER_SD
 from motoradapt.models.parameters import Parameter
 from motoradapt.models.soundness import check_declaration, check_names
 
@@ -126,7 +127,7 @@ def trace(model: Model, levels: Levels, columns: Sequence[str] | None = None) ->
     declared = sorted(model.declared_states, key=lambda state: state.auxiliary)
     arrays = {state.name: _state_symbols(state, levels) for state in declared}
     n_noisy = sum(arrays[state.name].size for state in declared if not state.auxiliary)
-    check_declaration(model, parameters, n_noisy)
+    check_declaration(model, parameters, n_noisy + model.observation.is_correlated)
     p = Named("parameter", {name: symbol("parameter", name) for name in parameters})
     trial = Trial(levels, columns)
 
@@ -143,7 +144,7 @@ def trace(model: Model, levels: Levels, columns: Sequence[str] | None = None) ->
         return all_states(dict.fromkeys(arrays, 0) | dict(returned))
 
     state_sd = [p[state.noise.name] for state in declared if not state.auxiliary for _ in arrays[state.name].flat]
-    return Trace(
+    traced = Trace(
         model,
         levels,
         parameters,
@@ -156,6 +157,33 @@ def trace(model: Model, levels: Levels, columns: Sequence[str] | None = None) ->
         initial_sd=[_call(model, model.initial_sd, _one_number, p)] * n_noisy if model.initial_sd else state_sd,
         rest=_call(model, model.rest, all_states, states(), p[BREAK_LENGTH.name], p, trial) if model.rest else None,
         outputs=[_call(model, function, _one_number, moved(), p, trial) for function in model.outputs.values()],
+    )
+    return _with_wander(traced) if model.observation.is_correlated else traced
+
+
+def _with_wander(traced: Trace) -> Trace:
+    """With one more state, which is added to the movement and taken off again wherever the learner sees it."""
+    wander, sd, n = symbol("state", WANDER), symbol("parameter", WANDER_SD.name), traced.n_noisy
+    unseen = {
+        ERROR.value: ERROR + symbol("indicator", "feedback", "normal") * wander,
+        MOVEMENT.value: MOVEMENT - wander,
+    }
+    kept = symbol("parameter", WANDER_RETENTION.name)
+
+    def among(others: list[Expr], own: Expr) -> list[Expr]:
+        return [*others[:n], own, *others[n:]]
+
+    return replace(
+        traced,
+        states=among(traced.states, wander),
+        n_noisy=n + 1,
+        output=traced.output + wander,
+        update=among(substitute(traced.update, unseen), kept * wander),
+        initial=among(traced.initial, as_expr(0)),
+        state_sd=[*traced.state_sd, sd],
+        initial_sd=[*traced.initial_sd, sd],
+        rest=traced.rest and among(traced.rest, wander * kept ** symbol("parameter", BREAK_LENGTH.name)),
+        outputs=substitute(traced.outputs, unseen),
     )
 
 

@@ -40,7 +40,7 @@ OWN = ma.Model(
     initial=lambda p, trial: {"m": 3 * p.b},
     outputs={"aim": lambda x, p, trial: p.b * x.error + x.movement},
 )
-UNTRACED = replace(MODELS["single-state"], name="particles", update=None)
+UNTRACED = replace(MODELS["coin"], name="particles")
 ODD = ma.Paradigm(
     HOSTILE,
     [

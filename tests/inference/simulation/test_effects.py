@@ -44,11 +44,12 @@ def test_the_three_models_of_the_thesis(effects):
 
 
 def test_each_later_model_has_its_signature(effects):
-    assert showing(effects, "lasting savings") == {"memory-of-errors", "adaptive-bayesian-learner"}
+    assert showing(effects, "lasting savings") == {"memory-of-errors", "adaptive-bayesian-learner", "coin"}
     assert abs(effects.loc["bayesian-learner", "lasting savings"]) < 0.01
-    assert showing(effects, "dual adaptation") == {"contexts"}
+    assert showing(effects, "dual adaptation") == {"contexts", "coin"}
     assert showing(effects, "saturation") == {"saturating", "relevance", "pea", "premo"}
     assert effects.loc["saturating", "saturation"] == pytest.approx(1)
+    assert effects.loc["coin", "rebound"] > 0.2 and np.isnan(effects.loc["coin", "saturation"])
     assert showing(effects, "early transfer") == {"two-rate-interlimb"}
     assert showing(effects, "local learning") == set(IDENTIFIED_BY["generalization"])
 
@@ -83,7 +84,7 @@ def test_the_command_shows_one_model(command):
 
 
 def test_every_model_with_parameters_has_a_paradigm():
-    assert {name for names in IDENTIFIED_BY.values() for name in names} == set(MODELS) - {"global-mean"}
+    assert {name for names in IDENTIFIED_BY.values() for name in names} == set(MODELS) - {"global-mean", "coin"}
 
 
 @pytest.mark.parametrize(("paradigm", "name"), [(p, name) for p, names in IDENTIFIED_BY.items() for name in names])

@@ -32,7 +32,7 @@ _WITHOUT_SCRIPT = "The explorer's sliders need JavaScript, which is switched off
 
 def can_be_shown(model: Model) -> bool:
     """Whether it has equations to trace."""
-    return model.update is not None
+    return model.simulation is None
 
 
 def not_traced(label: str) -> str:

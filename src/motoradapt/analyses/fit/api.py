@@ -23,7 +23,13 @@ from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.run import read_for_fitting
-from motoradapt.inference.fitting.variants import ModelChoice, model_choices, one_spelling, requested_variants
+from motoradapt.inference.fitting.variants import (
+    ModelChoice,
+    model_choices,
+    noise_to_record,
+    one_spelling,
+    requested_variants,
+)
 from motoradapt.inference.statistics.comparison import comparison_table
 from motoradapt.models.declaration import Model
 from motoradapt.models.lookup import code_not_named, names_code, stands_for
@@ -62,6 +68,7 @@ def fit(arguments: FitArguments) -> Result:
     """
     options, models = arguments.only(FitOptions), one_spelling(arguments.models, arguments.model)
     variants = requested_variants(models, options)
+    options = replace(options, noise=noise_to_record(variants, options) or options.noise)
     provenance = Provenance.of(model_choices(models, options), options)
     data = read_for_fitting(arguments.data, models, options, arguments.only(ReadOptions))
     asked = [kind for kind in all_statistics() if kind.is_asked_for(options)]

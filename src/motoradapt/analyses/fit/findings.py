@@ -9,7 +9,7 @@ import pandas as pd
 
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.base.arrays import Ints
-from motoradapt.base.errors import listed
+from motoradapt.base.errors import InputError, listed
 from motoradapt.base.tables import stacked
 from motoradapt.base.workers import Workers
 from motoradapt.data.reading.data import Data
@@ -122,6 +122,7 @@ class Findings:
 
 
 def analyse(data: Data, variants: list[Variant], options: FitOptions, workers: Workers) -> Findings:
+    _check_offered(variants, options)
     fits, seed = fit_variants(data, variants, options, workers), options.seed
     check_shared_names(fits, options.share)
     if options.group_mean:
@@ -135,6 +136,18 @@ def analyse(data: Data, variants: list[Variant], options: FitOptions, workers: W
     if options.share:
         return Findings(options, fits, twins, [share(fit, options.share, seed, workers) for fit in fits])
     return Findings(options, fits, twins, [])
+
+
+def _check_offered(variants: list[Variant], options: FitOptions) -> None:
+    """Refuse at once what a simulated likelihood would refuse, or take days over, only after its fit."""
+    of_people = None if options.group_mean else options.intervals
+    needs = {"--pool": options.pool, "--share": options.share, "--likelihood-ratio": options.likelihood_ratio}
+    asked = [flag for flag, value in (needs | {"--intervals": of_people}).items() if value]
+    if asked and (simulated := [variant.label for variant in variants if variant.model.simulation]):
+        raise InputError(
+            f"{asked[0]} needs a smooth likelihood that is quick to refit, and that of {simulated[0]} is simulated. "
+            "Leave out one of the two. Means across people still have their intervals, and --contrast its tests."
+        )
 
 
 def _of_curves(fits: list[Fit], options: FitOptions, workers: Workers) -> Findings:

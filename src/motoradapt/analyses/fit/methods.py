@@ -22,6 +22,10 @@ _ONE_TRIAL = """movement = output + N(0, sd_output²)
 response = movement + bias + N(0, sd_measure²)
 error    = perturbation − movement; the clamped error in a clamp; 0 without feedback
 Each state starts from, and on every trial gains, N(0, sd_state²). A prime marks the next trial."""
+_CORRELATED = """With correlated noise:
+response = the noise-free movement + wander + bias + N(0, sd_measure²)
+wander′  = a_wander · wander + N(0, sd_wander²)
+The learner sees neither the wander nor the noise. A prime marks the next trial."""
 
 
 def methods_paragraph(findings: Findings, statistics: list[str]) -> str:
@@ -30,7 +34,8 @@ def methods_paragraph(findings: Findings, statistics: list[str]) -> str:
 
 
 def equation_blocks(findings: Findings) -> list[Block]:
-    blocks: list[Block] = [Text(_ONE_TRIAL, "code")]
+    kinds = dict.fromkeys(fit.variant.model.observation.is_correlated for fit in findings.fits)
+    blocks: list[Block] = [Text(_CORRELATED if is_correlated else _ONE_TRIAL, "code") for is_correlated in kinds]
     for fit in findings.fits:
         model, traced = fit.variant.model, fit.cohorts[0].trace
         source = f" ({model.source}.)" if model.source else ""
@@ -81,9 +86,7 @@ def _fitting(findings: Findings) -> Iterator[str]:
     if fits[0].variant.method == "ls":
         yield "Parameters minimised the squared distance to the noise-free curve; likelihoods assume normal residuals."
     else:
-        yield "Parameters maximised the likelihood, from a Kalman filter in which unrecorded trials still teach."
-        if curved := [fit.label for fit in fits if linear_form(fit.cohorts[0].trace) is None]:
-            yield f"For {and_list(curved)} this is an extended Kalman filter, which may be an approximation."
+        yield from _likelihoods(fits)
     for curves in (each for each in findings.curves if each.shared):
         yield f"In {curves.fit.label}, the curves shared {curves.description}, and their summed error was minimised."
     for name in study.outputs:
@@ -95,11 +98,38 @@ def _fitting(findings: Findings) -> Iterator[str]:
     for fit in fits:
         if settings := _settings(fit):
             yield f"In {fit.label}, {and_list(settings)}."
+    yield from _search([fit for fit in fits if not fit.variant.model.simulation], options.seed)
+    for fit in fits:
+        if simulation := fit.variant.model.simulation:
+            yield (
+                f"The expected curve of {fit.label} was the mean of runs with 100 particles each. Its parameters were "
+                f"searched by CMA-ES (Hansen and Ostermeier 2001) from the best points of a Sobol survey (seed "
+                f"{options.seed}), and scored on {simulation.runs} new runs. Its Monte Carlo error combines that of "
+                "this score with the disagreement between separate searches."
+            )
+
+
+def _likelihoods(fits: list[Fit]) -> Iterator[str]:
+    correlated = [fit.label for fit in fits if fit.variant.model.observation.is_correlated]
+    if filtered := [fit for fit in fits if fit.label not in correlated]:
+        yield "Parameters maximised the likelihood, from a Kalman filter in which unrecorded trials still teach."
+        if curved := [fit.label for fit in filtered if linear_form(fit.cohorts[0].trace) is None]:
+            yield f"For {and_list(curved)} this is an extended Kalman filter, which may be an approximation."
+    if correlated:
+        yield (
+            f"The likelihood that was maximised for {and_list(correlated)} took the responses as the expected curve "
+            "plus a first-order autoregressive process and independent Gaussian noise."
+        )
+
+
+def _search(fits: list[Fit], seed: int) -> Iterator[str]:
+    if not fits:
+        return
     problems = [max((cohort.problem for cohort in fit.cohorts), key=lambda each: each.space.size) for fit in fits]
     starts = and_list([str(problem.n_starts) for problem in problems]) + (
         " starts respectively" if fits[1:] else " starts"
     )
-    yield f"The search was damped Fisher scoring within bounds, from {starts} (seed {options.seed})."
+    yield f"The search was damped Fisher scoring within bounds, from {starts} (seed {seed})."
     if seeded := [fit.label for fit, problem in zip(fits, problems, strict=True) if problem.special_cases]:
         yield f"The starts of {and_list(seeded)} included the fits of nested models."
 

@@ -91,10 +91,10 @@ def _summary(result: "Result") -> Iterator[Block]:
 def _pictures(result: "Result") -> dict[str, list[Picture]]:
     checked = [checks for each in result.statistics if isinstance(each, FitChecks) for checks in each.checked]
     view = View(result.record, checked={(checks.fit.label, checks.output): checks for checks in checked})
-    views = {"states": view.sample(), "participants": view.sample(_MOST_DRAWN)}
+    views = {"states": view.sample(), "contexts": view.sample(), "participants": view.sample(_MOST_DRAWN)}
     has_people = len(view.people) > 1 and not result.findings.options.group_mean
     kinds = {
-        "Curves": ["curves", "states", "generalization", "clamp-sizes"],
+        "Curves": ["curves", "states", "contexts", "generalization", "clamp-sizes"],
         "Parameters": ["parameters"] if has_people else [],
         "Population": ["shrinkage"],
         "Intervals": ["intervals"],

@@ -12,7 +12,7 @@ from motoradapt.base.numbers import counted, short
 from motoradapt.base.tables import with_columns
 from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.health import MAY_BE_DRIFT, NO_LEARNING, UNDETERMINED
-from motoradapt.inference.statistics.comparison import best_row, indistinguishable
+from motoradapt.inference.statistics.comparison import best_row, doubt, indistinguishable
 from motoradapt.inference.statistics.summary import quartiles
 from motoradapt.reporting.page import Table, Text
 from motoradapt.reporting.result import Brief
@@ -20,7 +20,11 @@ from motoradapt.reporting.result import Brief
 if TYPE_CHECKING:
     from motoradapt.analyses.fit.result import Result
 
-_CRITERIA = ("log_likelihood", "delta_aic", "weight_aic", "won_aic", "delta_bic", "won_bic")
+_CRITERIA = (
+    *("log_likelihood", "log_likelihood_error"),
+    *("delta_aic", "aic_error", "weight_aic", "won_aic"),
+    *("delta_bic", "bic_error", "won_bic"),
+)
 _SCORES = ("protected_exceedance", "holdout_log_likelihood", "cv_log_likelihood")
 _OF_PEOPLE_LEFT_OUT = ("left_out_mse", "delta_left_out", "won_left_out", "won_resamples")
 _FLAGS = ("not fitted", "not converged", "unstable", NO_LEARNING, MAY_BE_DRIFT, "on a bound", UNDETERMINED)
@@ -89,16 +93,21 @@ def inseparable_leaders(findings: Findings) -> list[str]:
 def _verdict(table: pd.DataFrame, prefix: str) -> str:
     ranked = table.sort_values(f"{prefix}delta_aic")
     first, second = ranked.iloc[0], ranked.iloc[1]
-    if (lead := second[f"{prefix}delta_aic"]) < TIE:
+    lead, unsure = second[f"{prefix}delta_aic"], doubt(first, second, f"{prefix}aic")
+    if is_tied := lead < max(TIE, unsure):
         verdict = f"{first['model']} and {second['model']} are tied in AIC, within {short(lead)}"
     else:
         verdict = f"{first['model']} has the lowest AIC, {short(lead)} below {second['model']}"
         if (people := first["n_participants"]) > 1:
             verdict += f", and the lowest for {first[f'{prefix}won_aic']:,} of {counted(people, 'participant')}"
-    by_bic = table.sort_values(f"{prefix}delta_bic")["model"].iloc[0]
-    agrees = by_bic == first["model"] and lead >= TIE
-    verdict += f". Summed BIC {'agrees' if agrees else f'prefers {by_bic}'}."
-    if first["n_participants"] > 2 and (chance := first["protected_exceedance"]) < _DECISIVE and lead >= TIE:
+    verdict += f" (Monte Carlo error could explain {short(unsure)})" if unsure else ""
+    by_bic, next_by_bic = (row for _, row in table.nsmallest(2, f"{prefix}delta_bic").iterrows())
+    if next_by_bic[f"{prefix}delta_bic"] < doubt(by_bic, next_by_bic, f"{prefix}bic"):
+        verdict += ". Summed BIC is tied within Monte Carlo error."
+    else:
+        agrees = by_bic["model"] == first["model"] and not is_tied
+        verdict += ". Summed BIC agrees." if agrees else f". Summed BIC prefers {by_bic['model']}."
+    if first["n_participants"] > 2 and (chance := first["protected_exceedance"]) < _DECISIVE and not is_tied:
         verdict += f" Across people that is not decisive (protected exceedance probability {chance:.2f})."
     return verdict
 

@@ -168,6 +168,19 @@ _FOR_LATER_MODELS = [
         source="After Lee and Schweighofer 2009",
     ),
     Paradigm(
+        "evoked-recovery",
+        [
+            _baseline(50),
+            _adaptation(125, 30),
+            _reversal(15, -30),
+            _clamp(2),
+            Block(2, 30, phase="evoking"),
+            _clamp(146),
+        ],
+        description="A rebound design in which two trials of the first perturbation bring its memory back at once.",
+        source="After Heald, Lengyel and Wolpert 2021",
+    ),
+    Paradigm(
         "clamp-sizes",
         [_baseline(40), _clamp(400, clamp_error=_SIZES, hold=20, shuffle=True), _dark(40)],
         description="Visual clamps from 2 to 45 degrees, both ways, 20 trials at a time.",

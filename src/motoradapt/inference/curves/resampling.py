@@ -25,7 +25,7 @@ from motoradapt.models.keys import Key
 RESAMPLES = 1000
 FEWEST_PEOPLE = 3
 _TOLERANCES = Tolerances(tolerance=2e-3, same_optimum=1.5, final_tolerance=1e-5)
-_TRIALS_IN_A_PIECE = 100_000
+_TRIALS_IN_A_PIECE, _USUAL_COST = 100_000, 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ def refit(curves: GroupCurves, people: People, counts: Floats, seed: int, worker
         return Refits(curves, people, counts, np.empty((len(counts), 0)), np.ones(len(counts), dtype=bool))
     responses = [aligned_records(curves.individuals, members) for members in curves.members]
     persons, problems = [people.person[members] for members in curves.members], curves.tied.problems
-    work = sum(len(own.responses) for own in problems)
+    work = sum(len(own.responses) * max(own.likelihood.cost // _USUAL_COST, 1) for own in problems)
     pieces = np.array_split(counts, min(len(counts), len(counts) * work // _TRIALS_IN_A_PIECE + 1))
     arguments = [(curves.tied, curves.theta, responses, persons, piece, seed) for piece in pieces]
     return Refits(curves, people, counts, **joined(workers.map(_refit, arguments, label)))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Floats, Ints, ranges
+from motoradapt.engine.likelihood import Smooths
 from motoradapt.engine.packing import Cohort
 from motoradapt.inference.fitting.estimates import Fit, Part
 from motoradapt.inference.fitting.study import Study
@@ -31,7 +32,8 @@ def expected_curve(fit: Fit, output: int = 0) -> Floats:
 
 
 def _smoothed_states(cohort: Cohort) -> tuple[str, ...]:
-    return cohort.problem.likelihood.state_names[: cohort.trace.n_noisy]
+    likelihood = cohort.problem.likelihood
+    return likelihood.smoothed_states if isinstance(likelihood, Smooths) else likelihood.state_names[:1]
 
 
 def sd_column(state: str, states: Container[str]) -> str:

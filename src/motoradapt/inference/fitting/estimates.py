@@ -10,6 +10,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints, ranges
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.workers import Arrays, Workers
+from motoradapt.engine.likelihood import Simulated
 from motoradapt.engine.packing import Cohort, pack
 from motoradapt.engine.problem import Problem
 from motoradapt.engine.variant import Variant
@@ -21,6 +22,8 @@ from motoradapt.models.keys import Key
 from motoradapt.models.parameters import Parameter, Role
 
 CRITERIA = ("aic", "aicc", "bic")
+ERRORS = {"log_likelihood_error": 1} | {f"{name}_error": 2 for name in CRITERIA}
+"""The columns of Monte Carlo errors, as multiples of the log-likelihood's. Only simulated models bring them."""
 _UNSTABLE_GROWTH = 10
 
 
@@ -29,7 +32,9 @@ def errors_named(outputs: Sequence[str]) -> list[str]:
 
 
 def statistics_named(outputs: Sequence[str]) -> list[str]:
-    return ["log_likelihood", "n_observed", "n_parameters", *CRITERIA, *errors_named(outputs), "converged", "flags"]
+    criteria = [name + ending for name in CRITERIA for ending in ("", "_error")]
+    counts = ["log_likelihood", "log_likelihood_error", "n_observed", "n_parameters"]
+    return [*counts, *criteria, *errors_named(outputs), "converged", "flags"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +53,8 @@ class Part:
     mse: Floats
     r2: Floats
     runs_away: Bools
+    error: Floats | None = None
+    """The Monte Carlo error of a simulated log-likelihood."""
     joins_learners: Bools | bool = False
     """Whether they were fitted together with someone who learns, who then shows what they share."""
 
@@ -84,7 +91,7 @@ class Part:
 
     @cached_property
     def undetermined(self) -> Bools:
-        return health.undetermined(self.problem, self.standard_errors, self.learns | self.joins_learners)
+        return health.undetermined(self.problem, self.theta, self.standard_errors, self.learns | self.joins_learners)
 
     @property
     def derived_undetermined(self) -> Bools:
@@ -113,7 +120,8 @@ class Part:
                 problem, self.theta, self.converged, unstable, self.undetermined, self.learning_evidence
             ),
         }
-        return pd.DataFrame(statistics, index=self.people)
+        errors = {} if self.error is None else {name: factor * self.error for name, factor in ERRORS.items()}
+        return pd.DataFrame(statistics | errors, index=self.people)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +204,8 @@ class Fit:
     def table(self) -> pd.DataFrame:
         """A row for every participant, as in `fits.csv`."""
         tables = [part.statistics() for part in self.parts] + ([self._failed_rows()] if self.failures else [])
-        statistics = pd.concat(tables).sort_index().reindex(columns=statistics_named(self.study.outputs))
+        names = [name for name in statistics_named(self.study.outputs) if name not in ERRORS or name in tables[0]]
+        statistics = pd.concat(tables).sort_index().reindex(columns=names)
         values = pd.DataFrame({str(key): own for key, own in self.values.items()})
         return pd.concat([self.study.people.assign(model=self.label), values, statistics], axis=1)
 
@@ -225,9 +234,11 @@ def fits_table(fits: Sequence[Fit], added: Sequence[Mapping[str, Floats]]) -> pd
         place |= {str(name): 1 for key in common for name in (key, key.base)}
         place |= dict.fromkeys(map(str, fit.derived), 2)
     table = pd.concat(fit.table.assign(**own) for fit, own in zip(fits, added, strict=True))
-    return table.sort_index(kind="stable").reset_index(drop=True)[
-        sorted(table, key=lambda name: place.get(str(name), 0))
-    ]
+    table = table.fillna(dict.fromkeys(ERRORS, 0.0))
+    order = sorted((name for name in table if name not in ERRORS), key=lambda name: place.get(str(name), 0))
+    for name in filter(table.__contains__, ERRORS):
+        order.insert(order.index(name.removesuffix("_error")) + 1, name)
+    return table.sort_index(kind="stable").reset_index(drop=True)[order]
 
 
 def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit:
@@ -272,15 +283,20 @@ def restore(variant: Variant, study: Study, table: pd.DataFrame) -> Fit:
         theta = saved_theta(problem, own, variant.label)
         evidence = learning_evidence(problem, theta, is_normal[ranges(study.first_row, cohort.people)[0]])
         converged = own["converged"].to_numpy(dtype=bool)
-        parts.append(Part(cohort, converged=converged, learning_evidence=evidence, **_assess(problem, theta)))
+        error = own["log_likelihood_error"].to_numpy(dtype=float) if variant.model.simulation else None
+        parts.append(
+            Part(cohort, converged=converged, learning_evidence=evidence, error=error, **_assess(problem, theta))
+        )
     return Fit(variant, study, cohorts, parts, {int(i): table["flags"].iloc[i] for i in np.flatnonzero(~is_fitted)})
 
 
 def _search(problem: Problem, is_normal: list[Bools], seed: int) -> Arrays:
-    optima = problem.search(seed)
+    optima, error = (
+        problem.likelihood.search(seed) if isinstance(problem.likelihood, Simulated) else (problem.search(seed), None)
+    )
     evidence = learning_evidence(problem, optima.theta, np.concatenate(is_normal))
     found = {"log_likelihood": optima.value, "converged": optima.converged > 0, "learning_evidence": evidence}
-    return _assess(problem, optima.theta) | found
+    return _assess(problem, optima.theta) | found | ({} if error is None else {"error": error})
 
 
 def _assess(problem: Problem, theta: Floats) -> Arrays:

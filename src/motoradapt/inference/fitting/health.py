@@ -13,6 +13,8 @@ MAY_BE_DRIFT = f"{NO_LEARNING} beyond what drift could give"
 UNDETERMINED = "not determined by these data"
 _WIDEST_ERROR = 0.25
 """A standard error above this share of a parameter's range gives a 95% interval as wide as the range."""
+_WIDEST_RATIO = 0.5
+"""A standard error above this share of the value gives a 95% interval wider than a factor of 2.7 each way."""
 _ON_BOUND = 1e-9
 
 
@@ -67,7 +69,7 @@ def derived_undetermined(problem: Problem, theta: Floats, covariance: Floats) ->
         return np.asarray(~(np.einsum("pjd,pjk,pkd->pd", slopes, covariance, slopes) <= _WIDEST_ERROR**2))
 
 
-def undetermined(problem: Problem, errors: Floats, learns: Bools) -> Bools:
+def undetermined(problem: Problem, theta: Floats, errors: Floats, learns: Bools) -> Bools:
     """Per person and parameter. One who does not learn shows how low their learning rates are, but no retention."""
     space = problem.space
     is_rate = np.array([p.unit == "none" and np.ptp(p.bounds) <= 3 for p in space.parameters], dtype=bool)
@@ -75,7 +77,8 @@ def undetermined(problem: Problem, errors: Floats, learns: Bools) -> Bools:
     declared = np.where(is_rate, np.maximum(span, problem.typical), span)
     is_retention = np.array([p.spacing == "near-one" or p.role == Role.BREAK for p in space.parameters], dtype=bool)
     is_unseen = ~learns[:, None] & (is_retention | ~_is_put_to_the_test(problem)[:, None])
-    return np.asarray(space.shapes_curve & ((errors > _WIDEST_ERROR * declared) | is_unseen))
+    widest = np.where([p.by_ratio for p in space.parameters], _WIDEST_RATIO * theta, _WIDEST_ERROR * declared)
+    return np.asarray(space.shapes_curve & ((errors > widest) | is_unseen))
 
 
 def _is_put_to_the_test(problem: Problem) -> Bools:
@@ -92,7 +95,8 @@ def flags(
     at_lower, at_upper = at_bounds(problem, theta)
     # A nuisance parameter at 0 is just not needed.
     at_lower &= np.array([not (p.is_nuisance and p.bounds[0] == 0) for p in space.parameters], dtype=bool)
-    on_row = on_constraints(space, theta)
+    matters = np.array([p.role != Role.PERSISTENCE for p in space.parameters], dtype=bool)  # any value of it is sound
+    at_lower, at_upper, on_row = at_lower & matters, at_upper & matters, on_constraints(space, theta)
     bound_names = np.array([*_bound_names(space, 0), *_bound_names(space, 1), *space.row_names], dtype=object)
     on_bound, names = np.hstack([at_lower, at_upper, on_row]), np.array([*map(str, space.keys)], dtype=object)
     found = []

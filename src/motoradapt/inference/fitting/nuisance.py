@@ -39,7 +39,7 @@ def _people_with(fit: Fit, role: Role) -> int:
 def nuisance_notes(fits: Sequence[Fit]) -> Iterator[str]:
     if allowed := allowances(fits):
         yield f"The fits allow for {'; '.join(allowed)}."
-    elif not fits[0].variant.classic:
+    elif not (fits[0].variant.classic or fits[0].variant.model.observation.is_correlated):
         yield "Unseen noise, forgetting in breaks and a bias per target were not added: none applies here."
     study = fits[0].study.individuals or fits[0].study
     ignoring = [fit.label for fit in fits if not any(p.role == Role.BREAK for p in _in_use(fit))]

@@ -49,6 +49,7 @@ def _columns_modelled(models: ModelChoice, options: EstimationOptions, person: p
         # Reports are left out, since reading takes one that is named here for a model's input.
         own = [name for name in variant.model.outputs if name not in REPORTS]
         yield from (*variant.level_columns, *trace_twice(variant.model, levels).columns, *own)
+        yield from _optional_columns(variant, person)
 
 
 def fit_models(data: Data, models: ModelChoice, options: EstimationOptions, workers: Workers) -> list[Fit]:
@@ -61,7 +62,7 @@ def fit_variants(data: Data, variants: list[Variant], options: EstimationOptions
     study = study.noting(*output_notes(variants, study.table, data.reports, options.response_only))
     variants = narrowed(variants, options, study.table)
     columns = {variant.label: _columns_read(variant, study) for variant in variants}
-    study = study.noting(*_merged_notes(study, columns), *_baseline_notes(study, variants))
+    study = study.noting(*_merged_notes(study, columns), *_baseline_notes(study, variants), *_noise_notes(variants))
     if any(map(_allows_breaks, variants)) and not follows_break(study.table).any():
         raise InputError(
             "break_length needs breaks, but the data mark none. Name them with --column break_before=NAME."
@@ -86,7 +87,11 @@ def _columns_read(variant: Variant, study: Study) -> list[str]:
     traced = trace_twice(variant.model, levels, list(study.table.columns))
     if _allows_breaks(variant):
         return [*variant.level_columns, *traced.columns, *traced.break_columns]
-    return [*variant.level_columns, *traced.columns]
+    return [*variant.level_columns, *traced.columns, *_optional_columns(variant, study.table)]
+
+
+def _optional_columns(variant: Variant, table: pd.DataFrame) -> list[str]:
+    return [name for name in variant.model.simulation.columns if name in table] if variant.model.simulation else []
 
 
 def _merged_notes(study: Study, columns: dict[str, list[str]]) -> Iterator[str]:
@@ -101,6 +106,15 @@ def _merged_notes(study: Study, columns: dict[str, list[str]]) -> Iterator[str]:
                 f"Up to {counted(most, column)} per participant are merged into one state in {listed(merging)}, "
                 f"as if learning carried over fully between them. --model {remedy} keeps them apart."
             )
+
+
+def _noise_notes(variants: list[Variant]) -> Iterator[str]:
+    simulated, others = ([v.label for v in variants if bool(v.model.simulation) == kind] for kind in (True, False))
+    if simulated and others and variants[0].method == "ml":
+        yield (
+            f"To be compared fairly with {listed(simulated)}, {listed(others)} had the same noise "
+            "(--noise correlated). Without it, their estimates would differ somewhat."
+        )
 
 
 def _baseline_notes(study: Study, variants: list[Variant]) -> Iterator[str]:

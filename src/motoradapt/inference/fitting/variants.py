@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import pandas as pd
 
@@ -15,8 +16,8 @@ from motoradapt.models.builtin.zarahn import ZARAHN_MODELS
 from motoradapt.models.declaration import Model
 from motoradapt.models.keys import Key, keyed, level_name
 from motoradapt.models.lookup import get_model
+from motoradapt.models.noises import with_noise
 from motoradapt.models.parameters import Parameter
-from motoradapt.models.student import with_noise
 
 DEFAULT_MODELS = ("single-state", "two-rate")
 ModelChoice = str | Model | Sequence[str | Model] | None
@@ -45,18 +46,31 @@ def model_choices(models: ModelChoice, options: EstimationOptions) -> list[str |
     return [] if options.variant else list(ZARAHN_MODELS if options.preset == "zarahn" else DEFAULT_MODELS)
 
 
+def unfair_beside(simulated: str) -> str:
+    return (
+        f"{simulated} has no filter, so it is fitted, and compared with other models, only with --noise correlated. "
+        "With any other, the comparison would be between their noises, not their learning."
+    )
+
+
 def requested_variants(models: ModelChoice, options: EstimationOptions) -> list[Variant]:
     """Each model with all the parameter options. `narrowed` then keeps those that apply."""
 
-    def variant(label: str | None, reference: str | Model, own: ParameterOptions) -> Variant:
-        model = get_model(reference)
+    named = [(None, get_model(reference), ParameterOptions()) for reference in model_choices(models, options)]
+    asked = [*named, *((label, get_model(given.model), given) for label, given in options.variant.items())]
+    simulated = [model.name for _, model, _ in asked if model.simulation]
+
+    def variant(label: str | None, model: Model, own: ParameterOptions) -> Variant:
         if options.preset == "zarahn":
             if model.name not in ZARAHN_MODELS:
                 raise unknown("model", model.name, ZARAHN_MODELS, "in Zarahn's protocol")
             model = ZARAHN_MODELS[model.name]
         if both := [name for name in own.free if name in own.fix] + [n for n in options.free if n in options.fix]:
             raise InputError(f"{both[0]} is both fixed and freed. Keep one of the two options.")
-        noise = own.noise or options.noise
+        noise = own.noise or options.noise or ("correlated" if simulated else None)
+        if simulated and noise != "correlated":
+            raise InputError(unfair_beside(simulated[0]))
+        model = model.with_runs(options.runs) if options.runs else model
         if noise == "student" and method_of(options) == "ls":
             raise InputError(
                 "Least squares assumes Gaussian noise. Fit each participant by --method ml for --noise student."
@@ -73,13 +87,20 @@ def requested_variants(models: ModelChoice, options: EstimationOptions) -> list[
             unordered=own.unordered or options.unordered,
         )
 
-    variants = [variant(None, reference, ParameterOptions()) for reference in model_choices(models, options)]
-    for label, given in options.variant.items():
-        variants.append(variant(label, given.model, given))
+    variants = [variant(*each) for each in asked]
     labels = [v.label for v in variants]
     if repeated := [label for label in labels if labels.count(label) > 1]:
         raise InputError(f"Two models are both called '{repeated[0]}'. Name each model once, and variants differently.")
     return variants
+
+
+def noise_to_record(variants: Sequence[Variant], options: EstimationOptions) -> Literal["correlated"] | None:
+    """The noise that a simulated model brings to the others, which keep it when they are loaded without it."""
+    if any(variant.model.simulation for variant in variants):
+        return "correlated"
+    if options.runs:
+        raise InputError("--runs is for a model that is simulated, as coin is. Leave it out.")
+    return None
 
 
 def narrowed(variants: list[Variant], options: EstimationOptions, table: pd.DataFrame) -> list[Variant]:

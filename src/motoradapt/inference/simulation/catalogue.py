@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from motoradapt.base.converters import several
-from motoradapt.inference.simulation.effects import EFFECTS, THRESHOLD, effect_sizes
+from motoradapt.inference.simulation.effects import EFFECTS, RUNS, THRESHOLD, effect_sizes
 from motoradapt.inference.simulation.options import ModelOptions
 from motoradapt.models.builtin import MODELS
 from motoradapt.models.declaration import Model
@@ -14,7 +14,8 @@ from motoradapt.models.lookup import get_model
 
 CAVEAT = (
     "Each model was run without noise at its default values, and other values may give other effects. In particular "
-    "the -vp models had the same rates in every phase; with a higher rate in readaptation they give lasting savings."
+    "the -vp models had the same rates in every phase; with a higher rate in readaptation they give lasting savings. "
+    f"coin is random, and its sizes are rough: they are from the mean of {RUNS} runs."
 )
 
 

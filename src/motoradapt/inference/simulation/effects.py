@@ -20,6 +20,8 @@ SIZE = 30
 THRESHOLD = 0.05
 """A smaller effect counts as none."""
 UPDATES = 30
+RUNS = 8
+"""Of a simulated model. The designs are long, and every listing of the models runs them."""
 LEVELS: dict[str, Any] = {"target": (0.0, 90.0), "hand": ("left", "right"), "context": ("A", "B")}
 _USUAL: dict[str, Any] = {"target": 0.0, "hand": "right", "context": "A"}
 Runs = Mapping[str, pd.DataFrame]
@@ -178,6 +180,10 @@ def effect_sizes(model: Model, values: Mapping[str, float], at: Mapping[str, Lev
 
     `at` holds the further columns that a user's model reads.
     """
-    runs = expected_runs(model, _schedules(tuple(at.items())), {**values, model.observation.offset.name: 0})
+    schedules = _schedules(tuple(at.items()))
+    # COIN defines no clamp at an error other than 0.
+    is_undefined = schedules["participant"].str.endswith(" clamp") & bool(model.simulation)
+    runs = expected_runs(model.with_runs(RUNS), schedules[~is_undefined], {**values, model.observation.offset.name: 0})
+    runs |= {str(name): own.assign(response=np.nan) for name, own in schedules[is_undefined].groupby("participant")}
     with np.errstate(all="ignore"):
         return {effect.name: float(effect.size(runs)) for effect in EFFECTS}

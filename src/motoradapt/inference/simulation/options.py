@@ -40,7 +40,7 @@ class SimulationOptions(_People):
         'Let a parameter differ by a column, so that --set "b[washout]=0.3" sets one level.',
         repeats=True,
     )
-    noise: Literal["gaussian", "student"] | None = ParameterOptions.borrowed("noise")
+    noise: Literal["gaussian", "student", "correlated"] | None = ParameterOptions.borrowed("noise")
     counterbalance: bool = switch("Reverse the perturbation for every second participant.")
     states: bool = switch("Add each hidden state, in a column named true_STATE.")
 

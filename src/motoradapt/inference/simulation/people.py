@@ -21,8 +21,8 @@ from motoradapt.inference.simulation.schedules import Schedule, ScheduleChoice, 
 from motoradapt.models.declaration import Model
 from motoradapt.models.keys import Key, keyed
 from motoradapt.models.lookup import get_model
+from motoradapt.models.noises import with_noise
 from motoradapt.models.parameters import Parameter
-from motoradapt.models.student import with_noise
 from motoradapt.models.tracing import trace_twice
 
 _Value = float | tuple[float, ...]
@@ -88,7 +88,8 @@ def simulate(chosen: SimulateArguments) -> Data:
     name = f"paradigm {schedule.paradigm.name}" if schedule.paradigm else schedule.name
     notes = (
         f"Simulated: {counted(len(ids), 'participant')} of model {model.name} in {name}, with seed {chosen.seed}.",
-        *_value_notes(traced.parameters, chosen.set, "break_before" in rows),
+        *_value_notes(traced.parameters, chosen.set),
+        *_absences(model, traced.parameters, chosen.set, "break_before" in rows),
         *_broken_constraints(model, traced.parameters, chosen.set),
     )
     return Data(table, notes, options=ReadOptions(sign="same"), simulated=True)
@@ -125,7 +126,7 @@ def _broken_constraints(model: Model, declared: Mapping[str, Parameter], given: 
             yield f"These values break {describe_constraint(constraint)}, which a fit keeps. It cannot recover them."
 
 
-def _value_notes(declared: Mapping[str, Parameter], given: Mapping[str, _Value], has_breaks: bool) -> Iterator[str]:
+def _value_notes(declared: Mapping[str, Parameter], given: Mapping[str, _Value]) -> Iterator[str]:
     def written(name: str, value: _Value | None) -> str:
         return f"{name} from {min(value):g} to {max(value):g}" if isinstance(value, tuple) else f"{name} = {value:g}"
 
@@ -134,6 +135,15 @@ def _value_notes(declared: Mapping[str, Parameter], given: Mapping[str, _Value],
         yield f"Set: {', '.join(written(name, value) for name, value in given.items())}."
     if defaults:
         yield f"At their defaults: {', '.join(defaults)}."
+
+
+def _absences(
+    model: Model, declared: Mapping[str, Parameter], given: Mapping[str, _Value], has_breaks: bool
+) -> Iterator[str]:
+    if model.simulation:
+        if has_breaks:
+            yield f"The paradigm has breaks, which count for nothing in {model.name}."
+        return
     values: list[tuple[Parameter, _Value | None]] = [
         (declared[Key.parse(name).name], value) for name, value in given.items()
     ]

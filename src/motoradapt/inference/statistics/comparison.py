@@ -11,7 +11,11 @@ from scipy import integrate, special, stats
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
 from motoradapt.inference.fitting.estimates import CRITERIA, Fit
+from motoradapt.inference.fitting.variants import unfair_beside
 from motoradapt.inference.statistics.persons import persons_of
+
+BEYOND_ERROR = 2.0
+"""A lead counts only if it is more than this many Monte Carlo standard errors."""
 
 
 class Selection(NamedTuple):
@@ -27,7 +31,9 @@ def check_same_trials(fits: Sequence[Fit]) -> None:
         trials = pd.MultiIndex.from_frame(fit.study.table[["participant", "trial"]])
         return pd.DataFrame(fit.study.records, trials, ["response", *fit.study.outputs]).stack().dropna().reset_index()
 
-    first = fits[0]
+    first, simulated = fits[0], [fit.label for fit in fits if fit.variant.model.simulation]
+    if simulated and not all(fit.variant.model.observation.is_correlated for fit in fits):
+        raise InputError(unfair_beside(simulated[0]))
     for other in fits[1:]:
         if other.study is not first.study and (
             other.study.participants != first.study.participants or not scored(other).equals(scored(first))
@@ -45,7 +51,11 @@ def fitted_by_all(fits: Sequence[Fit]) -> Bools:
 
 def _per_person(fits: Sequence[Fit], column: str) -> Floats:
     """People × models, for the people whom every model fitted. A person's sequences are summed."""
-    values, fitted = np.column_stack([fit.table[column].to_numpy(dtype=float) for fit in fits]), fitted_by_all(fits)
+    return _summed_by_person(fits, np.column_stack([fit.table[column].to_numpy(dtype=float) for fit in fits]))
+
+
+def _summed_by_person(fits: Sequence[Fit], values: Floats) -> Floats:
+    fitted = fitted_by_all(fits)
     return pd.DataFrame(values[fitted]).groupby(persons_of(fits[0].study)[fitted]).sum(skipna=False).to_numpy()
 
 
@@ -54,10 +64,25 @@ def criteria_columns(name: str, totals: Floats) -> dict[str, Floats]:
     return {name: totals, f"delta_{name}": differences, f"weight_{name}": special.softmax(-differences / 2)}
 
 
-def outright_wins(losses: Floats) -> Ints:
-    """For each model, the rows of `losses[row, model]` in which it alone is lowest."""
-    is_lowest = losses <= losses.min(axis=1, keepdims=True) + 1e-4
+def outright_wins(losses: Floats, errors: Floats | None = None) -> Ints:
+    """For each model, the rows of `losses[row, model]` in which it alone is lowest, beyond any Monte Carlo `errors`."""
+    errors = np.zeros(losses.shape) if errors is None else errors
+    of_lowest = np.take_along_axis(errors, losses.argmin(axis=1)[:, None], axis=1)
+    is_lowest = losses <= losses.min(axis=1, keepdims=True) + 1e-4 + BEYOND_ERROR * np.hypot(errors, of_lowest)
     return np.asarray(is_lowest[is_lowest.sum(axis=1) == 1].sum(axis=0))
+
+
+def _errors(fits: Sequence[Fit]) -> tuple[Floats, Floats]:
+    """The Monte Carlo error of each person's log-likelihood under each model, and of their sum."""
+    variances = np.column_stack([fit.table.get("log_likelihood_error", 0 * fit.table["aic"]) ** 2 for fit in fits])
+    each = np.sqrt(_summed_by_person(fits, variances))
+    # With nothing fitted, everyone is scored on the same runs, and their errors may all point one way.
+    return each, np.where([bool(fit.learning) for fit in fits], np.sqrt((each**2).sum(axis=0)), each.sum(axis=0))
+
+
+def doubt(first: "pd.Series[Any]", second: "pd.Series[Any]", criterion: str) -> float:
+    """The difference between two rows of a comparison that their Monte Carlo errors could explain."""
+    return BEYOND_ERROR * float(np.hypot(*(row.get(f"{criterion}_error", 0.0) for row in (first, second))))
 
 
 def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataFrame:
@@ -72,11 +97,17 @@ def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataF
     if count:
         columns["n_parameters"] = [int(fit.table["n_parameters"][fitted_by_all(fits)].max()) for fit in fits]
         columns["log_likelihood"] = _per_person(fits, "log_likelihood").sum(axis=0)
+        errors, total_error = _errors(fits)
+        columns |= {"log_likelihood_error": total_error} if total_error.any() else {}
         for name in CRITERIA:
             values = _per_person(fits, name)
             columns |= criteria_columns(name, values.sum(axis=0))
+            if total_error.any():
+                columns[f"{name}_error"] = 2 * total_error
+                if not outright_wins(values.sum(axis=0)[None], 2 * total_error[None]).any():
+                    columns[f"weight_{name}"] = np.nan
             columns[f"mean_{name}"] = values.mean(axis=0)
-            columns[f"won_{name}"] = outright_wins(values)
+            columns[f"won_{name}"] = outright_wins(values, 2 * errors)
         if all(fit.variant.method == "ml" for fit in fits):
             return pd.DataFrame(columns | select_models(-_per_person(fits, "bic") / 2)._asdict())
         columns |= {f"weight_{name}": np.nan for name in CRITERIA}
@@ -84,6 +115,7 @@ def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataF
             columns |= {
                 f"ml_{kind}_{name}": judged[f"{kind}_{name}"] for name in ("aic", "bic") for kind in ("delta", "won")
             }
+            columns |= {f"ml_{name}": judged[name] for name in ("aic_error", "bic_error") if name in judged}
             columns |= {name: judged[name] for name in Selection._fields}
     return pd.DataFrame(columns)
 

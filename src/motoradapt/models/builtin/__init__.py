@@ -1,6 +1,6 @@
 """The built-in models, declared exactly as a user's own would be."""
 
-from motoradapt.models.builtin import bayesian, components, generalization, later, perception, rates, thesis
+from motoradapt.models.builtin import bayesian, coin, components, generalization, later, perception, rates, thesis
 
 MODELS = {
     model.name: model
@@ -32,5 +32,6 @@ MODELS = {
         components.dual_error,
         perception.pea,
         perception.premo,
+        coin.coin,
     )
 }

@@ -65,6 +65,16 @@ LIBRARY = (
         others={"type": "Master's thesis", "school": "Johns Hopkins University"},
     ),
     Reference(
+        "hansen2001", "Hansen, N. and Ostermeier, A.", "2001",
+        "Completely derandomized self-adaptation in evolution strategies",
+        "Evolutionary Computation", "9", "159–195", "10.1162/106365601750190398",
+    ),
+    Reference(
+        "heald2021", "Heald, J. B. and Lengyel, M. and Wolpert, D. M.", "2021",
+        "Contextual inference underlies the learning of sensorimotor repertoires",
+        "Nature", "600", "489–493", "10.1038/s41586-021-04129-3",
+    ),
+    Reference(
         "herzfeld2014", "Herzfeld, D. J. and Vaswani, P. A. and Marko, M. K. and Shadmehr, R.", "2014",
         "A memory of errors in sensorimotor learning", "Science", "345", "1349–1353", "10.1126/science.1253138",
     ),

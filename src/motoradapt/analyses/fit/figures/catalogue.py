@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from motoradapt.analyses.fit.figures import checks, parameters
 from motoradapt.analyses.fit.figures.clamp_sizes import FEWEST_SIZES, clamp_sizes_figure, people_by_clamp_size
+from motoradapt.analyses.fit.figures.contexts import contexts_figure
 from motoradapt.analyses.fit.figures.curves import curves_figure, states_figure
 from motoradapt.analyses.fit.figures.participants import participants_figure
 from motoradapt.analyses.fit.figures.pooling import shrinkage_figure
@@ -24,7 +25,7 @@ _MOST_STATES, _MOST_PANELS, _MOST_LINES, _ON_A_PAGE = 8, 24, 150, 40
 
 
 def _has_states(view: View, label: str) -> bool:
-    return 1 < len(view.record.states(label)) <= _MOST_STATES
+    return 1 < len(view.states(label)) <= _MOST_STATES
 
 
 def _turned(view: View) -> str:
@@ -49,11 +50,21 @@ def _curves(view: View) -> Iterator[Picture]:
 
 def _states(view: View) -> Iterator[Picture]:
     for label in view.labels:
-        if _has_states(view, label) or (view.options.model and len(view.record.states(label)) == 1):
+        if _has_states(view, label) or (view.options.model and len(view.states(label)) == 1):
             caption = (
                 f"The smoothed states of {label}: their mean and its standard error, or for a single curve its SD."
             )
             yield Picture("states", partial(states_figure, view, label), caption + view.sampled)
+
+
+def _contexts(view: View) -> Iterator[Picture]:
+    for label in filter(view.of_contexts, view.labels):
+        caption = (
+            f"The contexts that {label} infers, sorted by the perturbation that each came to stand for: how probable "
+            "each is before a trial's feedback, and its state. Bands are standard errors across participants, or for a "
+            "single curve SDs across runs."
+        )
+        yield Picture("contexts", partial(contexts_figure, view, label), caption + view.sampled)
 
 
 def _parameters(view: View) -> Iterator[Picture]:
@@ -192,6 +203,7 @@ _AXIS = ("quantity", "unit")
 KINDS = {
     "curves": Kind(_curves, ("output", "overlay", "bin", *_AXIS)),
     "states": Kind(_states, ("overlay", "bin", "unit")),
+    "contexts": Kind(_contexts, ("bin", "unit")),
     "parameters": Kind(_parameters, ("overlay", "unit")),
     "summary": Kind(_summary, ("output", "overlay", "bin", *_AXIS)),
     "participants": Kind(_participants, ("output", "bin", *_AXIS)),

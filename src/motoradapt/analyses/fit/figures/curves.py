@@ -108,7 +108,7 @@ def draw_curves(view: View, labels: Sequence[str], axes: Axes, panels: Sequence[
 
 def draw_states(view: View, label: str, axes: Axes, panels: Sequence[Panel]) -> Entries:
     """Each smoothed state: the mean and its standard error or, for one curve, the state and its SD."""
-    names, colours, is_alone = view.record.states(label), _colours(view, panels), len(panels) == 1
+    names, colours, is_alone = view.states(label), _colours(view, panels), len(panels) == 1
     dashes = {name: DASHES[(i + 1) % len(DASHES)] for i, name in enumerate(reversed(names))}
     draw_schedule(axes, panels, colours)
     for panel, own in zip(panels, colours, strict=True):

@@ -117,6 +117,17 @@ class View:
         index = known.index(group) if group in known else 0
         return {"color": colour(index), "marker": MARKERS[index % len(MARKERS)]}
 
+    def states(self, label: str) -> list[str]:
+        """Those that are drawn together, in the unit of the movement."""
+        names = self.record.states(label)
+        return [name for name in names if name not in self.of_contexts(label)]
+
+    def of_contexts(self, label: str) -> list[str]:
+        """The states that describe a model's contexts, if it infers any."""
+        names = self.record.states(label)
+        own = [name for name in names if name.startswith(("contexts", "probability[", "state["))]
+        return own if "probability[novel]" in names else []
+
     def model_style(self, label: str) -> Line:
         return line(self.record.labels.index(label))
 

@@ -13,6 +13,7 @@ from motoradapt.analyses.fit.wording import TIE, flag_counts, inseparable_leader
 from motoradapt.base.numbers import counted
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import NO_LEARNING
+from motoradapt.inference.statistics.comparison import doubt
 from motoradapt.inference.statistics.summary import quartiles
 from motoradapt.reporting.typesetting.digits import fixed, probability, with_limits
 from motoradapt.reporting.typesetting.labels import level_of
@@ -76,7 +77,7 @@ def _by_criteria(table: pd.DataFrame, prefix: str) -> _Sentences:
     first, second = (row for _, row in table.nsmallest(2, f"{prefix}delta_aic").iterrows())
     lead, people = second[f"{prefix}delta_aic"], first["n_participants"]
     how = "Fitted by maximum likelihood, the" if prefix else "The"
-    if lead < TIE:
+    if lead < max(TIE, unsure := doubt(first, second, f"{prefix}aic")):
         yield marked(
             "{} models {} and {} were tied in AIC (ΔAIC = {}).", how, first.model, second.model, fixed(lead, 1)
         )
@@ -84,10 +85,13 @@ def _by_criteria(table: pd.DataFrame, prefix: str) -> _Sentences:
         wins = f", and the lowest in {first[f'{prefix}won_aic']:,} of {counted(people, 'participant')}"
         lowest = f"{first.model} model had the lowest {'summed ' if people > 1 else ''}AIC"
         yield marked("{} {}, {} below {}{}.", how, lowest, fixed(lead, 1), second.model, wins if people > 1 else "")
-    by_bic = table.nsmallest(2, f"{prefix}delta_bic")
-    yield marked(
-        "BIC was lowest for {}, by {}.", by_bic["model"].iloc[0], fixed(by_bic[f"{prefix}delta_bic"].iloc[1], 1)
-    )
+    if unsure:
+        yield marked("Monte Carlo error could explain a difference of up to {}.", fixed(unsure, 1))
+    by_bic, next_by_bic = (row for _, row in table.nsmallest(2, f"{prefix}delta_bic").iterrows())
+    if (lead := next_by_bic[f"{prefix}delta_bic"]) < doubt(by_bic, next_by_bic, f"{prefix}bic"):
+        yield marked("BIC did not separate {} from {} beyond that error.", by_bic.model, next_by_bic.model)
+    else:
+        yield marked("BIC was lowest for {}, by {}.", by_bic.model, fixed(lead, 1))
     if people > 1 and "protected_exceedance" in table:
         chance = probability(first["protected_exceedance"])
         yield marked("The protected exceedance probability of {} was {}.", first.model, chance)

@@ -129,7 +129,8 @@ def comparison_table(result: "Result") -> Table:
         table = table.join(with_columns(result.comparison, ["delta_left_out_lower", "delta_left_out_upper"]))
         return Table(table, "The models' fit to the mean curves.")
     if len(table) == 1:
-        kept = ["model", "n_parameters", "log_likelihood", "aic", "bic", "holdout_log_likelihood", "cv_log_likelihood"]
+        scores = [name + ending for name in ("log_likelihood", "aic", "bic") for ending in ("", "_error")]
+        kept = ["model", "n_parameters", *scores, "holdout_log_likelihood", "cv_log_likelihood"]
         table = with_columns(result.comparison, kept)
     caption = ["The models, each fitted to every participant alone. Scores are summed over participants."]
     if len(table) > 1:

@@ -1,0 +1,65 @@
+"""Numba, set up for COIN: no allocation, no GIL, and our own cache."""
+
+import pickle
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import compiler, serialize
+from numba.core.caching import NullCache
+
+from motoradapt.engine.kernels.cache import fetch, store
+from motoradapt.engine.kernels.machine import processor
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without Numba's runtime there is no reference counting, which would cost as much as the arithmetic.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SOURCES = ("compiling.py", "vectors.py", "sampling.py", "particles.py")
+
+
+def inlined(function: Function) -> Function:
+    """For a function of numbers that is called in a loop over particles."""
+    jit = numba.njit(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, jit(function))
+
+
+def compiled(function: Function) -> Function:
+    """For a function that only compiled ones call. Its sums may be taken in any order, so that they vectorise."""
+    jit = numba.njit(fastmath={"contract", "reassoc", "nsz"}, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, jit(function))
+
+
+def entry_point(function: Function) -> Function:
+    """For a function that Python calls. It is cached with everything that it calls."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = _CheckedCache(function.__qualname__)
+    return cast(Function, dispatcher)
+
+
+@cache
+def _sources() -> str:
+    return "".join((Path(__file__).parent / name).read_text(encoding="utf-8") for name in _SOURCES)
+
+
+class _CheckedCache(NullCache):  # type: ignore[misc]
+    """Numba's own cache misses edits in other files, trusts damaged entries and needs a writable folder."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def _key(self, signature: Any) -> str:
+        return f"{self._name} {signature} {numba.__version__} {sys.version} {processor()} {_sources()}"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        stored = fetch(self._key(sig))
+        if stored is None:
+            return None
+        target_context.refresh()
+        return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored))
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        store(self._key(sig), serialize.dumps(data._reduce()))

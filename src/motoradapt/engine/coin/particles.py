@@ -1,0 +1,372 @@
+"""One run of COIN. docs/coin.md states the steps.
+
+All particles lie in one array of fields. A field has a row for each context's slot, with an entry for each particle, so
+that every step is a loop that vectorises. Slots that hold no context yet have no statistics, and so follow the prior.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32 as f32
+
+from motoradapt.base.arrays import Floats, Ints
+from motoradapt.engine.coin.compiling import compiled, entry_point
+from motoradapt.engine.coin.sampling import (
+    PARTICLES,
+    ROW,
+    SCRATCH,
+    add_rows,
+    add_tables,
+    draw_dirichlet,
+    normal_within_unit,
+    normalise,
+)
+from motoradapt.engine.coin.vectors import (
+    HALF,
+    ONE,
+    TWO,
+    ZERO,
+    RandomKey,
+    Single,
+    Singles,
+    exp,
+    log,
+    normals,
+    subkey,
+    uniform,
+)
+
+MOST_CONTEXTS = MOST_CUES = 10
+NO_CUE = -1
+KINDS = ("baseline", "first", "opposite", "novel")
+"""Contexts have no names that particles share, so each is known by the way that most of its perturbations went: as the
+session's first did, or opposite. The context that the session began in is always of the kind `baseline`."""
+LEARNED, OUTPUT, EXPLICIT, IMPLICIT, CONTEXTS, PROBABILITY = range(6)
+WEIGHTED_STATE = PROBABILITY + len(KINDS)
+N_DETAILS = WEIGHTED_STATE + len(KINDS)
+"""The columns of a run. The last two sets have an entry for each kind.
+
+`LEARNED` is the output less what comes from contexts that have had no feedback. That part is as often negative as
+positive, but can have tails so heavy that a mean of runs would never settle.
+"""
+
+_GAMMA = f32(0.1)
+_SLOTS = MOST_CONTEXTS + 1
+_FIELD = _SLOTS * ROW
+# What a particle hands on to its copies. `_LOSS` is 1 - retention, and `_STAY` the current context's row of counts with
+# its stickiness. The dynamics are a regression of y = x' - mean retention · x on x, kept as centred sums.
+_EXISTS, _NOVEL, _WAYS, _STAY, _BETA, _MEAN, _VARIANCE, _LOSS, _DRIFT, _BIAS = (_FIELD * i for i in range(10))
+_N, _X, _Y, _XX, _XY, _SEEN, _BIAS_SUM, _VISITS = (_FIELD * i for i in range(10, 18))
+_PREDICTED, _PREDICTED_VARIANCE, _WEIGHT, _TRANSITIONS = (_FIELD * i for i in range(18, 22))
+_CUE_COUNTS = _TRANSITIONS + _SLOTS * _FIELD
+_OMEGA = _CUE_COUNTS + MOST_CUES * _FIELD
+# What lasts for one trial.
+_PRIOR, _DRAWN, _SHAPES, _SD, _NORMAL, _TOTAL, _SCRATCH = (_OMEGA + _FIELD * i for i in range(1, 8))
+_ORDER, _OFFSPRING, _SPARE, _CURRENT, _COUNT, _LIKELIEST, _WAITING = (ROW * i for i in range(7))
+
+
+class Beliefs(NamedTuple):
+    """The learner's parameters, as float32."""
+
+    sd_process: Single
+    mean_loss: Single
+    retention_sd: Single
+    drift_sd: Single
+    alpha: Single
+    stickiness: Single
+    feedback_variance: Single
+    alpha_cue: Single
+    bias_sd: Single
+
+
+def workspace() -> tuple[Singles, Ints, Floats]:
+    return np.zeros(_SCRATCH + SCRATCH, f32), np.zeros(_WAITING + ROW, np.int64), np.zeros((_SLOTS + 1, _SLOTS))
+
+
+@compiled
+def _draw_parameters(s: Singles, size: int, b: Beliefs, key: RandomKey) -> None:
+    for_retention, for_drift = (b.sd_process / b.retention_sd) ** 2, (b.sd_process / b.drift_sd) ** 2
+    outside = 0
+    for i in range(size):
+        shrunk = s[_N + i] * (for_drift / (s[_N + i] + for_drift)) * s[_X + i]
+        variance = ONE / (for_retention + s[_XX + i] + shrunk * s[_X + i])
+        mean, sd = b.mean_loss - (s[_XY + i] + shrunk * s[_Y + i]) * variance, b.sd_process * np.sqrt(variance)
+        z, s[_NORMAL + i] = normals(key, i)
+        s[_SHAPES + i], s[_SD + i], s[_LOSS + i] = mean, sd, mean + sd * z
+        outside += (s[_LOSS + i] <= ZERO) | (s[_LOSS + i] > ONE)
+    for i in range(size if outside else 0):
+        if not ZERO < s[_LOSS + i] <= ONE:
+            s[_LOSS + i] = normal_within_unit(float(s[_SHAPES + i]), float(s[_SD + i]), subkey(key, i + 1))
+    for i in range(size):
+        variance, residual = ONE / (s[_N + i] + for_drift), s[_Y + i] - (b.mean_loss - s[_LOSS + i]) * s[_X + i]
+        s[_DRIFT + i] = s[_N + i] * variance * residual + b.sd_process * np.sqrt(variance) * s[_NORMAL + i]
+    key = subkey(key, 0)
+    for i in range(size if b.bias_sd else 0):
+        variance = ONE / (ONE / b.bias_sd**2 + s[_SEEN + i] / b.feedback_variance)
+        s[_BIAS + i] = variance * s[_BIAS_SUM + i] / b.feedback_variance + np.sqrt(variance) * normals(key, i)[0]
+
+
+@compiled
+def _predict(s: Singles, size: int, b: Beliefs) -> None:
+    for i in range(size):
+        loss, exists = s[_LOSS + i], s[_EXISTS + i] > ZERO
+        a, settled = ONE - loss, ONE / (loss * (TWO - loss))
+        s[_PREDICTED + i] = a * s[_MEAN + i] + s[_DRIFT + i] if exists else s[_DRIFT + i] * settled * (TWO - loss)
+        s[_PREDICTED_VARIANCE + i] = a * a * s[_VARIANCE + i] + b.sd_process**2 if exists else b.sd_process**2 * settled
+        s[_PRIOR + i] = b.alpha * s[_BETA + i] + s[_STAY + i]
+
+
+@compiled
+def _forget_context(s: Singles, index: Ints, b: Beliefs, chain: Floats) -> None:
+    """The prior becomes the stationary distribution, by the elimination of Grassmann, Taksar and Heyman (1985)."""
+    for p in range(PARTICLES):
+        size, found = index[_COUNT + p] + 1, chain[_SLOTS]
+        for i in range(size):
+            total = float(b.stickiness)
+            for j in range(size):
+                chain[i, j] = b.alpha * s[_BETA + j * ROW + p] + s[_TRANSITIONS + i * _FIELD + j * ROW + p]
+                total += chain[i, j]
+            for j in range(size):
+                chain[i, j] /= total
+        for k in range(size - 1, 0, -1):
+            leaving = 0.0
+            for j in range(k):
+                leaving += chain[k, j]
+            for i in range(k):
+                chain[i, k] /= leaving
+                for j in range(k):
+                    chain[i, j] += chain[i, k] * chain[k, j]
+        for k in range(size):
+            found[k] = k == 0
+            for i in range(k):
+                found[k] += found[i] * chain[i, k]
+            s[_PRIOR + k * ROW + p] = found[k]
+
+
+@compiled
+def _see_cue(s: Singles, slots: int, cue: int, b: Beliefs) -> None:
+    for j in range(slots):
+        for p in range(ROW):
+            seen = b.alpha_cue * s[_OMEGA + cue * ROW + p] + s[_CUE_COUNTS + cue * _FIELD + j * ROW + p]
+            s[_PRIOR + j * ROW + p] *= seen / (b.alpha_cue + s[_VISITS + j * ROW + p])
+
+
+@compiled
+def _weigh(s: Singles, size: int, feedback: Single, b: Beliefs) -> None:
+    if np.isnan(feedback):
+        for i in range(size):
+            s[_WEIGHT + i] = s[_PRIOR + i]
+        return
+    for i in range(size):
+        precision = ONE / (s[_PREDICTED_VARIANCE + i] + b.feedback_variance)
+        surprise = HALF * precision * (feedback - s[_PREDICTED + i] - s[_BIAS + i]) ** 2
+        s[_WEIGHT + i] = surprise - log(s[_PRIOR + i] * np.sqrt(precision)) if s[_PRIOR + i] > ZERO else f32(1e30)
+    least = np.int32(2**30)
+    for i in range(size):
+        least = min(least, np.int32(min(s[_WEIGHT + i], f32(1e9))))  # whole numbers, whose minimum vectorises
+    for i in range(size):
+        s[_WEIGHT + i] = exp(f32(least) - s[_WEIGHT + i])
+
+
+@compiled
+def _report(s: Singles, index: Ints, slots: int, found: Floats) -> None:
+    learned = ZERO
+    for i in range(slots * ROW):
+        learned += s[_PRIOR + i] * (s[_PREDICTED + i] + s[_BIAS + i]) if s[_SEEN + i] else ZERO
+    found[LEARNED] = learned / PARTICLES
+    for p in range(PARTICLES if len(found) > 1 else 0):
+        found[EXPLICIT] += s[_PREDICTED + index[_LIKELIEST + p] * ROW + p] / PARTICLES
+        for j in range(index[_COUNT + p] + 1):
+            i = j * ROW + p
+            share, seen = s[_PRIOR + i] / PARTICLES, s[_SEEN + i]
+            is_perturbed = j > 0 and 2 * abs(s[_WAYS + i]) > seen
+            kind = 1 + (s[_WAYS + i] < 0) if is_perturbed else 0 if seen else len(KINDS) - 1
+            found[OUTPUT] += share * (s[_PREDICTED + i] + s[_BIAS + i])
+            found[IMPLICIT] += share * s[_BIAS + i]
+            found[PROBABILITY + kind] += share
+            found[WEIGHTED_STATE + kind] += share * s[_PREDICTED + i]
+
+
+@compiled
+def _copy(s: Singles, source: int, target: int, first: int, fields: int, rows: int) -> None:
+    for field in range(fields):
+        for j in range(rows):
+            at = first + field * _FIELD + j * ROW
+            s[np.uint64(at + target)] = s[np.uint64(at + source)]
+
+
+@compiled
+def _resample(s: Singles, index: Ints, slots: int, cues: int, key: RandomKey) -> None:
+    """Systematically. Survivors stay where they are in memory, and `_ORDER` keeps copies beside their original."""
+    add_rows(s[_TOTAL:], s[_WEIGHT:], slots)
+    total, reached, taken, spare = 0.0, 0.0, 0, 0
+    for p in range(PARTICLES):
+        total += s[_TOTAL + p]
+    step, start = PARTICLES / total, uniform(key, 0)
+    for place in range(PARTICLES):
+        p = index[_ORDER + place]
+        reached += s[_TOTAL + p]
+        until = min(int(reached * step + start), PARTICLES)
+        index[_OFFSPRING + place], index[_WAITING + place], index[_SPARE + spare] = until - taken, p, p
+        spare += until == taken
+        taken = until
+    taken = 0
+    for place in range(PARTICLES):
+        source = index[_WAITING + place]
+        for copy in range(index[_OFFSPRING + place]):
+            target = source
+            if copy:
+                spare -= 1
+                target = index[_SPARE + spare]
+                _copy(s, source, target, 0, _TRANSITIONS // _FIELD + slots, slots)
+                _copy(s, source, target, _CUE_COUNTS, cues, slots)
+                _copy(s, source, target, _OMEGA, min(cues, 1), cues + 1)
+                index[_CURRENT + target], index[_COUNT + target] = index[_CURRENT + source], index[_COUNT + source]
+            index[_ORDER + taken] = target
+            taken += 1
+
+
+@compiled
+def _draw_contexts(s: Singles, index: Ints, slots: int, cue: int, way: int, b: Beliefs, key: RandomKey) -> None:
+    """Mark each particle's context in `_DRAWN`, and count the step to it."""
+    add_rows(s[_TOTAL:], s[_WEIGHT:], slots)
+    for p in range(ROW):
+        s[_TOTAL + p], s[_SD + p] = s[_TOTAL + p] * uniform(key, p), ZERO
+    for j in range(slots):
+        for p in range(ROW):
+            s[_TOTAL + p] -= s[_WEIGHT + j * ROW + p]
+            s[_SD + p] += ONE if s[_TOTAL + p] > ZERO else ZERO
+            s[_DRAWN + j * ROW + p] = ZERO
+    for p in range(PARTICLES):
+        last, k = index[_CURRENT + p], min(int(s[_SD + p]), index[_COUNT + p], MOST_CONTEXTS - 1)
+        i = k * ROW + p
+        s[_DRAWN + i], index[_CURRENT + p] = ONE, k
+        s[_TRANSITIONS + last * _FIELD + i] += ONE
+        s[_WAYS + i] += way
+        if cue != NO_CUE:
+            s[_CUE_COUNTS + cue * _FIELD + i] += ONE
+            s[_VISITS + i] += ONE
+        if k == index[_COUNT + p]:
+            index[_COUNT + p] += 1
+            s[_NOVEL + i], s[_NOVEL + i + ROW] = ZERO, k + 1 < MOST_CONTEXTS
+        for j in range(slots if k != last else 0):
+            s[_STAY + j * ROW + p] = s[_TRANSITIONS + k * _FIELD + j * ROW + p]
+        s[_STAY + i] = s[_TRANSITIONS + k * _FIELD + i] + b.stickiness
+
+
+@compiled
+def _note_likeliest(s: Singles, index: Ints, slots: int) -> None:
+    for p in range(PARTICLES):
+        best = 0
+        for j in range(1, slots):
+            best = j if s[_WEIGHT + j * ROW + p] > s[_WEIGHT + best * ROW + p] else best
+        index[_LIKELIEST + p] = best
+
+
+@compiled
+def _learn(s: Singles, size: int, feedback: Single, b: Beliefs, key: RandomKey) -> None:
+    """Filter the drawn context, draw each context's last two states, and add those to its statistics."""
+    is_seen, feedback = (ZERO, ZERO) if np.isnan(feedback) else (ONE, feedback)
+    process = b.sd_process**2
+    pull, narrowing = process / (process + b.feedback_variance), np.sqrt(ONE + process / b.feedback_variance)
+    for i in range(size):
+        seen, existed, a = s[_DRAWN + i] * is_seen, s[_EXISTS + i], ONE - s[_LOSS + i]
+        predicted, spread, target = s[_PREDICTED + i], s[_PREDICTED_VARIANCE + i], feedback - s[_BIAS + i]
+        precision, (z0, z1) = ONE / (spread + b.feedback_variance), normals(key, i)
+        step = seen * precision * (target - predicted)
+        mean, variance = predicted + spread * step, spread * precision * b.feedback_variance if seen else spread
+        kept = (process + b.feedback_variance) * precision if seen else ONE
+        x0 = s[_MEAN + i] + a * s[_VARIANCE + i] * step + np.sqrt(s[_VARIANCE + i] * kept if existed else variance) * z0
+        x1 = a * x0 + s[_DRIFT + i]
+        x1 += seen * pull * (target - x1) + (b.sd_process / narrowing if seen else b.sd_process) * z1
+        x1 = x1 if existed else x0 + mean
+        dx, dy = existed * (x0 - s[_X + i]), existed * (x1 - x0 + b.mean_loss * x0 - s[_Y + i])
+        share = ONE / (s[_N + i] + ONE)
+        s[_N + i] += existed
+        s[_X + i] += share * dx
+        s[_Y + i] += share * dy
+        s[_XX + i] += (ONE - share) * dx * dx
+        s[_XY + i] += (ONE - share) * dx * dy
+        s[_SEEN + i] += seen
+        s[_BIAS_SUM + i] += seen * (feedback - x1)
+        exists = max(existed, s[_DRAWN + i])
+        s[_EXISTS + i], s[_MEAN + i], s[_VARIANCE + i] = exists, exists * mean, exists * variance
+
+
+@compiled
+def _draw_popularities(
+    s: Singles, index: Ints, slots: int, cues: int, b: Beliefs, sticky: Floats, plain: Floats, key: RandomKey
+) -> None:
+    """Draw β and ω. A context or cue that is new has one customer, who opens a table whatever its share was."""
+    scratch, waiting = s[_SCRATCH:], index[_WAITING:]
+    for i in range(slots * ROW):
+        s[_SHAPES + i] = _GAMMA * s[_NOVEL + i]
+    for j in range(slots - 1):
+        tables, shares = s[_SHAPES + j * ROW :], s[_BETA + j * ROW :]
+        for i in range(slots - 1):
+            customers, own = s[_TRANSITIONS + i * _FIELD + j * ROW :], subkey(key, 2 + i * _SLOTS + j)
+            stickiness, coefficients = (b.stickiness, sticky) if i == j else (ZERO, plain)
+            add_tables(tables, customers, shares, b.alpha, stickiness, coefficients, own, scratch, waiting)
+            for p in range(PARTICLES if i == j == 0 else 0):
+                tables[p] = max(tables[p], ONE)
+    draw_dirichlet(s[_BETA:], s[_SHAPES:], slots, subkey(key, 0), scratch)
+    if not cues:
+        return
+    for i in range((cues + 1) * ROW):
+        s[_SHAPES + i] = ZERO if i < cues * ROW else _GAMMA
+    for q in range(cues):
+        tables, shares = s[_SHAPES + q * ROW :], s[_OMEGA + q * ROW :]
+        for j in range(slots - 1):
+            customers, own = s[_CUE_COUNTS + q * _FIELD + j * ROW :], subkey(key, 2 + (_SLOTS + q) * _SLOTS + j)
+            add_tables(tables, customers, shares, b.alpha_cue, ZERO, plain, own, scratch, waiting)
+    draw_dirichlet(s[_OMEGA:], s[_SHAPES:], cues + 1, subkey(key, 1), scratch)
+
+
+@entry_point
+def run(
+    b: Beliefs,
+    feedback: Singles,
+    trials: Ints,
+    sticky: Floats,
+    plain: Floats,
+    seed: RandomKey,
+    s: Singles,
+    index: Ints,
+    chain: Floats,
+    found: Floats,
+) -> None:
+    """Add a run to `found[trial]`, which holds zeros, and has all `N_DETAILS` columns or only the first.
+
+    `feedback` is NaN on a channel trial. `trials` has each trial's cue (numbered as they first appear), whether it is
+    erased, and the sign of its perturbation. `sticky` and `plain` are the
+    `log_coefficients` with and without stickiness, and the next three arrays are a new `workspace`.
+    """
+    for p in range(PARTICLES):
+        index[_ORDER + p], s[_BETA + p], s[_OMEGA + p] = p, ONE, ONE
+    slots, cues = int(np.int64(1)), int(np.int64(0))  # as literals, Numba would compile each step twice
+    for n in range(len(feedback)):
+        key, cue, size = subkey(seed, n), trials[n, 0], slots * ROW
+        _draw_parameters(s, size, b, subkey(key, 0))
+        _predict(s, size, b)
+        if trials[n, 1]:
+            _forget_context(s, index, b, chain)
+        normalise(s[_PRIOR:], slots, s[_TOTAL:])
+        if cue != NO_CUE:
+            _see_cue(s, slots, cue, b)
+        _weigh(s, size, feedback[n], b)
+        if cue != NO_CUE:
+            normalise(s[_PRIOR:], slots, s[_TOTAL:])
+        _report(s, index, slots, found[n])
+        if cue != NO_CUE or not np.isnan(feedback[n]):
+            _resample(s, index, slots, cues, subkey(key, 1))
+        if found.shape[1] > 1:
+            _note_likeliest(s, index, slots)
+        _draw_contexts(s, index, slots, cue, trials[n, 2], b, subkey(key, 2))
+        _learn(s, size, feedback[n], b, subkey(key, 3))
+        most, total = 0, 0
+        for p in range(PARTICLES):
+            most, total = max(most, index[_COUNT + p]), total + index[_COUNT + p]
+        if found.shape[1] > 1:
+            found[n, CONTEXTS] = total / PARTICLES
+        slots, cues = most + 1, max(cues, cue + 1)
+        _draw_popularities(s, index, slots, cues, b, sticky, plain, subkey(key, 4))

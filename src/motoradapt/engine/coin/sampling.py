@@ -1,0 +1,195 @@
+"""The draws that COIN needs for every particle on every trial, each in a time that does not grow with the session."""
+
+import math
+
+import numpy as np
+from numpy import float32 as f32
+from numpy import int32 as i32
+
+from motoradapt.base.arrays import Floats, Ints
+from motoradapt.engine.coin.compiling import compiled, entry_point, inlined
+from motoradapt.engine.coin.vectors import (
+    HALF,
+    ONE,
+    TWO,
+    ZERO,
+    RandomKey,
+    Single,
+    Singles,
+    exp,
+    log,
+    normals,
+    subkey,
+    uniform,
+)
+
+PARTICLES = 100
+ROW = 104
+"""Particles in memory: a whole number of vectors. The last few are padding, which is never weighed or counted."""
+BLOCK = 16
+"""Tables are drawn at once for whole blocks of this many customers, and one by one for the rest."""
+_CENTRE, _WIDTH, _LOG_WEIGHT, _MODE, _RATIO, _LEVEL = (ROW * i for i in range(6))
+SCRATCH = 6 * ROW
+
+
+def log_coefficients(stickiness: float, customers: int) -> Floats:
+    """`[b, k]`: the log coefficient of v^k in the product of (v + stickiness + i) over i below b blocks.
+
+    Times v^k, it is in proportion to the chance that so many customers open k tables.
+    """
+    blocks = customers // BLOCK
+    ratios = np.ones((blocks + 1, blocks * BLOCK + 2))
+    _fill_ratios(float(stickiness), ratios, np.zeros(ratios.shape[1]), np.zeros(ratios.shape[1]))
+    with np.errstate(divide="ignore"):
+        backward = np.log(ratios, out=ratios)[:, ::-1]
+    return np.cumsum(backward, axis=1, out=backward)[:, ::-1]
+
+
+@entry_point
+def _fill_ratios(stickiness: float, found: Floats, old: Floats, new: Floats) -> None:
+    """Each coefficient over the next. Those do not overflow, as the coefficients would."""
+    for n in range((len(found) - 1) * BLOCK):
+        shift = stickiness + n
+        for k in range(n):
+            new[k + 1] = old[k + 1] * (shift + old[k]) / (shift + old[k + 1])
+        new[n + 1] = shift + old[n]
+        old, new = new, old
+        if (n + 1) % BLOCK == 0:
+            for k in range(n + 1):
+                found[(n + 1) // BLOCK, k] = old[k + 1]
+
+
+@inlined
+def _in_whole_blocks(customers: Single) -> Single:
+    return np.floor(customers * f32(1 / BLOCK)) * f32(BLOCK)
+
+
+@inlined
+def hat(customers: Single, weight: Single, stickiness: Single) -> tuple[Single, Single]:
+    """The mean number of tables, nearly, and the width of Stadlober's (1990) hat for a ratio of uniforms."""
+    first, middle = weight / (weight + stickiness), weight + stickiness + HALF
+    x = (customers - ONE) / middle
+    series = x * (ONE - x * (HALF - x * (f32(1 / 3) - x * (f32(1 / 4) - x * f32(1 / 5)))))
+    mean = first + weight * (series if x < f32(0.05) else log(ONE + x))
+    variance = mean - first * first - weight * x * (weight / (middle + customers - ONE))
+    return mean, f32(1.7156) * np.sqrt(abs(variance) + f32(0.6)) + f32(0.8990)
+
+
+@compiled
+def add_tables(
+    tables: Singles,
+    customers: Singles,
+    shares: Singles,
+    concentration: Single,
+    stickiness: Single,
+    coefficients: Floats,
+    key: RandomKey,
+    scratch: Singles,
+    waiting: Ints,
+) -> None:
+    """Add, for each particle, the tables that its customers open and that stickiness did not open for them.
+
+    With v = concentration · share, customer i opens such a table with chance v / (v + stickiness + i).
+    """
+    most, most_left = i32(0), i32(0)
+    for p in range(ROW):
+        most, most_left = max(most, i32(customers[p])), max(most_left, i32(i32(customers[p]) & i32(BLOCK - 1)))
+    for turn in range(most_left):
+        for p in range(ROW):
+            i, weight = _in_whole_blocks(customers[p]) + f32(turn), concentration * shares[p]
+            opens = uniform(key, turn * ROW + p) * (weight + stickiness + i) <= weight
+            tables[p] += ONE if opens & (i < customers[p]) else ZERO
+    if most < BLOCK:
+        return
+    for p in range(ROW):
+        whole, weight = _in_whole_blocks(customers[p]), concentration * shares[p]
+        scratch[_CENTRE + p], scratch[_WIDTH + p] = hat(whole, weight, stickiness)
+        scratch[_LOG_WEIGHT + p] = log(weight)
+    count = 0
+    for p in range(PARTICLES):
+        blocks = int(customers[p]) // BLOCK
+        if blocks:
+            # The mode is one of the two whole numbers around the mean (Darroch 1964).
+            below = min(int(scratch[_CENTRE + p]), blocks * BLOCK - 1)
+            rises = coefficients[blocks, below + 1] + scratch[_LOG_WEIGHT + p] > coefficients[blocks, below]
+            scratch[_MODE + p], waiting[count] = below + rises, p
+            count += 1
+    while count:
+        key = subkey(key, 0)
+        for i in range((count + 7) & -8):
+            u = uniform(key, 2 * i)
+            scratch[_RATIO + i], scratch[_LEVEL + i] = (uniform(key, 2 * i + 1) - HALF) / u, TWO * log(u)
+        tried, count = count, 0
+        for i in range(tried):
+            p = waiting[i]
+            blocks, mode = int(customers[p]) // BLOCK, int(scratch[_MODE + p])
+            drawn = int(np.floor(scratch[_CENTRE + p] + HALF + scratch[_WIDTH + p] * scratch[_RATIO + i]))
+            k = min(max(drawn, 0), blocks * BLOCK)
+            level = coefficients[blocks, k] - coefficients[blocks, mode] + (k - mode) * scratch[_LOG_WEIGHT + p]
+            is_kept = (k == drawn) & (scratch[_LEVEL + i] <= level)
+            tables[p] += f32(k * is_kept)
+            waiting[count] = p
+            count += not is_kept
+
+
+@inlined
+def _try_gamma(shape: Single, key: RandomKey, position: int) -> Single:
+    """One try of Marsaglia and Tsang's (2000) method, or -1. A shape of 0 gives 0."""
+    d = (shape + ONE if shape < ONE else shape) - f32(1 / 3)
+    z = normals(key, position)[0]
+    root = ONE + z / np.sqrt(f32(9) * d)
+    cube = root * root * root
+    bound = HALF * z * z + d * (ONE - cube + log(abs(cube)))
+    is_kept = (root > ZERO) & (log(uniform(key, -1 - 2 * position)) < bound)
+    shrunk = exp(max(log(uniform(key, -2 - 2 * position)) / shape, f32(-45))) if shape < ONE else ONE
+    return (d * cube * shrunk if is_kept else -ONE) if shape > ZERO else ZERO
+
+
+@compiled
+def draw_dirichlet(shares: Singles, shapes: Singles, rows: int, key: RandomKey, scratch: Singles) -> None:
+    """For each particle, over its entries in the first `rows`."""
+    for i in range(rows * ROW):
+        shares[i] = _try_gamma(shapes[i], key, i)
+    for i in range(rows * ROW):
+        while shares[i] < ZERO:
+            key = subkey(key, 0)
+            shares[i] = _try_gamma(shapes[i], key, i)
+    normalise(shares, rows, scratch)
+
+
+@compiled
+def add_rows(totals: Singles, values: Singles, rows: int) -> None:
+    for p in range(ROW):
+        totals[p] = values[p]
+    for j in range(1, rows):
+        for p in range(ROW):
+            totals[p] += values[j * ROW + p]
+
+
+@compiled
+def normalise(values: Singles, rows: int, totals: Singles) -> None:
+    """Make each particle's entries sum to 1. `totals` is left holding what they summed to."""
+    add_rows(totals, values, rows)
+    for j in range(rows):
+        for p in range(ROW):
+            values[j * ROW + p] /= max(totals[p], f32(1e-36))
+
+
+@compiled
+def normal_within_unit(mean: float, sd: float, key: RandomKey) -> float:
+    """A normal cut to [0, 1], however little of it lies there (Robert 1995)."""
+    is_mirrored = mean > 0.5
+    low, span = (mean - 1 if is_mirrored else -mean) / sd, 1 / sd
+    rate, nearest = (low + math.sqrt(low * low + 4)) / 2, max(low, 0.0)
+    while True:
+        key = subkey(key, 0)
+        if low < 0 and span > 2:
+            step, chance = normals(key, 1)[0] - low, 1.0
+        elif low >= 0 and span * rate > 1:
+            step = -log(uniform(key, 1)) / rate
+            chance = exp(f32(-((low + step - rate) ** 2) / 2))
+        else:
+            step = uniform(key, 1) * span
+            chance = exp(f32((nearest**2 - (low + step) ** 2) / 2))
+        if 0 < step < span and uniform(key, 0) < chance:
+            return float(1 - step * sd if is_mirrored else step * sd)
