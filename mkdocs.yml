@@ -54,6 +54,7 @@ nav:
       - measure.md
       - statistics.md
       - pooling.md
+      - posterior.md
       - group-curves.md
       - savings.md
       - several-outputs.md

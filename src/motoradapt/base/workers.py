@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import pickle
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from motoradapt.version import __version__
 
 Arrays = dict[str, Any]
 """What a piece of work returns: named NumPy arrays."""
+_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,19 @@ class Workers:
             yield from cluster.run_on(self.client, calls)
             return
         # Kernels release the GIL, so threads use every core and share one copy of the data.
-        threads = ThreadPoolExecutor(self.jobs or _cores())
+        over = threading.Event()
+        threads = ThreadPoolExecutor(self.jobs or _cores(), initializer=lambda: setattr(_thread, "over", over))
         try:
             started = [threads.submit(call) for call in calls]
             yield from (future.result() for future in as_completed(started))
         finally:
+            over.set()
             threads.shutdown(wait=False, cancel_futures=True)
+
+
+def is_abandoned() -> bool:
+    """Whether nobody waits for this thread's piece any more, as after Ctrl+C. A long piece should then stop."""
+    return hasattr(_thread, "over") and bool(_thread.over.is_set())
 
 
 def _cores() -> int:

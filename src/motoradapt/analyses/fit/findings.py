@@ -26,6 +26,7 @@ from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.pooling import Pooled, Shared, joint_comparison, pool, share
 from motoradapt.inference.pooling.predictors import check_formula
 from motoradapt.inference.pooling.sharing import check_shared_names
+from motoradapt.inference.sampling.run import Sampled, check_can_sample, sample
 from motoradapt.inference.statistics.comparison import best_row, comparison_notes, comparison_table
 from motoradapt.inference.statistics.contrasts import contrast_columns
 from motoradapt.inference.statistics.intervals import FEWEST_REPLICATES
@@ -45,6 +46,7 @@ class Findings:
     nor has a lone least-squares fit that nothing is asked of.
 
     With `--group-mean`, `curves` are the fits with whatever is shared, and `left_out` and `resampled` their refits.
+    With `--sample`, `sampled` holds the posteriors of the pooled fits.
     """
 
     options: FitOptions
@@ -54,6 +56,7 @@ class Findings:
     curves: Sequence[GroupCurves] = ()
     left_out: Sequence[Refits] = ()
     resampled: Sequence[Refits] = ()
+    sampled: Sequence[Sampled] = ()
 
     @property
     def fits(self) -> list[Fit]:
@@ -131,8 +134,13 @@ def analyse(data: Data, variants: list[Variant], options: FitOptions, workers: W
     twins = [by_likelihood(fit, seed, workers) for fit in fits] if is_needed else []
     if options.pool:
         check_formula(fits, options.formula)
+        if options.sample:
+            check_can_sample(fits, options)
         pooled = [pool(fit, seed, workers, options.covariate, options.contrast, options.formula) for fit in fits]
-        return Findings(options, fits, twins, [*pooled])
+        sampled = (
+            sample(pooled, options, options.contrast, bool(options.formula), seed, workers) if options.sample else []
+        )
+        return Findings(options, fits, twins, [*pooled], sampled=sampled)
     if options.share:
         return Findings(options, fits, twins, [share(fit, options.share, seed, workers) for fit in fits])
     return Findings(options, fits, twins, [])

@@ -8,6 +8,7 @@ from motoradapt.base.errors import InputError
 from motoradapt.base.options import Names, Option, Texts, choice, option, switch
 from motoradapt.inference.formula import Formula
 from motoradapt.inference.options import EstimationOptions
+from motoradapt.inference.sampling.options import SamplingOptions
 
 
 def _shares(value: Given) -> tuple[str, ...]:
@@ -19,7 +20,7 @@ def _shares(value: Given) -> tuple[str, ...]:
     return tuple(name + equals + by for shared, equals, by in split for name in names(shared))
 
 
-class FitOptions(EstimationOptions):
+class FitOptions(SamplingOptions, EstimationOptions):
     """A fit with its statistics."""
 
     intervals: Literal["profile", "bootstrap"] | None = choice(
@@ -70,6 +71,10 @@ class FitOptions(EstimationOptions):
             columns = Formula.parse(self.formula).columns
             if "group" in self.contrast and "group" not in columns:
                 raise InputError("--contrast group needs means that depend on the group. Add group to --formula.")
+        if self.sample and not self.pool:
+            raise InputError("--sample draws from the posterior of the population model. Add --pool.")
+        if self.sample and self.method == "ls":
+            raise InputError("--sample needs a likelihood, and least squares has none. Leave out --method ls.")
         if self.pool and self.group_mean:
             raise InputError(
                 "--pool estimates how people differ, which a mean curve no longer shows. Leave out one of the two, "

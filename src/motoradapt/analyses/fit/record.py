@@ -14,6 +14,7 @@ from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.curves import curves, expected_curve, state_names
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.study import Study
+from motoradapt.inference.sampling.tree import Tree
 from motoradapt.inference.statistics.comparison import best_row
 from motoradapt.models.declaration import Model
 from motoradapt.models.parameters import Parameter
@@ -90,6 +91,14 @@ class Record(ABC):
     def separate(self, label: str) -> Fit:
         """The fit of each person alone, before any pooling or sharing."""
 
+    @abstractmethod
+    def posterior(self, label: str) -> Tree | None:
+        """Its draws, if it was sampled and they passed their diagnostics."""
+
+    def posterior_file(self, label: str) -> str:
+        """Other models than the best are numbered by their row of the comparison, since a label is a user's text."""
+        return "posterior.nc" if label == self.best else f"posterior-{self.labels.index(label) + 1}.nc"
+
     @property
     def twins(self) -> list[Fit]:
         return []
@@ -125,6 +134,9 @@ class FreshRecord(Record):
 
     def separate(self, label: str) -> Fit:
         return next(fit for fit in self._findings.separate if fit.label == label)
+
+    def posterior(self, label: str) -> Tree | None:
+        return next((s.posterior.tree for s in self._findings.sampled if s.label == label and s.posterior), None)
 
     @property
     def twins(self) -> list[Fit]:

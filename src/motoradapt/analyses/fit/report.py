@@ -31,7 +31,17 @@ if TYPE_CHECKING:
 
 _MOST_DRAWN = 120
 """Participants, so that the report stays quick."""
-_METHODS_ORDER = ("Curves", "Parameters", "Population", "Intervals", "Contrasts", "Comparison", "Fit checks")
+_METHODS_ORDER = (
+    "Curves",
+    "Parameters",
+    "Population",
+    "Intervals",
+    "Contrasts",
+    "Effects",
+    "Posterior",
+    "Comparison",
+    "Fit checks",
+)
 _FOR_A_PAPER = (
     "This paragraph, the methods, the tables and the references are in tables/paper.docx and tables/paper.tex."
 )
@@ -45,7 +55,7 @@ def sections(result: "Result") -> list[Section]:
         "Curves": [],
         "Explorer": blocks_of_fit(View(result.record)),
         "Parameters": [*_parameters(result)],
-        **{title: [] for title in ("Population", "Effects", "Intervals", "Contrasts")},
+        **{title: [] for title in ("Population", "Effects", "Intervals", "Contrasts", "Posterior")},
         "Comparison": [*_comparison(result)],
     }
     closing: dict[str, list[Block]] = {"Participants": [*_participants(result)], "Fit checks": []}
@@ -97,6 +107,7 @@ def _pictures(result: "Result") -> dict[str, list[Picture]]:
         "Curves": ["curves", "states", "contexts", "generalization", "clamp-sizes"],
         "Parameters": ["parameters"] if has_people else [],
         "Population": ["shrinkage"],
+        "Posterior": ["posterior", "posterior-curves", "prior-curves"],
         "Intervals": ["intervals"],
         "Comparison": ["comparison", "likelihood-ratios"] if has_people else ["likelihood-ratios"],
         "Participants": ["participants"],

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -24,6 +25,8 @@ from motoradapt.data.reading.data import Data
 from motoradapt.inference.fitting.curves import averaged_table, trial_pieces
 from motoradapt.inference.fitting.estimates import fits_table
 from motoradapt.inference.fitting.variants import ModelChoice, one_spelling
+from motoradapt.inference.sampling.extra import as_arviz
+from motoradapt.inference.sampling.tree import write_tree
 from motoradapt.inference.simulation.options import SimulationOptions
 from motoradapt.inference.simulation.schedules import ScheduleChoice
 from motoradapt.models.declaration import Model
@@ -80,6 +83,18 @@ class Result(Presented):
         return self.findings.summary.copy()
 
     @property
+    def posterior(self) -> Any:
+        """The best model's draws under `sample`, as an ArviZ object. It is None if none passed their diagnostics."""
+        tree = self.record.posterior(self.record.best)
+        return None if tree is None else as_arviz(tree)
+
+    @property
+    def posteriors(self) -> dict[str, Any]:
+        """As `posterior`, for each model that has one."""
+        trees = {label: self.record.posterior(label) for label in self.record.labels}
+        return {label: as_arviz(tree) for label, tree in trees.items() if tree is not None}
+
+    @property
     def notes(self) -> list[str]:
         """What was read and decided."""
         return self.findings.notes + [note for each in self.statistics for note in each.notes()]
@@ -97,7 +112,7 @@ class Result(Presented):
 
     @property
     def has_failures(self) -> bool:
-        return self.findings.failed > 0
+        return self.findings.failed > 0 or any(each.posterior is None for each in self.findings.sampled)
 
     @property
     def bands(self) -> dict[str, Floats]:
@@ -170,6 +185,9 @@ class Result(Presented):
         write_csv(staging / "trials.csv", self._trial_pieces())
         if averaged := self.findings.study.individuals:
             write_csv(staging / "averaged.csv", averaged_table(averaged))
+        for each in self.findings.sampled:
+            if each.posterior:
+                write_tree(staging / self.record.posterior_file(each.label), each.posterior.tree)
         notes = "".join(f"{wording.without_folders(note, self)}\n" for note in self.notes)
         (staging / "decisions.txt").write_text(printable(notes), encoding="utf-8")
         for_papers = {"summary": self.summary, "comparison": wording.short_comparison(self)}

@@ -21,6 +21,7 @@ from motoradapt.inference.fitting.curves import output_columns, sd_column
 from motoradapt.inference.fitting.estimates import Fit, restore
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import narrowed, requested_variants
+from motoradapt.inference.sampling.tree import Tree, read_tree
 from motoradapt.models.declaration import COMMON, Model
 from motoradapt.models.keys import Key
 from motoradapt.models.lookup import code_not_named, get_model, names_code, stands_for
@@ -165,6 +166,10 @@ class SavedRecord(Record):
 
     def fit(self, label: str) -> Fit:
         return restore(self.variant(label), self.study, self.rows("fits", label))
+
+    def posterior(self, label: str) -> Tree | None:
+        path = self.folder / self.posterior_file(label)
+        return read_tree(path) if len(self.rows("posterior_population", label)) and path.is_file() else None
 
     def separate(self, label: str) -> Fit:
         if not (self.options.pool or self.options.share):

@@ -29,12 +29,16 @@ _LONGEST_STEP = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """`found` holds each cohort's result of `weigh_draws` at the estimate, with each person's `membership`."""
+    """`found` holds each cohort's result of `weigh_draws` at the estimate, with each person's `membership`.
+
+    `broad` holds each cohort's `broad_evidence`, or None if all of its people are in the population.
+    """
 
     population: Population
     covariance: Floats
     cohorts: Sequence[Members]
     found: list[Arrays]
+    broad: Sequence[Floats | None]
     draws: int
     rounds: int
     converged: bool
@@ -91,7 +95,7 @@ def _ascend(
         is_last, too_noisy = stage == len(DRAWS) - 1, stage == 0 or noise > _WANTED_NOISE**2
         if (settled and attempt > 1 and not too_noisy) or (is_last and (settled or is_spent)):
             covariance = np.asarray(np.linalg.inv(slopes.curvature(0.1)), dtype=float)
-            return Solution(population, covariance, cohorts, found, DRAWS[stage], rounds, settled)
+            return Solution(population, covariance, cohorts, found, broad, DRAWS[stage], rounds, settled)
         # Half steps average out the sampling error, where whole ones would chase it.
         step *= min(0.5 if stage and attempt > 2 else 1.0, _LONGEST_STEP / np.abs(step).max())
         moved = replace(population, vector=population.vector + step)

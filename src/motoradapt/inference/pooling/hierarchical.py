@@ -19,7 +19,7 @@ from motoradapt.inference.pooling.borrowing import with_evidence_of
 from motoradapt.inference.pooling.correlations import CORRELATION_COLUMNS, correlation_table
 from motoradapt.inference.pooling.design import design_of
 from motoradapt.inference.pooling.effects import EFFECT_COLUMNS, Effects
-from motoradapt.inference.pooling.members import members_of
+from motoradapt.inference.pooling.members import Members, members_of
 from motoradapt.inference.pooling.outsiders import broad_evidence
 from motoradapt.inference.statistics.summary import summary_table
 
@@ -51,6 +51,8 @@ class Pooled:
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
     method: tuple[str, ...]
+    solution: Solution | None = None
+    non_learners: Sequence[Members] = ()
 
 
 def pool(
@@ -139,6 +141,8 @@ def _pool(
         tuple(f"{fit.label}: {warning}" for warning in wording.warnings(fit, solution, others)),
         tuple(f"{fit.label}: {note}" for note in wording.notes(fit, solution, population)),
         tuple(wording.method(fit, solution)),
+        solution,
+        others,
     )
 
 

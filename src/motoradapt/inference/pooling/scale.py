@@ -19,10 +19,10 @@ from motoradapt.inference.pooling.region import conditions_without
 from motoradapt.models.keys import Key
 from motoradapt.models.parameters import Role
 
-_SHARPNESS = 4.0
+SHARPNESS = 4.0
 """One unit short of its partner, a parameter is bent by less than 0.005 units."""
 _FAR = 200.0
-_TINY = 1e-300
+TINY = 1e-300
 _ON_LIMIT = 1e-8
 
 
@@ -52,9 +52,9 @@ class Link:
         """The inverse of `natural`. A value on or past a bound is far out, but finite."""
         v = value if self.name == "linear" else np.zeros(np.shape(value))
         if np.isfinite(self.low):
-            v = v + np.log(np.maximum(value - self.low, _TINY))
+            v = v + np.log(np.maximum(value - self.low, TINY))
         if np.isfinite(self.high):
-            v = v - np.log(np.maximum(self.high - value, _TINY))
+            v = v - np.log(np.maximum(self.high - value, TINY))
         return (v - self.centre) / self.unit
 
 
@@ -174,4 +174,4 @@ class Scale:
 
 def _ramp(x: Floats) -> Floats:
     """A smooth max(x, 0)."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-_SHARPNESS * np.minimum(np.abs(x), 20))) / _SHARPNESS
+    return np.maximum(x, 0) + np.log1p(np.exp(-SHARPNESS * np.minimum(np.abs(x), 20))) / SHARPNESS

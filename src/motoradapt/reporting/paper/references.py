@@ -39,7 +39,8 @@ class Reference:
 
     @property
     def bibtex(self) -> str:
-        fields = {"author": self.authors.replace("ö", r"{\"o}"), "title": f"{{{self.title}}}", "year": self.year}
+        authors = self.authors.replace("ö", r"{\"o}").replace("ü", r"{\"u}")
+        fields = {"author": authors, "title": f"{{{self.title}}}", "year": self.year}
         fields |= {"journal": self.journal, "volume": self.volume, "pages": self.pages.replace("–", "--")}
         lines = [
             f"  {name} = {{{value}}}" for name, value in (fields | {"doi": self.doi} | self.others).items() if value
@@ -84,6 +85,11 @@ LIBRARY = (
         kind="misc", others={"howpublished": "arXiv:1411.5279"},
     ),
     Reference(
+        "hoffman2014", "Hoffman, M. D. and Gelman, A.", "2014",
+        "The No-U-Turn sampler: Adaptively setting path lengths in Hamiltonian Monte Carlo",
+        "Journal of Machine Learning Research", "15", "1593–1623",
+    ),
+    Reference(
         "holm1979", "Holm, S.", "1979", "A simple sequentially rejective multiple test procedure",
         "Scandinavian Journal of Statistics", "6", "65–70", named="Holm's",
     ),
@@ -107,14 +113,29 @@ LIBRARY = (
         "Nature Neuroscience", "10", "779–786",
     ),
     Reference(
+        "kumar2019", "Kumar, R. and Carroll, C. and Hartikainen, A. and Martin, O.", "2019",
+        "ArviZ: A unified library for exploratory analysis of Bayesian models in Python",
+        "Journal of Open Source Software", "4", "1143", "10.21105/joss.01143",
+    ),
+    Reference(
         "lee2009", "Lee, J.-Y. and Schweighofer, N.", "2009",
         "Dual adaptation supports a parallel architecture of motor memory",
         "Journal of Neuroscience", "29", "10396–10404",
     ),
     Reference(
+        "lewandowski2009", "Lewandowski, D. and Kurowicka, D. and Joe, H.", "2009",
+        "Generating random correlation matrices based on vines and extended onion method",
+        "Journal of Multivariate Analysis", "100", "1989–2001", "10.1016/j.jmva.2009.04.008",
+    ),
+    Reference(
         "mcdougle2015", "McDougle, S. D. and Bond, K. M. and Taylor, J. A.", "2015",
         "Explicit and implicit processes constitute the fast and slow processes of sensorimotor learning",
         "Journal of Neuroscience", "35", "9568–9579",
+    ),
+    Reference(
+        "merkle2019", "Merkle, E. C. and Furr, D. and Rabe-Hesketh, S.", "2019",
+        "Bayesian comparison of latent variable models: Conditional versus marginal likelihoods",
+        "Psychometrika", "84", "802–829", "10.1007/s11336-019-09679-0",
     ),
     Reference(
         "motoradapt", "{The motoradapt developers}", "", "motoradapt: state-space models of motor adaptation",
@@ -142,6 +163,16 @@ LIBRARY = (
         "tsay2022", "Tsay, J. S. and Kim, H. E. and Haith, A. M. and Ivry, R. B.", "2022",
         "Understanding implicit sensorimotor adaptation as a process of proprioceptive re-alignment",
         "eLife", "11", "e76639", "10.7554/eLife.76639",
+    ),
+    Reference(
+        "vehtari2017", "Vehtari, A. and Gelman, A. and Gabry, J.", "2017",
+        "Practical Bayesian model evaluation using leave-one-out cross-validation and WAIC",
+        "Statistics and Computing", "27", "1413–1432", "10.1007/s11222-016-9696-4",
+    ),
+    Reference(
+        "vehtari2021", "Vehtari, A. and Gelman, A. and Simpson, D. and Carpenter, B. and Bürkner, P.-C.", "2021",
+        "Rank-normalization, folding, and localization: An improved R-hat for assessing convergence of MCMC",
+        "Bayesian Analysis", "16", "667–718", "10.1214/20-BA1221",
     ),
     Reference(
         "wei2009", "Wei, K. and Körding, K.", "2009", "Relevance of error: What drives motor adaptation?",

@@ -10,7 +10,7 @@ class Heading(NamedTuple):
     """`text` and `meaning` are templates for `marked`. A meaning is given under any table that has the column."""
 
     text: str
-    digits: Literal["usual", "probability", "score", "ratio", "share"] = "usual"
+    digits: Literal["usual", "probability", "score", "ratio", "share", "near one"] = "usual"
     meaning: str = ""
 
 
@@ -73,6 +73,23 @@ _HEADINGS = {
     "delta_left_out": Heading("ΔMSE", meaning="its excess over the best model's"),
     "won_left_out": Heading("*n*_{best}", meaning="people whom the model predicts best"),
     "won_resamples": Heading("Best in resamples", "share"),
+    "posterior_median": Heading("Median"),
+    "probability_positive": Heading("*P*(> 0)", "probability", "posterior probability that it is positive"),
+    "prior_median": Heading("Typical person"),
+    "spread_scale": Heading("Scale of the SD"),
+    "effect_sd": Heading("SD of an effect"),
+    "n_draws": Heading("Draws"),
+    "target_acceptance": Heading("Target acceptance", "ratio"),
+    "r_hat": Heading("R-hat", "near one"),
+    "own_r_hat": Heading("Participants' R-hat", "near one"),
+    "ess_bulk": Heading("ESS_{bulk}", meaning="effective draws for the median"),
+    "ess_tail": Heading("ESS_{tail}", meaning="effective draws for an interval's ends"),
+    "divergent": Heading("Divergent", "share"),
+    "elpd": Heading("ELPD", "score", "expected log predictive density"),
+    "delta_elpd": Heading("ΔELPD", "score"),
+    "delta_elpd_se": Heading("SE of ΔELPD", "score"),
+    "pareto_k": Heading("Largest Pareto *k*", "ratio", "above 0.7, a participant was left out by sampling again"),
+    "n_refitted": Heading("Refitted"),
     "savings_rate": Heading("Savings in rate constant"),
     "savings_slope": Heading("Savings in slope"),
     "savings_gain": Heading("Savings in gain"),

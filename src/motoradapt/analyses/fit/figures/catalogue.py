@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from motoradapt.analyses.fit.figures import checks, parameters
+from motoradapt.analyses.fit.figures import checks, parameters, posterior
 from motoradapt.analyses.fit.figures.clamp_sizes import FEWEST_SIZES, clamp_sizes_figure, people_by_clamp_size
 from motoradapt.analyses.fit.figures.contexts import contexts_figure
 from motoradapt.analyses.fit.figures.curves import curves_figure, states_figure
@@ -133,6 +133,38 @@ def _shrinkage(whole: View) -> Iterator[Picture]:
             yield Picture("shrinkage", partial(shrinkage_figure, view, label, shown[:_MOST_PANELS]), caption)
 
 
+def _sampled(view: View) -> list[str]:
+    return [label for label in view.labels if len(view.record.rows("posterior_population", label))]
+
+
+def _posterior(view: View) -> Iterator[Picture]:
+    for label in filter(view.record.learning, _sampled(view)):
+        caption = (
+            f"{label}: the posterior of the population's mean of each rate. Below it are the median, with the 50% and "
+            "95% credible intervals. The dashed line is the prior."
+        )
+        names = view.record.learning(label)[:_MOST_PANELS]
+        yield Picture("posterior", partial(posterior.means_figure, view, label, names), caption)
+
+
+def _posterior_curves(view: View) -> Iterator[Picture]:
+    for label in _sampled(view):
+        caption = (
+            f"{label}: the mean response, and the 95% credible band of these participants' mean expected (noise-free) "
+            f"curve. Anyone outside the population counts with their own fit.{_turned(view)}"
+        )
+        yield Picture("posterior-curves", partial(posterior.posterior_curves_figure, view, label), caption)
+
+
+def _prior_curves(view: View) -> Iterator[Picture]:
+    for label in _sampled(view):
+        caption = (
+            f"{label}: the expected curves of {posterior.PRIOR_PEOPLE} people simulated from the priors alone, beside "
+            "the mean response. They should cover all that you would have thought possible."
+        )
+        yield Picture("prior-curves", partial(posterior.prior_curves_figure, view, label), caption)
+
+
 def _generalization(view: View) -> Iterator[Picture]:
     if labels := [label for label in view.labels if len(view.record.rows("generalization", label))]:
         caption = (
@@ -210,6 +242,9 @@ KINDS = {
     "comparison": Kind(_comparison, ("overlay",)),
     "intervals": Kind(_intervals, ("overlay", "unit")),
     "shrinkage": Kind(_shrinkage, ("overlay", "unit")),
+    "posterior": Kind(_posterior, ("overlay", "unit")),
+    "posterior-curves": Kind(_posterior_curves, ("bin", *_AXIS)),
+    "prior-curves": Kind(_prior_curves, ("bin", *_AXIS)),
     "generalization": Kind(_generalization, _AXIS),
     "clamp-sizes": Kind(_clamp_sizes, _AXIS),
     "likelihood-ratios": Kind(_likelihood_ratios),

@@ -69,7 +69,7 @@ def _group_entries(panels: Sequence[Panel], colours: Sequence[Any]) -> Entries:
     return {p.name(): Patch(color=own) for p, own in zip(panels, colours, strict=True) if len(panels) > 1}
 
 
-def _draw_responses(axes: Axes, panel: Panel, shade: Any, is_alone: bool) -> None:
+def draw_responses(axes: Axes, panel: Panel, shade: Any, is_alone: bool) -> None:
     """The mean with its standard error: a line and band, or points and bars where responses are sparse or binned."""
     study, trials, size = panel.study, panel.trials, scale()
     scored = panel.shown(study.responses[panel.rows])
@@ -95,7 +95,7 @@ def draw_curves(view: View, labels: Sequence[str], axes: Axes, panels: Sequence[
     if len(labels) == 1:
         styles[labels[0]]["linestyle"] = "-"
     for panel, own in zip(panels, colours, strict=True):
-        _draw_responses(axes, panel.observed, DATA if is_alone else own, is_alone)
+        draw_responses(axes, panel.observed, DATA if is_alone else own, is_alone)
         for label in labels:
             style: dict[str, Any] = {**styles[label], **({"label": label} if is_alone else {"color": own})}
             axes.plot(panel.trials, panel.modelled(view.expected(label)[panel.rows]), zorder=3, **style)

@@ -1,0 +1,246 @@
+"""The log posterior of a population and its people, as expressions for the engine to compile.
+
+A position holds `Population`'s coefficients, the spreads, any partial correlations, and each person's coordinates z.
+
+Sampling people's parameters themselves makes a funnel where their data say little, and sampling their standardised
+distances from the mean makes one where their data say much. One person's trials do both, for different parameters.
+So z is the distance from the person's posterior given the population, as a normal stand-in for their likelihood
+predicts it. The stand-in only changes the coordinates: the posterior is exact whatever it is.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import linalg, special
+
+from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.engine.density import LOG_LIKELIHOOD, Leaves, Sum, plain_sum, sum_over
+from motoradapt.inference.pooling.ascent import Solution
+from motoradapt.inference.pooling.design import Design
+from motoradapt.inference.pooling.members import Members
+from motoradapt.inference.pooling.outsiders import BROAD_SHARE
+from motoradapt.inference.pooling.population import SPREAD_TIE
+from motoradapt.inference.pooling.posterior import Normal, narrowing
+from motoradapt.inference.sampling import algebra
+from motoradapt.inference.sampling.priors import Priors
+from motoradapt.models.expression import apply, as_expr, dot, total
+
+_WIDEST_START = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    """Each person's likelihood as exp(`pull` u − u `precision` u / 2), on the unbounded scale."""
+
+    pull: Floats
+    precision: Floats
+
+    @classmethod
+    def of(cls, posterior: Normal, prior: Normal) -> "StandIn":
+        """The one that turns this prior into this posterior."""
+        directions, shares = narrowing(posterior, prior)
+        precision = (directions * (1 / shares - 1)[:, None]) @ directions.mT
+        pull = (precision @ posterior.mean[..., None])[..., 0]
+        return cls(pull + (posterior.mean - prior.mean) @ np.linalg.inv(prior.covariance), precision)
+
+    def posterior(self, prior: Normal) -> Normal:
+        inverse = np.linalg.inv(prior.covariance)
+        covariance = np.linalg.inv(self.precision + inverse)
+        return Normal((covariance @ (self.pull[..., None] + inverse @ prior.mean[..., None]))[..., 0], covariance)
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """The model of `solution`, with `priors`."""
+
+    solution: Solution
+    priors: Priors
+
+    @property
+    def design(self) -> Design:
+        return self.solution.population.design
+
+    @property
+    def cohorts(self) -> Sequence[Members]:
+        return self.solution.cohorts
+
+    @cached_property
+    def coefficients(self) -> Ints:
+        """Where they are in a position, by `[parameter, column]`."""
+        return np.arange(self.design.is_estimated.size).reshape(self.design.is_estimated.shape)
+
+    @cached_property
+    def spreads(self) -> Ints:
+        """Where they are. Each source has a column: its middle (see `_log_spread`), then how the groups differ."""
+        first, end = self.coefficients.size, len(self.solution.population.vector)
+        return np.arange(first, end).reshape(self.design.n_spread_sets, -1)
+
+    @cached_property
+    def partials(self) -> dict[tuple[int, int], int]:
+        """Where the arctanh of each pair's partial correlation is."""
+        pairs = combinations(self.priors.correlated, 2)
+        return {pair: i for i, pair in enumerate(pairs, len(self.solution.population.vector))}
+
+    @property
+    def n_shared(self) -> int:
+        """The entries of a position that belong to the population."""
+        return len(self.solution.population.vector) + len(self.partials)
+
+    @cached_property
+    def stand_ins(self) -> list[StandIn]:
+        each = zip(self.cohorts, self.solution.found, strict=True)
+        return [
+            StandIn.of(Normal(own["mean"], own["covariance"]), self.solution.population.prior(c)) for c, own in each
+        ]
+
+    def spread_set(self, cohort: Members) -> int:
+        return self.design.spread_set(self.design.groups.index(cohort.group))
+
+    def _root(self, entry: Callable[[int], Any], spread_set: int) -> list[list[Any]]:
+        """`[parameter, source]`, whose square is the covariance between people. It serves numbers and expressions."""
+        size = self.spreads.shape[1]
+        rows: list[list[Any]] = np.eye(size).tolist()
+        for (j, k), index in self.partials.items():
+            rows[k][j], rows[k][k] = rows[k][k] * np.tanh(entry(index)), rows[k][k] / np.cosh(entry(index))
+        ties = linalg.helmert(len(self.spreads))[:, spread_set]
+        spreads = [
+            np.exp(_log_spread(entry(first))[0] + sum(tie * entry(i) for tie, i in zip(ties, others, strict=True)))
+            for first, *others in self.spreads.T
+        ]
+        return [
+            [sum(spreads[s] * rows[s][j] for s in np.flatnonzero(loading)) for j in range(size)]
+            for loading in self.design.loadings
+        ]
+
+    def root_at(self, shared: Floats, spread_set: int) -> Floats:
+        """`[draw, parameter, source]` at `shared[draw]`."""
+        return np.moveaxis(np.array(self._root(lambda index: shared[:, index], spread_set)), -1, 0)
+
+    def people_at(self, shared: Floats, cohort: Members) -> Normal:
+        """The distribution of these people's parameters, with the draws along the first axis."""
+        columns = self.design.columns(cohort)
+        root = self.root_at(shared, self.spread_set(cohort))[:, columns]
+        return Normal(self.design.rows[cohort.people] @ shared[:, self.coefficients[columns]].mT, root @ root.mT)
+
+    def sums(self, without: int | None = None) -> tuple[list[Sum], int]:
+        """Each cohort's terms, then the priors', and the size of a position. One person's data can be left out.
+
+        A cohort's sum reports each person's probability of being in the population, and then their u.
+        """
+        sums, size = [], self.n_shared
+        for cohort, stand_in, broad in zip(self.cohorts, self.stand_ins, self.solution.broad, strict=True):
+            own = size + np.arange(stand_in.pull.size).reshape(stand_in.pull.shape)
+            sums.append(self._people(cohort, stand_in, broad, own, cohort.people != without))
+            size += own.size
+        return [*sums, self._log_prior()], size
+
+    def _people(self, cohort: Members, stand_in: StandIn, broad: Floats | None, own: Ints, counts: Bools) -> Sum:
+        leaves, columns = Leaves(len(cohort.people)), self.design.columns(cohort)
+        size, rows = len(columns), self.design.rows[cohort.people]
+        used = np.flatnonzero(rows.any(axis=0))
+        marks = [leaves.given(rows[:, c]) for c in used]
+        mean = [dot(marks, map(leaves.variable, self.coefficients[k, used])) for k in columns]
+        whole = self._root(leaves.variable, self.spread_set(cohort))
+        root = algebra.cholesky(algebra.gram([whole[k] for k in columns]))
+        inverse = algebra.gram([algebra.solved(root, [*map(as_expr, unit)]) for unit in np.eye(size)])
+
+        lower = [[leaves.given(stand_in.precision[:, k, j]) for j in range(k + 1)] for k in range(size)]
+        pull = [
+            leaves.given(stand_in.pull[:, k]) - dot([lower[max(j, k)][min(j, k)] for j in range(size)], mean)
+            for k in range(size)
+        ]
+        narrow = algebra.cholesky(
+            [[a + b for a, b in zip(*pair, strict=True)] for pair in zip(lower, inverse, strict=True)]
+        )
+        z = [*map(leaves.variable, own.T)]
+        deviation = algebra.solved_back(narrow, [a + b for a, b in zip(algebra.solved(narrow, pull), z, strict=True)])
+        u, standard = [a + b for a, b in zip(mean, deviation, strict=True)], algebra.solved(root, deviation)
+        inside = LOG_LIKELIHOOD - dot(standard, standard) / 2 - algebra.log_determinant([*root, *narrow])
+
+        # Outside the population, a person's parameters are already integrated out. Their z is then given a standard
+        # normal density, which integrates to 1 and lies where the other term does, so the chain passes between the two.
+        idle, membership = -dot(z, z) / 2, as_expr(1)
+        if broad is not None:
+            outside = leaves.given(broad) + idle
+            odds = apply("where", inside > -np.inf, np.log1p(-BROAD_SHARE) + inside - outside, -np.inf)
+            inside, membership = outside + algebra.softplus(odds), 1 / (1 + np.exp(-odds))
+
+        values, reduced = algebra.traced_natural(cohort.scale, u, leaves), cohort.reduced
+        theta = [values[k] + leaves.given(held) for k, held in zip(reduced.source, reduced.held.T, strict=True)]
+        theta = [
+            x * x if is_variance else x for x, is_variance in zip(theta, reduced.problem.space.is_variance, strict=True)
+        ]
+        value = apply("where", leaves.given(counts), inside, idle)
+        return sum_over(cohort.part.cohort.take(cohort.chosen), leaves, theta, value, [membership, *u])
+
+    @cached_property
+    def _normal_priors(self) -> tuple[Floats, Floats]:
+        """The mean and SD of each coefficient."""
+        priors, is_group = self.priors, np.arange(self.coefficients.shape[1]) < len(self.design.groups)
+        return priors.centre[:, None] * is_group, np.where(
+            is_group, priors.centre_sd[:, None], priors.effect_sd[:, None]
+        )
+
+    @cached_property
+    def _spread_scales(self) -> Floats:
+        loadings = self.design.loadings
+        return np.asarray(self.priors.spread_scale @ loadings / loadings.sum(axis=0))
+
+    @cached_property
+    def _partial_shapes(self) -> list[float]:
+        """Under an LKJ prior, partial correlations are independent, each with a symmetric beta distribution."""
+        order = self.priors.correlated
+        return [self.priors.shape + (len(order) - 2 - order.index(j)) / 2 for j, _ in self.partials]
+
+    def _log_prior(self) -> Sum:
+        leaves = Leaves(1)
+        terms = [
+            -(((leaves.variable(index) - leaves.given(mean)) / leaves.given(sd)) ** 2) / 2
+            for index, mean, sd in zip(self.coefficients.flat, *map(np.ravel, self._normal_priors), strict=True)
+        ]
+        for (first, *others), scale in zip(self.spreads.T, self._spread_scales, strict=True):
+            middle, slope = _log_spread(leaves.variable(first))
+            terms.append(middle + np.log(slope) - (np.exp(middle) / leaves.given(scale)) ** 2 / 2)
+            terms += [-((leaves.variable(i) / SPREAD_TIE) ** 2) / 2 for i in others]
+        for index, shape in zip(self.partials.values(), self._partial_shapes, strict=True):
+            terms.append(-2 * leaves.given(shape) * np.log(np.cosh(leaves.variable(index))))
+        return plain_sum(leaves, total(terms))
+
+    def from_prior(self, count: int, random: np.random.Generator) -> Floats:
+        """Draws of the population's entries."""
+        coefficients = random.normal(*self._normal_priors, (count, *self.coefficients.shape))
+        spreads, shapes = random.normal(0, SPREAD_TIE, (count, *self.spreads.shape)), self._partial_shapes
+        spreads[:, 0] = _spread_entry(np.log(np.abs(random.normal(0, self._spread_scales, spreads[:, 0].shape))))
+        partials = np.arctanh(2 * random.beta(shapes, shapes, (count, len(shapes))) - 1)
+        return np.hstack([coefficients.reshape(count, -1), spreads.reshape(count, -1), partials])
+
+    def start(self, size: int, random: np.random.Generator) -> Floats:
+        """A position for a chain to set out from, scattered more widely than the posterior is."""
+        solution = self.solution
+        scatter = np.minimum(2 * np.sqrt(np.diag(solution.covariance)), _WIDEST_START)
+        vector = random.normal(solution.population.vector, scatter)
+        position, logs = random.normal(size=size), vector[self.spreads]
+        position[: self.coefficients.size] = vector[: self.coefficients.size]
+        position[self.spreads] = np.vstack([_spread_entry(logs.mean(axis=0)), linalg.helmert(len(logs)) @ logs])
+        position[len(vector) : self.n_shared] *= _WIDEST_START
+        return position
+
+
+def _log_spread(x: Any) -> tuple[Any, Any]:
+    """The logarithm of a spread, and its slope. A half-normal spread is about normal in x.
+
+    On a plain log scale, one that may be 0 has a long tail and a steep wall, and chains are slow to cross it.
+    """
+    root = np.sqrt(x * x + 4)
+    inverse = (root - x) / 2
+    return -np.log(inverse) - inverse * inverse / 2, (1 + inverse * inverse) / root
+
+
+def _spread_entry(log_spread: Floats) -> Floats:
+    """The inverse of `_log_spread`."""
+    inverse = np.sqrt(special.wrightomega(-2 * log_spread))
+    return np.asarray(1 / inverse - inverse)

@@ -1,0 +1,128 @@
+"""How well each model predicts a person whom it has not seen.
+
+A new person's own parameters are unknown, so their likelihood is integrated over the population, in each draw of it.
+Leaving them out then changes the posterior little, and Pareto-smoothed importance sampling can stand in for a refit.
+With the likelihood at their own parameters it could not (Merkle, Furr and Rabe-Hesketh 2019).
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from motoradapt.base.arrays import Floats
+from motoradapt.base.seeds import random_for
+from motoradapt.base.workers import Arrays, Workers
+from motoradapt.inference.pooling.outsiders import broad_evidence, mixed
+from motoradapt.inference.pooling.posterior import Draws, Normal, weigh_enough
+from motoradapt.inference.pooling.reduced import Reduced
+from motoradapt.inference.pooling.scale import Scale
+from motoradapt.inference.sampling.chains import run_chains
+from motoradapt.inference.sampling.diagnostics import Diagnosis
+from motoradapt.inference.sampling.extra import array_statistics
+from motoradapt.inference.sampling.hierarchy import StandIn
+from motoradapt.inference.sampling.options import SamplingOptions
+from motoradapt.inference.sampling.run import Sampled, attempts_for
+
+POPULATIONS = (500, 4000)
+"""The draws, evenly spaced, in which a likelihood is integrated. The second is for those whose weights are uneven."""
+MOST_PARETO_K = 0.7
+MOST_REFITS = 5
+_COUNTS = (Draws(256, True), Draws(1024, True))
+_AT_ONCE = 25
+
+
+def marginals(
+    sampled: Sampled, shared: Floats, count: int, people: Collection[int], seed: int, workers: Workers
+) -> dict[int, Floats]:
+    """Each of these people's log-likelihood given the population, in up to `count` of the draws `shared[draw]`."""
+    hierarchy, names = sampled.hierarchy, sampled.pooled.fit.study.participants
+    shared = shared[np.linspace(0, len(shared) - 1, min(count, len(shared))).round().astype(int)]
+    pieces = {}
+    for cohort, stand_in, broad in zip(hierarchy.cohorts, hierarchy.stand_ins, hierarchy.solution.broad, strict=True):
+        prior = hierarchy.people_at(shared, cohort)
+        for i in np.flatnonzero(np.isin(cohort.people, list(people)))[:, None]:
+            person = int(cohort.people[i[0]])
+            pieces[person] = (
+                cohort.reduced.take(i),
+                cohort.scale,
+                Normal(prior.mean[:, i[0]], prior.covariance),
+                StandIn(stand_in.pull[i], stand_in.precision[i]),
+                None if broad is None else broad[i],
+                int(random_for(seed, "left out", names[person]).integers(2**62)),
+            )
+    found = workers.map(_integrate, [*pieces.values()], "Leaving people out")
+    return {person: own["marginal"] for person, own in zip(pieces, found, strict=True)}
+
+
+def _integrate(
+    reduced: Reduced, scale: Scale, priors: Normal, stand_in: StandIn, broad: Floats | None, seed: int
+) -> Arrays:
+    rotations = np.linalg.qr(np.random.default_rng(seed).standard_normal(priors.covariance.shape)).Q
+    found, no_loadings = [], np.zeros((reduced.space.size, 0))
+    for some in np.array_split(np.arange(len(rotations)), -(-len(rotations) // _AT_ONCE)):
+        copies, prior = reduced.take(np.zeros_like(some)), priors.take(some)
+        weighed = weigh_enough(copies, scale, prior, no_loadings, stand_in.posterior(prior), rotations[some], _COUNTS)
+        found.append(weighed["marginal"])
+    return {"marginal": mixed(np.concatenate(found), broad)[0]}
+
+
+def smoothed_score(log_likelihood: Floats) -> tuple[float, float]:
+    """The log predictive density of data left out, from their likelihood in draws that saw them, and Pareto's k."""
+    if np.ptp(log_likelihood) < np.log(2):  # weights so even need no smoothing, and may have no tail to fit
+        return float(np.log(len(log_likelihood)) - special.logsumexp(-log_likelihood)), 0.0
+    log_weights, k = array_statistics().psislw(log_likelihood.copy())
+    return float(special.logsumexp(log_weights + log_likelihood) - special.logsumexp(log_weights)), float(k)
+
+
+def _refitted_score(sampled: Sampled, person: int, options: SamplingOptions, seed: int, workers: Workers) -> float:
+    attempts: list[Diagnosis] = []
+    for settings in attempts_for(options, attempts):
+        chains = run_chains(sampled.hierarchy, settings, seed, workers, "Sampling without one participant", person)
+        attempts.append(Diagnosis.of(chains))
+        if not attempts[-1].faults:
+            unseen = marginals(sampled, chains.flat, POPULATIONS[-1], [person], seed, workers)[person]
+            return float(special.logsumexp(unseen) - np.log(len(unseen)))
+    return np.nan
+
+
+def score_people(sampled: Sampled, options: SamplingOptions, seed: int, workers: Workers) -> pd.DataFrame:
+    """A row for each participant who was fitted. `elpd` is blank where neither smoothing nor a refit was sound."""
+    assert sampled.posterior is not None
+    fit, others = sampled.pooled.unpooled, sampled.pooled.non_learners
+    scores: dict[int, tuple[float, float]] = {}
+    doubtful = [*range(len(fit.study.participants))]
+    for count in POPULATIONS:
+        found = marginals(sampled, sampled.posterior.shared, count, doubtful, seed, workers)
+        scores |= {person: smoothed_score(own) for person, own in found.items()}
+        doubtful = [person for person, (_, k) in scores.items() if not k <= MOST_PARETO_K]
+    refitted = doubtful if len(doubtful) <= MOST_REFITS else []
+    for person in doubtful:
+        score = _refitted_score(sampled, person, options, seed, workers) if refitted else np.nan
+        scores[person] = score, scores[person][1]
+    # The likelihood of these does not depend on the population.
+    apart = [*zip((cohort.people for cohort in others), broad_evidence(others, workers), strict=True)]
+    apart += [(part.people, part.log_likelihood) for part in fit.parts if not part.problem.space.size]
+    scores |= {int(person): (own, np.nan) for people, each in apart for person, own in zip(people, each, strict=True)}
+    rows = [(fit.label, fit.study.participants[i], *scores[i], i in refitted) for i in sorted(scores)]
+    return pd.DataFrame(rows, columns=["model", "participant", "elpd", "pareto_k", "refitted"])
+
+
+def compared(people: pd.DataFrame) -> pd.DataFrame:
+    """A row for each model whose scores are all sound, over the participants whom all of those fitted."""
+    sound = [label for label, own in people.groupby("model", sort=False) if own["elpd"].notna().all()]
+    if len(sound) < 2:
+        return pd.DataFrame()
+    scores = people.pivot(index="participant", columns="model", values="elpd")[sound].dropna()
+    behind = scores.sub(scores[scores.sum().idxmax()], axis=0)
+    table = {
+        "n_participants": len(scores),
+        "elpd": scores.sum(),
+        "delta_elpd": behind.sum(),
+        "delta_elpd_se": behind.std() * np.sqrt(len(scores)),
+        "won_left_out": scores.idxmax(axis=1).value_counts().reindex(sound, fill_value=0),
+        "pareto_k": people.groupby("model")["pareto_k"].max().reindex(sound),
+        "n_refitted": people.groupby("model")["refitted"].sum().reindex(sound),
+    }
+    return pd.DataFrame(table, pd.Index(sound, name="model")).reset_index()
