@@ -1,11 +1,18 @@
 """Writes the tutorial's two files: a simulated study, saved as untidily as real ones are."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 import motoradapt as ma
 
 PEOPLE, TARGETS = 24, [45, 90, 135, 180]
+
+for name in ("reaches.csv", "people.csv"):
+    if Path(name).exists():
+        sys.exit(f"There is a {name} here already. Move it away first, or work in another folder.")
 
 random = np.random.default_rng(1)
 is_young = np.arange(PEOPLE) < PEOPLE / 2
