@@ -57,13 +57,8 @@ def explorer():
 
 
 @pytest.fixture(scope="module")
-def path(explorer, tmp_path_factory):
-    return explorer.save(tmp_path_factory.mktemp("explorer") / "page.html")
-
-
-@pytest.fixture(scope="module")
-def controls(chromium, path):
-    with opened(chromium, path) as page:
+def controls(chromium, explorer, tmp_path_factory):
+    with opened(chromium, explorer.save(tmp_path_factory.mktemp("explorer") / "page.html")) as page:
         yield Controls(page)
 
 
@@ -155,30 +150,33 @@ def test_the_copied_options_simulate_the_curve(controls, tmp_path, command):
     np.testing.assert_allclose(pd.read_csv(tmp_path / "a.csv")["response"], controls.lines()["response"], atol=1e-3)
 
 
-def test_the_keyboard_moves_sliders_within_the_orderings_on_a_narrow_screen(chromium, path):
-    with opened(chromium, path, 360, 700) as page:
-        controls = Controls(page)
-        controls.choose(0, "rebound")
-        controls.choose(1, "two-rate")
-        controls.choose(2, "single-state")
-        first, drawn = (
-            controls.values(),
-            [each.get_attribute("d") for each in page.locator(".figure > svg .curve").all()],
-        )
-        page.get_by_role("combobox").nth(1).focus()
-        for key in ("Tab", "ArrowRight"):
-            page.keyboard.press(key)
-        assert controls.values()["a_fast"] > first["a_fast"]
-        curves = page.locator(".figure > svg .curve").all()
-        assert [each.get_attribute("d") == before for each, before in zip(curves, drawn, strict=True)] == [False, True]
-        page.keyboard.press("End")
-        assert controls.values()["a_fast"] == first["a_slow"]
-        assert page.get_by_text("a_fast stops here, since the model keeps a_slow ≥ a_fast.").is_visible()
-        controls.type({"b_fast, as a number": 7})
-        assert controls.values()["b_fast"] == 1
-        page.get_by_role("button", name="Return to the first values").first.press("Enter")
-        assert controls.values() == first
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+def test_the_keyboard_moves_sliders_within_the_orderings_on_a_narrow_screen(controls):
+    page = controls.page
+    page.set_viewport_size({"width": 360, "height": 20})
+    page.wait_for_function("document.querySelector('.figure > svg').viewBox.baseVal.width < 360")
+    controls.choose(0, "rebound")
+    controls.choose(1, "two-rate")
+    controls.choose(2, "single-state")
+    page.get_by_role("button", name="Return to the first values").first.press("Enter")
+    first, drawn = (
+        controls.values(),
+        [each.get_attribute("d") for each in page.locator(".figure > svg .curve").all()],
+    )
+    page.get_by_role("combobox").nth(1).focus()
+    for key in ("Tab", "ArrowRight"):
+        page.keyboard.press(key)
+    assert controls.values()["a_fast"] > first["a_fast"]
+    curves = page.locator(".figure > svg .curve").all()
+    assert [each.get_attribute("d") == before for each, before in zip(curves, drawn, strict=True)] == [False, True]
+    page.keyboard.press("End")
+    assert controls.values()["a_fast"] == first["a_slow"]
+    assert page.get_by_text("a_fast stops here, since the model keeps a_slow ≥ a_fast.").is_visible()
+    controls.type({"b_fast, as a number": 7})
+    assert controls.values()["b_fast"] == 1
+    page.get_by_role("button", name="Return to the first values").first.press("Enter")
+    assert controls.values() == first
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    controls.choose(2, "None")
 
 
 def test_it_works_inline_in_a_notebook(chromium, explorer, tmp_path):

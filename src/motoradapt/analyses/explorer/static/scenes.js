@@ -23,10 +23,15 @@ function median(values) {
 
 /** On each trial, the mean of the series that have a value there. */
 function meanOf(series, length) {
-  return Float64Array.from({ length }, (_, t) => {
-    const present = series.map((values) => values[t]).filter((value) => value !== undefined && !Number.isNaN(value));
-    return sum(present) / present.length;
-  });
+  const [totals, counts] = [new Float64Array(length), new Float64Array(length)];
+  for (const values of series) {
+    for (let t = 0; t < values.length; t++) {
+      if (Number.isNaN(values[t])) continue;
+      totals[t] += values[t];
+      counts[t] += 1;
+    }
+  }
+  return totals.map((total, t) => total / counts[t]);
 }
 
 function slidersOf(layout, { sliders }) {
