@@ -153,7 +153,7 @@ def test_the_copied_options_simulate_the_curve(controls, tmp_path, command):
 def test_the_keyboard_moves_sliders_within_the_orderings_on_a_narrow_screen(controls):
     page = controls.page
     page.set_viewport_size({"width": 360, "height": 20})
-    page.wait_for_function("document.querySelector('.figure > svg').viewBox.baseVal.width < 360")
+    page.wait_for_selector(".figure > svg[viewBox^='0 0 3']")  # drawn again, some 300 pixels wide
     controls.choose(0, "rebound")
     controls.choose(1, "two-rate")
     controls.choose(2, "single-state")

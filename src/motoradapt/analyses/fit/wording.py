@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.fit.findings import Findings
+from motoradapt.analyses.fit.verdict import ByCriteria, ByPrediction, Inseparable, joint_lead, verdict_of
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, short
 from motoradapt.base.tables import with_columns
 from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.health import MAY_BE_DRIFT, NO_LEARNING, UNDETERMINED
-from motoradapt.inference.statistics.comparison import best_row, doubt, indistinguishable
 from motoradapt.inference.statistics.summary import quartiles
 from motoradapt.reporting.page import Table, Text
 from motoradapt.reporting.result import Brief
@@ -32,8 +32,6 @@ _MOST_FAILURES = 5
 _MOST_GROUPS = 4
 """More columns than this do not fit a terminal."""
 _DECISIVE = 0.9
-TIE = 2.0
-"""A smaller difference in AIC is less than one parameter's worth."""
 
 
 def title_of(findings: Findings) -> str:
@@ -66,61 +64,47 @@ def headline(findings: Findings) -> str:
     fitted = f"{counted(len(table), 'model')} fitted by {'least squares' if is_ls else 'maximum likelihood'}."
     if len(table) == 1 or "aic" not in table:
         return fitted
-    if pair := inseparable_leaders(findings):
-        return f"{fitted} {' and '.join(pair)} fit best, and these data cannot tell them apart."
-    if "left_out_mse" in table:
-        return f"{fitted} {_verdict_on_curves(table)}"
-    if is_ls and "ml_delta_aic" not in table:
+    verdict = verdict_of(findings)
+    if isinstance(verdict, Inseparable):
+        return f"{fitted} {' and '.join(verdict.models)} fit best, and these data cannot tell them apart."
+    if isinstance(verdict, ByPrediction):
+        return f"{fitted} {_by_prediction(verdict)}"
+    if verdict is None:
         return f"{fitted} The residuals are correlated, so AIC cannot choose between them. Fit each participant by ml."
     if is_ls:
-        return (
-            f"{fitted} That overstates evidence, so they were compared by maximum likelihood: {_verdict(table, 'ml_')}"
-        )
-    for column, how in (("marginal_aic", "Pooled"), ("joint_aic", "With shared parameters")):
-        if column in table and table[column].notna().all():
-            fitted += f" {how}, {table.sort_values(column)['model'].iloc[0]} has the lowest AIC. Fitted apart,"
-    return f"{fitted} {_verdict(table, '')}"
+        fitted += " That overstates evidence, so they were compared by maximum likelihood:"
+    if joint := joint_lead(findings):
+        how = "Pooled" if findings.options.pool else "With shared parameters"
+        fitted += f" {how}, {joint.first.model} has the lowest AIC. Fitted apart,"
+    return f"{fitted} {_by_criteria(verdict)}"
 
 
-def inseparable_leaders(findings: Findings) -> list[str]:
-    """The two best models, if no fit to these data could choose between them."""
-    table = findings.comparison
-    rest = table.drop(index=best_row(table)).reset_index()
-    leading = [findings.best, findings.separate[rest["index"][best_row(rest)]]]
-    return [fit.label for fit in leading] if indistinguishable(leading) else []
-
-
-def _verdict(table: pd.DataFrame, prefix: str) -> str:
-    ranked = table.sort_values(f"{prefix}delta_aic")
-    first, second = ranked.iloc[0], ranked.iloc[1]
-    lead, unsure = second[f"{prefix}delta_aic"], doubt(first, second, f"{prefix}aic")
-    if is_tied := lead < max(TIE, unsure):
-        verdict = f"{first['model']} and {second['model']} are tied in AIC, within {short(lead)}"
+def _by_criteria(verdict: ByCriteria) -> str:
+    aic, bic = verdict.aic, verdict.bic
+    if aic.is_tied:
+        words = f"{aic.first.model} and {aic.second.model} are tied in AIC, within {short(aic.size)}"
     else:
-        verdict = f"{first['model']} has the lowest AIC, {short(lead)} below {second['model']}"
-        if (people := first["n_participants"]) > 1:
-            verdict += f", and the lowest for {first[f'{prefix}won_aic']:,} of {counted(people, 'participant')}"
-    verdict += f" (Monte Carlo error could explain {short(unsure)})" if unsure else ""
-    by_bic, next_by_bic = (row for _, row in table.nsmallest(2, f"{prefix}delta_bic").iterrows())
-    if next_by_bic[f"{prefix}delta_bic"] < doubt(by_bic, next_by_bic, f"{prefix}bic"):
-        verdict += ". Summed BIC is tied within Monte Carlo error."
+        words = f"{aic.first.model} has the lowest AIC, {short(aic.size)} below {aic.second.model}"
+        if verdict.people > 1:
+            words += f", and the lowest for {verdict.won:,} of {counted(verdict.people, 'participant')}"
+    words += f" (Monte Carlo error could explain {short(aic.doubt)})" if aic.doubt else ""
+    if bic.is_tied:
+        words += ". Summed BIC is tied within Monte Carlo error."
     else:
-        agrees = by_bic["model"] == first["model"] and not is_tied
-        verdict += ". Summed BIC agrees." if agrees else f". Summed BIC prefers {by_bic['model']}."
-    if first["n_participants"] > 2 and (chance := first["protected_exceedance"]) < _DECISIVE and not is_tied:
-        verdict += f" Across people that is not decisive (protected exceedance probability {chance:.2f})."
-    return verdict
+        agrees = bic.first.model == aic.first.model and not aic.is_tied
+        words += ". Summed BIC agrees." if agrees else f". Summed BIC prefers {bic.first.model}."
+    if verdict.people > 2 and (chance := aic.first["protected_exceedance"]) < _DECISIVE and not aic.is_tied:
+        words += f" Across people that is not decisive (protected exceedance probability {chance:.2f})."
+    return words
 
 
-def _verdict_on_curves(table: pd.DataFrame) -> str:
-    first, second = (row for _, row in table.nsmallest(2, "left_out_mse").iterrows())
-    lead, lower, upper = (short(second[f"delta_left_out{end}"]) for end in ("", "_lower", "_upper"))
-    size = f"mean squared error is {lead} lower (95% interval {lower} to {upper})"
-    if second["delta_left_out_lower"] > 0:
-        return f"{first['model']} best predicts people left out: its {size} than that of {second['model']}."
-    worse = table["model"][table["delta_left_out_lower"] > 0]
-    tie = f"People left out do not separate {first['model']} from {second['model']}: the former's {size}."
-    return tie + (f" {first['model']} does predict them better than {listed(worse)}." if len(worse) else "")
+def _by_prediction(verdict: ByPrediction) -> str:
+    first, second = verdict.first, verdict.second
+    size = "mean squared error is {} lower (95% interval {} to {})".format(*map(short, verdict.lead))
+    if verdict.is_clear:
+        return f"{first} best predicts people left out: its {size} than that of {second}."
+    tie = f"People left out do not separate {first} from {second}: the former's {size}."
+    return tie + (f" {first} does predict them better than {listed(verdict.beaten)}." if verdict.beaten else "")
 
 
 def flag_counts(findings: Findings) -> pd.DataFrame:

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from motoradapt.analyses.fit.findings import Findings
 from motoradapt.analyses.fit.paper.sentences import MOST_TOLD, of_best
 from motoradapt.analyses.fit.paper.tables import estimates, symbol_in
-from motoradapt.analyses.fit.wording import TIE, flag_counts, inseparable_leaders
+from motoradapt.analyses.fit.verdict import ByCriteria, ByPrediction, Inseparable, joint_lead, verdict_of
+from motoradapt.analyses.fit.wording import flag_counts
 from motoradapt.base.numbers import counted
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import NO_LEARNING
-from motoradapt.inference.statistics.comparison import doubt
 from motoradapt.inference.statistics.summary import quartiles
 from motoradapt.reporting.typesetting.digits import fixed, probability, with_limits
 from motoradapt.reporting.typesetting.labels import level_of
@@ -38,63 +37,52 @@ def results_paragraph(result: "Result") -> Rich:
 
 
 def _choice(findings: Findings) -> _Sentences:
-    table = findings.comparison
-    if len(table) < 2:
+    if (count := len(findings.comparison)) < 2:
         return
-    if pair := inseparable_leaders(findings):
-        yield marked("The models {} and {} fitted best, and these data cannot tell them apart.", *pair)
+    verdict = verdict_of(findings)
+    if isinstance(verdict, Inseparable):
+        yield marked("The models {} and {} fitted best, and these data cannot tell them apart.", *verdict.models)
         return
-    if "left_out_mse" in table:
-        yield _by_prediction(table)
-    elif findings.twins and f"{(prefix := 'ml_' if findings.method == 'ls' else '')}delta_aic" in table:
-        yield from _by_criteria(table, prefix)
+    if isinstance(verdict, ByPrediction):
+        yield _by_prediction(verdict, count)
+    elif verdict:
+        yield from _by_criteria(verdict, "Fitted by maximum likelihood, the" if findings.method == "ls" else "The")
     else:
         yield "These data allowed no choice between the models."
-    for column, how in (("marginal_delta_aic", "Pooled"), ("joint_delta_aic", "With parameters shared")):
-        if column in table and table[column].notna().all() and findings.method == "ml":
-            first, second = (row for _, row in table.nsmallest(2, column).iterrows())
-            yield marked(
-                "{}, {} had the lowest AIC, {} below {}.", how, first.model, fixed(second[column], 1), second.model
-            )
+    if joint := joint_lead(findings):
+        how, lead = "Pooled" if findings.options.pool else "With parameters shared", fixed(joint.size, 1)
+        yield marked("{}, {} had the lowest AIC, {} below {}.", how, joint.first.model, lead, joint.second.model)
 
 
-def _by_prediction(table: pd.DataFrame) -> Rich:
-    first, second = (row for _, row in table.nsmallest(2, "left_out_mse").iterrows())
-    limits = with_limits(*(second[f"delta_left_out{end}"] for end in ("", "_lower", "_upper")))
-    size = marked("mean squared error was lower by {}, 95% CI {} to {}", *limits)
-    if not second["delta_left_out_lower"] > 0:
-        tie = "People left out of the fit did not separate {} from {} (the former's {})."
-        worse = table["model"][table["delta_left_out_lower"] > 0]
-        beaten = marked("The {} model did predict them better than {}.", first.model, in_a_list(worse))
-        return joined([marked(tie, first.model, second.model, size), beaten if len(worse) else ""])
-    rival = f"{'the next best, ' if len(table) > 2 else ''}{second.model}"
-    return marked(
-        "The {} model predicted people left out of the fit better than {} (its {}).", first.model, rival, size
-    )
+def _by_prediction(verdict: ByPrediction, count: int) -> Rich:
+    first, second, (lead, lower, upper) = verdict.first, verdict.second, verdict.lead
+    size = marked("mean squared error was lower by {}, 95% CI {} to {}", *with_limits(lead, lower, upper))
+    if not verdict.is_clear:
+        tie = marked("People left out of the fit did not separate {} from {} (the former's {}).", first, second, size)
+        beaten = marked("The {} model did predict them better than {}.", first, in_a_list(verdict.beaten))
+        return joined([tie, beaten if verdict.beaten else ""])
+    rival = f"{'the next best, ' if count > 2 else ''}{second}"
+    return marked("The {} model predicted people left out of the fit better than {} (its {}).", first, rival, size)
 
 
-def _by_criteria(table: pd.DataFrame, prefix: str) -> _Sentences:
-    first, second = (row for _, row in table.nsmallest(2, f"{prefix}delta_aic").iterrows())
-    lead, people = second[f"{prefix}delta_aic"], first["n_participants"]
-    how = "Fitted by maximum likelihood, the" if prefix else "The"
-    if lead < max(TIE, unsure := doubt(first, second, f"{prefix}aic")):
-        yield marked(
-            "{} models {} and {} were tied in AIC (ΔAIC = {}).", how, first.model, second.model, fixed(lead, 1)
-        )
+def _by_criteria(verdict: ByCriteria, how: str) -> _Sentences:
+    aic, bic, people = verdict.aic, verdict.bic, verdict.people
+    first, second, lead = aic.first.model, aic.second.model, fixed(aic.size, 1)
+    if aic.is_tied:
+        yield marked("{} models {} and {} were tied in AIC (ΔAIC = {}).", how, first, second, lead)
     else:
-        wins = f", and the lowest in {first[f'{prefix}won_aic']:,} of {counted(people, 'participant')}"
-        lowest = f"{first.model} model had the lowest {'summed ' if people > 1 else ''}AIC"
-        yield marked("{} {}, {} below {}{}.", how, lowest, fixed(lead, 1), second.model, wins if people > 1 else "")
-    if unsure:
-        yield marked("Monte Carlo error could explain a difference of up to {}.", fixed(unsure, 1))
-    by_bic, next_by_bic = (row for _, row in table.nsmallest(2, f"{prefix}delta_bic").iterrows())
-    if (lead := next_by_bic[f"{prefix}delta_bic"]) < doubt(by_bic, next_by_bic, f"{prefix}bic"):
-        yield marked("BIC did not separate {} from {} beyond that error.", by_bic.model, next_by_bic.model)
+        wins = f", and the lowest in {verdict.won:,} of {counted(people, 'participant')}"
+        lowest = f"{first} model had the lowest {'summed ' if people > 1 else ''}AIC"
+        yield marked("{} {}, {} below {}{}.", how, lowest, lead, second, wins if people > 1 else "")
+    if aic.doubt:
+        yield marked("Monte Carlo error could explain a difference of up to {}.", fixed(aic.doubt, 1))
+    if bic.is_tied:
+        yield marked("BIC did not separate {} from {} beyond that error.", bic.first.model, bic.second.model)
     else:
-        yield marked("BIC was lowest for {}, by {}.", by_bic.model, fixed(lead, 1))
-    if people > 1 and "protected_exceedance" in table:
-        chance = probability(first["protected_exceedance"])
-        yield marked("The protected exceedance probability of {} was {}.", first.model, chance)
+        yield marked("BIC was lowest for {}, by {}.", bic.first.model, fixed(bic.size, 1))
+    if people > 1 and "protected_exceedance" in aic.first:
+        chance = probability(aic.first["protected_exceedance"])
+        yield marked("The protected exceedance probability of {} was {}.", first, chance)
 
 
 def _r2(value: float) -> Rich:
