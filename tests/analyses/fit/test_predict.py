@@ -149,3 +149,9 @@ def test_a_model_is_simulated_on_a_studys_own_trials_with_its_gaps(table):
 def test_trials_that_leave_the_schedule_in_doubt_are_refused(result, trials, words):
     with pytest.raises(ma.InputError, match=words):
         result.predict(trials)
+
+
+def test_a_model_that_does_not_define_breaks_is_predicted():
+    data = ma.simulate("single-state", "washout", {"b": 0.2, "sd_output": 2})
+    result = ma.fit(data, "single-state", noise="correlated")
+    np.testing.assert_allclose(result.predict("washout")["expected"], result.trials["expected"], atol=1e-9)

@@ -170,6 +170,8 @@ class _Values:
         values = cls({key: np.broadcast_to(value, len(estimates)) for key, value in chosen.items()}, {}, {})
         for key in (key for key in keys if key not in chosen):
             parameter, own = declared[key.name], estimates.reindex(columns=[str(key)]).to_numpy(dtype=float)[:, 0]
+            if parameter.fixed and key.level is None and np.isnan(own).all():
+                continue  # It was not in use, and to name it would switch on what the model may lack, such as breaks.
             usual, other = _two_values(parameter)
             values.known[key] = np.where(np.isnan(own), usual, own)
             # A blank nuisance parameter was not in use.
