@@ -44,7 +44,7 @@ class Parameter:
     output: int = 0
     """Whose offset, gain or noise it is: 0 for the movement's, and from 1 those of a model's further `outputs`."""
     by_ratio: bool = False
-    """Whether it ranges over powers of ten, so that it is known only if it is known to within a factor."""
+    """Whether it is known only if it is known to within a factor: itself with `log` spacing, or else its odds."""
 
     @property
     def shapes_curve(self) -> bool:

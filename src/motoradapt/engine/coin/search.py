@@ -14,8 +14,8 @@ from motoradapt.models.declaration import Simulation
 
 _CLIMBS, _BEST_OF_FOUR = 4, 0.70
 """The largest of four normal draws varies this much, as a share of their own SD."""
-_SAME_OPTIMUM = 4.0
-"""A fit has converged if a second climb ended within this log-likelihood of the best."""
+_SAME_OPTIMUM, _MOST_ROUNDS = 4.0, 3
+"""The climbs go on, round by round, until a second has ended within this log-likelihood of the best."""
 _SURVEYED, _RACED, _POPULATION, _GENERATIONS, _LAST_GENERATIONS = 1024, 24, 10, 15, 8
 _NARROWEST, _WIDEST = 0.02, 0.15
 """The first steps of a climb, as shares of the plausible ranges."""
@@ -67,11 +67,19 @@ class _Search:
         raced = self.race(_ranked(screened)[: self.scaled(_RACED, _CLIMBS)], pairs=3)
         spread = person.coordinates.of(_ranked(raced)[: _RACED // 2, person.curve]).std(axis=0)
         steps = np.clip(0.6 * spread, _NARROWEST, _WIDEST)
-        ends = [self.climb(start, steps, _GENERATIONS, pairs=1) for start in _ranked(raced)[:_CLIMBS]]
-        climbed = self.race(np.array(ends), pairs=10)
+        climbed = raced
+        for _ in range(self.scaled(_MOST_ROUNDS)):
+            ends = [self.climb(start, steps, _GENERATIONS, pairs=1) for start in _ranked(climbed)[:_CLIMBS]]
+            if _agree((climbed := self.race(np.array(ends), pairs=10)).value):
+                break
         best = _ranked(climbed)[0]
         polished = self.climb(best, steps / 2, _LAST_GENERATIONS, pairs=2)
         return _ranked(self.race(np.array([best, polished]), pairs=15))[0], climbed.value
+
+
+def _agree(ends: Floats) -> bool:
+    second, best = np.sort(np.nan_to_num(ends, nan=-np.inf))[-2:]
+    return bool(best - second <= _SAME_OPTIMUM)
 
 
 def _ranked(found: Optima) -> Floats:
@@ -85,8 +93,8 @@ def search(person: Person, seed: int) -> tuple[Optima, Floats]:
     curve = person.expected(theta).outputs.mean(axis=0)
     theta = person.with_best_noise(theta[None], curve[None], is_final=True).theta
     value, error = person.scored(theta[0])
-    reached = np.sort(ends[np.isfinite(ends)])
+    reached = ends[np.isfinite(ends)]
     of_search = _BEST_OF_FOUR * np.std([*reached, value], ddof=1) if len(reached) else 0.0
-    converged = not len(ends) or (len(reached) > 1 and reached[-1] - reached[-2] <= _SAME_OPTIMUM)
+    converged = not len(ends) or _agree(ends)
     optimum = Optima(theta, np.array([value]), np.array([int(converged)]), np.array([state.evaluations]))
     return optimum, np.hypot([error], of_search)

@@ -77,7 +77,8 @@ def undetermined(problem: Problem, theta: Floats, errors: Floats, learns: Bools)
     declared = np.where(is_rate, np.maximum(span, problem.typical), span)
     is_retention = np.array([p.spacing == "near-one" or p.role == Role.BREAK for p in space.parameters], dtype=bool)
     is_unseen = ~learns[:, None] & (is_retention | ~_is_put_to_the_test(problem)[:, None])
-    widest = np.where([p.by_ratio for p in space.parameters], _WIDEST_RATIO * theta, _WIDEST_ERROR * declared)
+    size = theta * np.where([p.spacing == "log" for p in space.parameters], 1, 1 - theta)
+    widest = np.where([p.by_ratio for p in space.parameters], _WIDEST_RATIO * size, _WIDEST_ERROR * declared)
     return np.asarray(space.shapes_curve & ((errors > widest) | is_unseen))
 
 

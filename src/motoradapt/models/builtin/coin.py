@@ -14,11 +14,11 @@ def _scale(name: str, meaning: str, bounds: tuple[float, float], start: tuple[fl
 # The defaults are the authors' fit to a group's mean. Sizes are shares of the largest perturbation.
 _PARAMETERS = [
     _scale("sd_process", "process noise", (0.001, 0.5), (0.005, 0.3), 0.0089),
-    Parameter("retention_mean", "mean retention", (0.2, 1 - 1e-6), (0.6, 0.998), 0.9425, "near-one"),
+    Parameter("retention_mean", "mean retention", (0.2, 1 - 1e-6), (0.6, 0.998), 0.9425, "near-one", by_ratio=True),
     _scale("retention_sd", "spread of retentions", (1e-7, 1), (1e-4, 0.2), 1 / 837.1),
     _scale("drift_sd", "spread of drifts", (1e-9, 1), (2e-4, 0.05), 1 / 1222.7),
     _scale("alpha", "concentration of transitions", (1e-6, 1e7), (0.01, 1e5), 8.955),
-    Parameter("rho", "self-transition bias", (1e-4, 1 - 1e-4), (0.002, 0.998), 0.2501),
+    Parameter("rho", "self-transition bias", (1e-4, 1 - 1e-4), (0.002, 0.998), 0.2501, by_ratio=True),
     _scale("sd_motor", "motor noise", (0.001, 1), (0.015, 0.3), 0.0182),
     _scale("alpha_cue", "concentration of cues", (1e-6, 1e4), (0.1, 3000), 25),
 ]
