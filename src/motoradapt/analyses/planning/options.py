@@ -72,6 +72,7 @@ class PlanningOptions(ParameterOptions, RunOptions):
     method: Literal["ml", "ls"] | None = EstimationOptions.borrowed("method")
     preset: Literal["classic"] | None = choice(("classic",), "Fit no unseen noise, no decay in breaks, and one bias.")
     variant: Variants = EstimationOptions.borrowed("variant")
+    runs: int | None = EstimationOptions.borrowed("runs")
     response_only: bool = EstimationOptions.borrowed("response_only")
     criterion: Literal["aic", "aicc", "bic"] = choice(
         ("aic", "aicc", "bic"), "What decides between models (default: aic).", "aic"

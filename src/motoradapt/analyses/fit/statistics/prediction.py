@@ -8,7 +8,7 @@ import pandas as pd
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.statistic import Statistic
 from motoradapt.base.arrays import Floats
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, listed
 from motoradapt.base.workers import Workers
 from motoradapt.inference.statistics.prediction import BLOCK, FOLDS, out_of_sample
 
@@ -52,6 +52,11 @@ class Prediction(Statistic):
     def notes(self) -> Iterator[str]:
         if self.findings.joint:
             yield "Out-of-sample scores are of each participant's own fit, apart from the others."
+        if simulated := [fit.label for fit in self.findings.fits if fit.variant.model.simulation]:
+            yield (
+                f"The out-of-sample scores of {listed(simulated)} have a Monte Carlo error that was not measured, "
+                "since that takes further fits. Repeat them with another --seed before you rely on a difference."
+            )
         if unfair := max(int(scores.isna().any(axis=1).sum()) for scores in self.scores.values()):
             yield (
                 f"{unfair:,} participant(s) have no out-of-sample score, because the fitted trials are too few "
