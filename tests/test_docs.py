@@ -54,6 +54,16 @@ def test_a_run_is_reused_until_the_examples_or_the_product_change(tmp_path, monk
     assert first != second != examples.outcome("page.md", text.replace("uuid\n", "uuid, os\n")).printed
 
 
+def test_the_readme_lists_every_page_and_links_outside_the_site_lead_somewhere():
+    """MkDocs checks the links within the site."""
+    sources = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("src/**/*.py")]
+    text = "".join(path.read_text(encoding="utf-8") for path in sources)
+    for page, anchor in re.findall(r"\bdocs/([\w-]+\.md)#?([\w-]*)", text):
+        headings = re.findall(r"^#+ (.*)", PAGES[page].lower(), re.MULTILINE)
+        assert anchor in ["", *(re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings)], page
+    assert [page for page in PAGES if f"(docs/{page})" not in PAGES["README.md"]] == ["README.md"]
+
+
 def test_the_example_model_is_short():
     code = next(body for _, title, body in BLOCK.findall(PAGES["own-model.md"]) if title)
     assert len(code.splitlines()) <= 25
