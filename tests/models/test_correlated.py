@@ -33,3 +33,10 @@ def test_it_is_recovered_and_adds_no_time_constant():
     fits = ma.fit(data, "single-state", noise="correlated").fits
     assert fits[["a", "b", *NOISE][:-1]].median().tolist() == pytest.approx([0.98, 0.1, 1.2, 0.85, 2], rel=0.1)
     assert fits["time_constant"].tolist() == pytest.approx((1 / (1 - fits["a"] + fits["b"])).tolist())
+
+
+def test_breaks_decay_the_learner_as_they_do_without_it():
+    plain, correlated = (
+        ma.simulate("two-rate", "breaks", {"break_length": 6}, noise=noise).table for noise in (None, "correlated")
+    )
+    assert correlated["response"].tolist() == pytest.approx(plain["response"].tolist())

@@ -169,6 +169,7 @@ def _with_wander(traced: Trace) -> Trace:
         MOVEMENT.value: MOVEMENT - wander,
     }
     kept = symbol("parameter", WANDER_RETENTION.name)
+    rest = traced.rest or (traced._decay() if traced.can_rest else None)
 
     def among(others: list[Expr], own: Expr) -> list[Expr]:
         return [*others[:n], own, *others[n:]]
@@ -182,7 +183,7 @@ def _with_wander(traced: Trace) -> Trace:
         initial=among(traced.initial, as_expr(0)),
         state_sd=[*traced.state_sd, sd],
         initial_sd=[*traced.initial_sd, sd],
-        rest=traced.rest and among(traced.rest, wander * kept ** symbol("parameter", BREAK_LENGTH.name)),
+        rest=rest and among(rest, wander * kept ** symbol("parameter", BREAK_LENGTH.name)),
         outputs=substitute(traced.outputs, unseen),
     )
 
