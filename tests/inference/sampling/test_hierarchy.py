@@ -69,8 +69,9 @@ def test_the_priors_are_the_ones_that_were_asked_for(hierarchy):
     spreads = np.sqrt([first[:, bias, bias], second[:, bias, bias]]) * links[bias].unit
     assert stats.kstest(stats.gmean(spreads), stats.halfnorm(scale=2).cdf).pvalue > 0.001
     assert np.log(spreads[0] / spreads[1]).std() == pytest.approx(0.5 * 2**0.5, rel=0.03)
-    for j, k in hierarchy.partials:  # LKJ's margins, for shape 2 and three parameters
+    for (j, k), reported in hierarchy.correlations_at(draws).items():  # LKJ's margins, for shape 2 and three parameters
         r = first[:, j, k] / np.sqrt(first[:, j, j] * first[:, k, k])
+        np.testing.assert_allclose(reported, r, atol=1e-12)
         assert stats.kstest((r + 1) / 2, stats.beta(2.5, 2.5).cdf).pvalue > 0.001
 
 
@@ -84,3 +85,15 @@ def test_the_priors_follow_the_unit_of_the_data():
     ends = ["prior_median", "lower", "upper"]
     np.testing.assert_allclose(second[ends].mul(factor, axis=0).loc[first.index], first[ends], rtol=1e-6)
     assert first.loc["bias", "spread_scale"] == pytest.approx(500 * second.loc["bias", "spread_scale"])
+
+
+def test_a_varied_parameter_correlates_through_what_its_levels_share():
+    table = simulate_people(4, 0, SCHEDULE)[0]
+    table["half"] = np.where(table["trial"] > 40, "late", "early")
+    hierarchy = hierarchy_of(table, "single-state", {"correlate": "all"}, vary="b=half")
+    assert list(hierarchy.priors.correlated.values()) == ["a", "b"]
+    draws = hierarchy.from_prior(5, np.random.default_rng(0))
+    (r,), root = hierarchy.correlations_at(draws).values(), hierarchy.root_at(draws, 0)
+    covariance = root @ root.mT  # of a, b[early], b[late] and the rest
+    for level in (1, 2):
+        np.testing.assert_allclose(covariance[:, 0, level], r * np.sqrt(covariance[:, 0, 0] * covariance[:, 1, 2]))

@@ -8,8 +8,10 @@ import pytest
 from scipy import special, stats
 
 import motoradapt as ma
+from motoradapt.base.workers import Workers
 from motoradapt.engine import density
 from motoradapt.inference.sampling import diagnostics, left_out
+from motoradapt.inference.sampling.chains import Settings, run_chains
 
 SD, TRIALS = 2.0, 16
 BIASES = [-1.5, -0.7, 0.1, 0.4, 0.9, 2.0, 0.3, 5.0]
@@ -68,7 +70,7 @@ def test_people_left_out_score_as_under_the_exact_posterior_of_the_others(result
     expected = -special.logsumexp(log_posterior - each, axis=(1, 2))
     np.testing.assert_allclose(result.unseen_people.query("model == 'single-state'")["elpd"], expected, atol=0.2)
     sampled, options = result.findings.sampled[0], result.findings.options
-    refitted = left_out._refitted_score(sampled, 7, options, 0, ma.base.workers.Workers(1))
+    refitted = left_out._refitted_score(sampled, 7, options, 0, Workers(1))
     assert refitted == pytest.approx(expected[7], abs=0.15)
     totals = result.unseen_people.groupby("model", sort=False)["elpd"].sum()
     np.testing.assert_allclose(result.comparison["delta_elpd"], totals - totals.max())
@@ -86,8 +88,10 @@ def test_a_folder_holds_the_draws_and_draws_their_figures(result, tmp_path):
 
 
 def test_the_same_seed_gives_the_same_draws_on_any_number_of_cores(result):
-    again = ma.fit(table_of(BIASES), "single-state", prior="bias=-4:4", prior_spread="bias=2", **SAMPLED | {"jobs": 2})
-    assert again.posterior.posterior["individual"].equals(result.posterior.posterior["individual"])
+    hierarchy, settings = result.findings.sampled[0].hierarchy, Settings(10, 0.6)
+    alone, together = (run_chains(hierarchy, settings, 0, Workers(jobs), "").flat for jobs in (1, 2))
+    np.testing.assert_array_equal(alone, together)
+    assert len(np.unique(alone[::10], axis=0)) == 4
 
 
 def test_groups_and_formulas_give_the_contrasts_that_pooling_estimates():
@@ -99,11 +103,12 @@ def test_groups_and_formulas_give_the_contrasts_that_pooling_estimates():
     assert list(both["term"]) == ["group", "age", "group:age"]
     assert (abs(both["posterior_median"] - both["estimate"]) < 0.3 * both["posterior_sd"]).all()
     np.testing.assert_allclose(both["upper"] - both["lower"], both["upper_p"] - both["lower_p"], rtol=0.3)
-    assert result.posterior.posterior["effect"].shape == (4, 500, 3)
+    assert result.posterior.posterior["effect"].sizes["contrast"] == 3
 
 
 def test_draws_that_fail_their_diagnostics_are_shown_nowhere(command, tmp_path, monkeypatch):
     monkeypatch.setattr(diagnostics, "FEWEST_EFFECTIVE", 10_000)
+    monkeypatch.setattr(diagnostics, "_SAFE_EFFECTIVE", 0)
     table_of(BIASES[:4]).to_csv(tmp_path / "trials.csv", index=False)
     options = [
         "--model",

@@ -33,6 +33,8 @@ class Statistic(ABC):
     """The title under which its `blocks` stand in the report."""
     for_papers: ClassVar[bool] = False
     """Whether its table also goes to `tables/`, as CSV, and `printed` for LaTeX and Word."""
+    rank: ClassVar[int] = 0
+    """Statistics are told in the order of this, and then of their names."""
 
     def __init__(self, findings: Findings, workers: Workers) -> None:
         self.findings = findings
@@ -91,4 +93,6 @@ class Statistic(ABC):
 def all_statistics() -> list[type[Statistic]]:
     found = pkgutil.iter_modules(statistics.__path__, f"{statistics.__name__}.")
     modules = {importlib.import_module(module.name).__name__ for module in found}
-    return sorted((kind for kind in Statistic.__subclasses__() if kind.__module__ in modules), key=lambda k: k.name)
+    return sorted(
+        (kind for kind in Statistic.__subclasses__() if kind.__module__ in modules), key=lambda k: (k.rank, k.name)
+    )

@@ -100,19 +100,27 @@ class Hierarchy:
     def spread_set(self, cohort: Members) -> int:
         return self.design.spread_set(self.design.groups.index(cohort.group))
 
-    def _root(self, entry: Callable[[int], Any], spread_set: int) -> list[list[Any]]:
-        """`[parameter, source]`, whose square is the covariance between people. It serves numbers and expressions."""
-        size = self.spreads.shape[1]
-        rows: list[list[Any]] = np.eye(size).tolist()
+    def _correlation_root(self, entry: Callable[[int], Any]) -> list[list[Any]]:
+        """Its square is the sources' correlation matrix. `entry` gives those of a position, as numbers or traced."""
+        rows: list[list[Any]] = np.eye(self.spreads.shape[1]).tolist()
         for (j, k), index in self.partials.items():
             rows[k][j], rows[k][k] = rows[k][k] * np.tanh(entry(index)), rows[k][k] / np.cosh(entry(index))
+        return rows
+
+    def correlations_at(self, shared: Floats) -> dict[tuple[int, int], Floats]:
+        rows = self._correlation_root(lambda index: shared[:, index])
+        return {(j, k): np.asarray(sum(map(np.multiply, rows[j], rows[k]))) for j, k in self.partials}
+
+    def _root(self, entry: Callable[[int], Any], spread_set: int) -> list[list[Any]]:
+        """`[parameter, source]`, whose square is the covariance between people."""
+        rows = self._correlation_root(entry)
         ties = linalg.helmert(len(self.spreads))[:, spread_set]
         spreads = [
             np.exp(_log_spread(entry(first))[0] + sum(tie * entry(i) for tie, i in zip(ties, others, strict=True)))
             for first, *others in self.spreads.T
         ]
         return [
-            [sum(spreads[s] * rows[s][j] for s in np.flatnonzero(loading)) for j in range(size)]
+            [sum(spreads[s] * rows[s][j] for s in np.flatnonzero(loading)) for j in range(len(rows))]
             for loading in self.design.loadings
         ]
 
@@ -193,7 +201,7 @@ class Hierarchy:
     @cached_property
     def _partial_shapes(self) -> list[float]:
         """Under an LKJ prior, partial correlations are independent, each with a symmetric beta distribution."""
-        order = self.priors.correlated
+        order = [*self.priors.correlated]
         return [self.priors.shape + (len(order) - 2 - order.index(j)) / 2 for j, _ in self.partials]
 
     def _log_prior(self) -> Sum:

@@ -38,14 +38,14 @@ def coordinates_of(solution: Solution) -> dict[Key, Link]:
 
 @dataclass(frozen=True, eq=False)
 class Priors:
-    """Each array has an entry for each of the `coordinates`. `correlated` are positions among those."""
+    """Each array has an entry for each of the `coordinates`. `correlated` names sources of the design's loadings."""
 
     coordinates: dict[Key, Link]
     centre: Floats
     centre_sd: Floats
     effect_sd: Floats
     spread_scale: Floats
-    correlated: list[int]
+    correlated: dict[int, str]
     shape: float
     is_replaced: list[bool]
 
@@ -64,25 +64,33 @@ class Priors:
             rows.append((*centre, *scales))
             is_replaced.append(bool(ends or effect or spread))
         chosen = {*options.correlate, *(map(str, fit.learning) if ALL in options.correlate else ())}
-        correlated = [k for k, key in enumerate(coordinates) if {str(key), key.name} & chosen]
+        correlated = _sources_of(chosen, [*coordinates], solution.population.design.loadings)
         centres, centre_sds, effects, spreads = np.transpose(rows)
         shape = options.prior_correlation or LKJ_SHAPE
-        return cls(
-            coordinates, centres, centre_sds, effects, spreads, correlated if correlated[1:] else [], shape, is_replaced
-        )
+        return cls(coordinates, centres, centre_sds, effects, spreads, correlated, shape, is_replaced)
 
     def table(self) -> pd.DataFrame:
-        """As the options would give them."""
+        """On the logit, log or linear scale itself, but for the median and its limits."""
         rows = []
         for k, (key, link) in enumerate(self.coordinates.items()):
             ends = link.natural(self.centre[k] + _REACH * self.centre_sd[k] * np.array([0, -1, 1]))
             rows.append(
                 {"parameter": str(key), "scale": link.name}
+                | {"centre": link.centre + link.unit * self.centre[k], "centre_sd": link.unit * self.centre_sd[k]}
                 | dict(zip(("prior_median", "lower", "upper"), ends, strict=True))
                 | {"spread_scale": self.spread_scale[k] * link.unit, "effect_sd": self.effect_sd[k] * link.unit}
                 | {"replaced": self.is_replaced[k]}
             )
         return pd.DataFrame(rows)
+
+
+def _sources_of(chosen: set[str], keys: Sequence[Key], loadings: Floats) -> dict[int, str]:
+    """A parameter that varies within people correlates through what its levels have in common, which comes last."""
+    found = {}
+    for key, row in zip(keys, loadings, strict=True):
+        if {str(key), key.name} & chosen:
+            found[int(np.flatnonzero(row)[-1])] = key.name if row.sum() > 1 else str(key)
+    return found if len(found) > 1 else {}
 
 
 def _look_up(key: Key, given: Mapping[str, Value]) -> Value | None:

@@ -113,9 +113,6 @@ class Quantities:
 
     def correlations(self) -> Iterator[Quantity]:
         """Within groups, on the unbounded scale."""
-        hierarchy, names = self.hierarchy, [*map(str, self.hierarchy.priors.coordinates)]
-        roots = [hierarchy.root_at(self.shared, own) for own in range(hierarchy.design.n_spread_sets)]
-        directions = [root / np.linalg.norm(root, axis=-1, keepdims=True) for root in roots]
-        for j, k in hierarchy.partials:
-            each = [(own[:, j] * own[:, k]).sum(axis=1) for own in directions]
-            yield Quantity(names[j], "correlation", names[k], np.mean(each, axis=0))
+        names = self.hierarchy.priors.correlated
+        for (j, k), draws in self.hierarchy.correlations_at(self.shared).items():
+            yield Quantity(names[j], "correlation", names[k], draws)

@@ -73,7 +73,7 @@ def _limits(names: Sequence[Hashable]) -> dict[Hashable, tuple[str, str, str]]:
     found = {name: (f"{name}_lower", f"{name}_upper", "95% CI") for name in names if isinstance(name, str)}
     if estimate := next((name for name in _ESTIMATES if name in names), None):
         found[estimate] = found[estimate] if found[estimate][0] in names else ("lower", "upper", "95% CI")
-    found |= {"posterior_median": ("lower", "upper", "95% CrI"), "prior_median": ("lower", "upper", "95% of the prior")}
+    found |= {"posterior_median": ("lower", "upper", "95% CrI"), "prior_median": ("lower", "upper", "95%")}
     found["median"] = ("quartile_1", "quartile_3", "quartiles")
     return {name: own for name, own in found.items() if {name, *own[:2]} <= set(names)}
 

@@ -23,6 +23,7 @@ from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marke
 
 _INTERVAL = ["posterior_median", "lower", "upper"]
 _MOST_ON_SCREEN = 5
+_BY_PRIOR = "the data leave this open on one side or both, so it depends on the prior"
 _INTRODUCTION = (
     "The same population, with every parameter drawn from its joint posterior. The other sections take the population "
     "at its likeliest values. Here an interval (CrI) holds its quantity with a probability of 95%, given the model "
@@ -48,7 +49,7 @@ def _clearest(rows: pd.DataFrame, most: int) -> pd.DataFrame:
 
 
 class PosteriorPopulation(Statistic):
-    name, section, for_papers = "posterior_population", "Posterior", True
+    name, section, for_papers, rank = "posterior_population", "Posterior", True, 1
 
     @classmethod
     def is_asked_for(cls, options: FitOptions) -> bool:
@@ -57,10 +58,14 @@ class PosteriorPopulation(Statistic):
         return options.sample
 
     def compute(self, workers: Workers) -> pd.DataFrame:
-        return _summaries(self.findings, "levels").drop(columns=["contrast", "probability_positive"], errors="ignore")
+        if (table := _summaries(self.findings, "levels")).empty:
+            return table
+        keys, pooled = ["model", "parameter", "term"], stacked(each.population for each in self.findings.joint)
+        is_flagged = table[keys].merge(pooled, how="left", on=keys)["flags"].fillna("") != ""
+        return table.drop(columns=["contrast", "probability_positive"]).assign(note=np.where(is_flagged, _BY_PRIOR, ""))
 
     def _shown(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows.assign(term=rows["term"].map(label))[["model", "parameter", "term", *_INTERVAL]]
+        return rows.assign(term=rows["term"].map(label))[["model", "parameter", "term", *_INTERVAL, "note"]]
 
     def printed(self) -> Table:
         caption = "The posterior of the population's means and SDs between people, with 95% credible intervals."
@@ -113,7 +118,7 @@ class PosteriorPopulation(Statistic):
 
 
 class PosteriorContrasts(Statistic):
-    name, section, for_papers = "posterior_contrasts", "Posterior", True
+    name, section, for_papers, rank = "posterior_contrasts", "Posterior", True, 2
 
     @classmethod
     def is_asked_for(cls, options: FitOptions) -> bool:
@@ -166,7 +171,7 @@ class PosteriorContrasts(Statistic):
 
 
 class PosteriorCorrelations(Statistic):
-    name, section, for_papers = "posterior_correlations", "Posterior", True
+    name, section, for_papers, rank = "posterior_correlations", "Posterior", True, 3
 
     @classmethod
     def is_asked_for(cls, options: FitOptions) -> bool:

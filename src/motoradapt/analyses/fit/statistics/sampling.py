@@ -32,7 +32,7 @@ _NOISES = marked(
 
 
 class Priors(Statistic):
-    name, section, for_papers = "priors", "Posterior", True
+    name, section, for_papers, rank = "priors", "Posterior", True, 4
 
     @classmethod
     def is_asked_for(cls, options: FitOptions) -> bool:
@@ -50,8 +50,8 @@ class Priors(Statistic):
     def printed(self) -> Table:
         has_effects = any(each.hierarchy.design.n_effects for each in self._passed)
         caption = marked(
-            "The priors. The typical person's value, in each group, is normal on the scale named, and is given here "
-            "in its own units. On that scale the SD between people is half-normal{}.{}",
+            "The priors. The typical person's value, in each group, is normal on the scale named, with this centre "
+            "and SD. On that scale the SD between people is half-normal{}.{}",
             ", and each effect (of a category, or of one SD of a covariate) is normal about 0" if has_effects else "",
             _NOISES if str(TOTAL_NOISE) in set(self.table["parameter"]) else "",
         )
@@ -80,7 +80,7 @@ class Priors(Statistic):
             yield "The prior on an SD was on the geometric mean of the groups' SDs, which stayed tied."
         for each in self._passed:
             if (priors := each.hierarchy.priors).correlated:
-                names = and_list([str(list(priors.coordinates)[k]) for k in priors.correlated])
+                names = and_list([*priors.correlated.values()])
                 yield (
                     f"In {each.label}, {names} could correlate, with an LKJ prior of shape {priors.shape:g} "
                     "(Lewandowski et al. 2009)."
@@ -88,7 +88,7 @@ class Priors(Statistic):
 
 
 class Sampling(Statistic):
-    name, section = "sampling", "Posterior"
+    name, section, rank = "sampling", "Posterior", 5
 
     @classmethod
     def is_asked_for(cls, options: FitOptions) -> bool:
