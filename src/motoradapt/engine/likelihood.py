@@ -33,23 +33,29 @@ class Limits(NamedTuple):
 class Tolerances(NamedTuple):
     """An ascent stops when a step promises less than `tolerance`, or after `most_steps`.
 
-    It is abandoned within `same_optimum` (a squared distance in standard errors) of a higher known optimum,
-    and where `optimism` times the promised gain would still leave it `margin` below the best.
+    It is abandoned where it would land within `same_optimum` (a squared distance in standard errors) of a higher point
+    of an earlier ascent, and where `optimism` times the promised gain would still leave it `margin` below the best.
     """
 
     tolerance: float = 1e-4
     most_steps: int = 60
-    damping: float = 0.01
-    same_optimum: float = 0.5
+    damping: float = 0.003
+    same_optimum: float = 0.3
     optimism: float = 4.0
     margin: float = 1.0
     final_tolerance: float = 1e-12
     """For the polishing of the best point."""
+    is_plain: bool = False
+    """Whether to take no shortcut that trusts the likelihood to be nearly quadratic."""
+
+    def plain(self) -> "Tolerances":
+        """An ascent is then abandoned only on reaching a known optimum, so it may be a little further from that."""
+        return self._replace(damping=0.01, same_optimum=self.same_optimum / 0.6, is_plain=True)
 
 
 UNPOLISHED = Tolerances(final_tolerance=Tolerances().tolerance)
 """For a fit that only seeds another."""
-ROUGH = Tolerances(tolerance=2e-3, same_optimum=1.5, final_tolerance=2e-3)
+ROUGH = Tolerances(tolerance=2e-3, same_optimum=0.9, final_tolerance=2e-3)
 """For replicates, of which only quantiles are used."""
 
 
@@ -127,9 +133,11 @@ class Likelihood(Protocol):
     ) -> Optima:
         """Each person's best point from `starts[person, i]`, by whichever optimiser suits this likelihood.
 
-        `reach[i]` moves each coordinate of a start: 1 leaves it, 0 takes it from the best point so far. `typical` is
-        each parameter's usual size. With `penalty[person] = (index, target, weight)`, half the squared weighted
-        distance between that derived quantity and the target is subtracted.
+        `reach[i]` moves each coordinate of a start: 1 leaves it, 0 takes it from the best point so far. Starts that
+        follow such a *hop* and are none themselves may be skipped if the best point has no close rival.
+
+        `typical` is each parameter's usual size. With `penalty[person] = (index, target, weight)`, half the squared
+        weighted distance between that derived quantity and the target is subtracted.
         """
 
 

@@ -26,7 +26,7 @@ from motoradapt.models.calculus import substitute, symbols_in
 from motoradapt.models.declaration import BREAK_LENGTH, Constraint
 from motoradapt.models.expression import Expr, Symbol, symbol
 from motoradapt.models.keys import Key, Levels, level_name
-from motoradapt.models.linear import Derived, derived_quantities
+from motoradapt.models.linear import Derived, derived_quantities, linear_form
 from motoradapt.models.observation import Observation
 from motoradapt.models.parameters import Role
 from motoradapt.models.tracing import Trace, trace
@@ -204,15 +204,17 @@ class _Packer:
         if variant.model.observation.is_correlated and variant.model.states:
             learner = trace(replace(variant.model, observation=Observation()), sizing)  # wander is no mode of learning
         derived = {} if only_seeds else _derived(derived_quantities(learner, self.clamped), variant, space, self.levels)
+        is_rough = traced.has_kinks(besides_rectifiers=variant.method == "ml" and not variant.classic)
+        # The search's shortcuts lose optima of models that are not linear.
+        variant = replace(variant, plain_search=variant.plain_search or linear_form(traced) is None)
         cases = tuple(
             _special_case(space, self.problem(simpler, True, only_seeds=True)[1], ways)
             for simpler, ways in variant.special_cases(list(traced.parameters))
             if with_special_cases and space.size and set(simpler.level_columns) <= set(self.levels)
         )
         sequences, derived_kernel = self._sequences(variant, space, kernels), _derived_kernel(space, derived)
-        is_rough = traced.has_kinks(besides_rectifiers=variant.method == "ml" and not variant.classic)
         likelihood = KalmanLikelihood(kernels, sequences, derived_kernel, space.is_variance, is_rough)
-        return traced, Problem(space, likelihood, tuple(derived), derived_kernel, cases)
+        return traced, Problem(space, likelihood, tuple(derived), derived_kernel, cases, variant.plain_search)
 
     def _sequences(self, variant: Variant, space: Space, kernels: Kernels) -> Sequences:
         varying, rows = variant.varying, self.rows

@@ -47,7 +47,7 @@ class SpecialCase(NamedTuple):
 class Problem:
     """Arrays have a row per person, and parameters are in the coordinates of `space.searched`.
 
-    `derived_kernel` computes the `derived` quantities from the searched vector.
+    `derived_kernel` computes the `derived` quantities from the searched vector. For `is_plain`, see `Tolerances`.
     """
 
     space: Space
@@ -55,6 +55,7 @@ class Problem:
     derived: tuple[Derived, ...]
     derived_kernel: Kernel
     special_cases: tuple[SpecialCase, ...]
+    is_plain: bool = False
 
     def __len__(self) -> int:
         return len(self.first_row) - 1
@@ -155,19 +156,21 @@ class Problem:
         tolerances: Tolerances | None = None,
     ) -> Optima:
         """The best optimum from `points[person, i]` alone. For `penalty`, see `Likelihood.maximise`."""
-        reach = np.ones(points.shape[1:])
-        return self.likelihood.maximise(
-            points, reach, limits or self.limits(), self.typical, tolerances or Tolerances(), penalty
-        )
+        reach, tolerances = np.ones(points.shape[1:]), self._suited(tolerances)
+        return self.likelihood.maximise(points, reach, limits or self.limits(), self.typical, tolerances, penalty)
+
+    def _suited(self, tolerances: Tolerances | None) -> Tolerances:
+        tolerances = tolerances or Tolerances()
+        return tolerances.plain() if self.is_plain else tolerances
 
     def drawn_starts(self, seed: int, thoroughness: float) -> tuple[Floats, Floats]:
         """Each person's starts, and their reach (see `maximise`)."""
-        unscaled, reach = starts.plan(self.space, self.likelihood.is_rough, seed, thoroughness)
+        unscaled, reach = starts.plan(self.space, self.likelihood.is_rough, seed, thoroughness, self.is_plain)
         return self.space.searched(self.sizes.origin[:, None] + self.sizes.unit[:, None] * unscaled), reach
 
     @property
     def n_starts(self) -> int:
-        drawn = starts.plan(self.space, self.likelihood.is_rough, 0)[0]
+        drawn = starts.plan(self.space, self.likelihood.is_rough, 0, 1, self.is_plain)[0]
         return len(drawn) + sum(len(case.offsets) for case in self.special_cases)
 
     def search(
@@ -193,7 +196,7 @@ class Problem:
         points = np.concatenate([*known, drawn], axis=1)
         reach = np.vstack([np.ones((points.shape[1] - len(reach), self.space.size)), reach])
         limits = limits or self.limits()
-        optima = self.likelihood.maximise(points, reach, limits, self.typical, tolerances or Tolerances(), penalty)
+        optima = self.likelihood.maximise(points, reach, limits, self.typical, self._suited(tolerances), penalty)
         if (
             self.likelihood.is_rough
             and self.space.size

@@ -87,5 +87,8 @@ class Tied:
         return self._ascend(best, final)
 
     def _ascend(self, starts: Floats, tolerances: Tolerances) -> Optima:
+        is_variance = self.gathered([problem.space.is_variance.astype(float) for problem in self.problems]) > 0
+        if any(problem.is_plain for problem in self.problems):
+            tolerances = tolerances.plain()
         with np.errstate(invalid="ignore", over="ignore"):
-            return ascend(self.score, starts, self.limits, self.typical, tolerances)
+            return ascend(self.score, starts, self.limits, self.typical, is_variance, tolerances)

@@ -29,6 +29,7 @@ class Variant:
     vary: Mapping[str, str] = field(default_factory=dict)
     classic: bool = True
     unordered: bool = False
+    plain_search: bool = False
     implied: tuple[str, ...] = ()
     idle: frozenset[Key] = frozenset()
 

@@ -106,6 +106,7 @@ class EstimationOptions(ParameterOptions, RunOptions):
         integer(20, 100_000), "N", "Runs on which a fit of COIN is scored (default: 200). Its search grows with them."
     )
     response_only: bool = switch("Fit the response alone, without any reported aim or other further output.")
+    plain_search: bool = switch("Search without shortcuts, as release 0.1.0 did. It takes twice as long.")
     group_mean: bool = switch("Fit each group's mean curve, by least squares, instead of each participant.")
 
     @property

@@ -40,6 +40,7 @@ class LinearForm:
         ]
 
 
+@lru_cache(maxsize=32)
 def linear_form(trace: Trace) -> LinearForm | None:
     """The model's matrices, in terms of parameters and columns, or None if it is not linear."""
     if trace.model.simulation:

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,3 +119,26 @@ def test_orderings_hold_when_one_side_is_fixed_bounded_or_varied(study, options)
     for name, (low, high) in options.get("bounds", {}).items():
         assert fits[name].between(low, high).all()
     assert fits["converged"].all()
+
+
+@pytest.mark.parametrize("method", ["ml", "ls"])
+def test_shortcuts_save_a_quarter_of_the_evaluations_and_lose_no_peak(method):
+    people = pd.concat(
+        [
+            ma.simulate("two-rate", "rebound", set=TRUTH, participants=20).table,
+            ma.simulate(
+                "single-state", "washout", set={"a": 0.95, "b": 0.2, "sd_output": 4}, participants=20
+            ).table.assign(participant=lambda t: t["participant"] + "b"),
+        ]
+    )
+    problem = ma.fit(people, "two-rate", method=method).findings.fits[0].parts[0].problem
+    quick, plain = problem.search(), replace(problem, is_plain=True).search()
+    assert len(problem) == 40 and (quick.value > plain.value - 0.01).all() and quick.converged.all()
+    assert quick.evaluations.sum() < 0.75 * plain.evaluations.sum()
+
+
+def test_a_peak_is_found_along_a_parameter_that_the_data_hardly_show():
+    """The lower peak, at a[block 1] = 1, is within a standard error of the higher one."""
+    path = Path(__file__).parents[2] / "stored/format-1/simulated.csv"
+    fits = ma.fit(path, "single-state", preset="classic", fix={"bias": 0}, vary={"a": "phase"}, trials=(2, 48)).fits
+    assert fits["log_likelihood"].iloc[1] == pytest.approx(-91.0476, abs=1e-3)

@@ -66,7 +66,7 @@ def load_analysis(path: Path) -> Analysis:
 
 
 def _from_format_1(given: dict[str, Given]) -> dict[str, Given]:
-    """Format 1 meant the classic model unless it named Zarahn's protocol.
+    """Format 1 meant the classic model unless it named Zarahn's protocol, and a search without shortcuts.
 
     Its files were taken as they stood, sessions and reports had no role,
     and a column of clamp errors could have no second one.
@@ -75,4 +75,7 @@ def _from_format_1(given: dict[str, Given]) -> dict[str, Given]:
     clamps = [] if "perturbation" in read.column else named_for("perturbation", [read.column.get("clamp_error", "")])
     vacant = dict.fromkeys(("session", *REPORT_ROLES), "")
     read = replace(read, as_is=True, column=vacant | read.column, ignore=(*read.ignore, *clamps))
-    return given | {"read": read.record(), "fit": {"preset": "classic"} | dict(given.get("fit", {}))}
+    return given | {
+        "read": read.record(),
+        "fit": {"preset": "classic", "plain_search": True} | dict(given.get("fit", {})),
+    }

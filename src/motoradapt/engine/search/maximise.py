@@ -1,163 +1,194 @@
-"""Damped Fisher scoring from many starts, for each person in turn."""
+"""Ascents from many starts, for each person in turn. Most are cut short once it is plain where they lead."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from motoradapt.base.arrays import Floats, Ints
+from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.kernels.jit import compiled, entry_point
 from motoradapt.engine.likelihood import Limits, Optima, Tolerances
+from motoradapt.engine.search import ascent
+from motoradapt.engine.search.ascent import PINNED, PROMISE, VALUE, Ascent, Workspace, copy
 from motoradapt.engine.search.objective import Objective, add_derivatives, value_at
-from motoradapt.engine.search.step import StepWorkspace, make_feasible, step_workspace, take_step
+from motoradapt.engine.search.step import make_feasible
 
-LEAST_DAMPING = 1e-9
-LIGHT_DAMPING = 0.02
-"""Below this, a step's promise is a fair guide to all that is left to gain."""
 _STALLED = 1e-3
+_CLOSE_RIVAL = 3.0
+"""A second peak within this of the best shows that the data leave room for others, so no start is spared."""
+_VAGUE = 16.0
+"""So does a parameter with less information than this over its typical range, noise aside."""
+_FAR_BELOW = 10.0
+"""Otherwise a hop is given up if its pin keeps it this far below the best."""
+_TRAIL_LENGTH, _TRAIL_DEPTH = 256, 20.0
+"""The trail holds this many points of earlier ascents, no further than this below the best."""
+_LEAST_KEPT = 0.75
+"""A point of the trail is where a step leads only if it keeps this share of the step's promise."""
 _MOST_OPTIMA = 24
+"""That of a plain search holds only its latest optima."""
+_OPTIMUM, _JOINED, _BEHIND, _UNFINISHED = range(4)
+"""How an ascent ended."""
 
 
-class Workspace(NamedTuple):
-    step: StepWorkspace
-    point: Floats
-    trial: Floats
+class _Search(NamedTuple):
+    """`counts` are of one person's evaluations, and of the points on their `trail`."""
+
+    ascent: Ascent
+    work: Workspace
     gradient: Floats
     information: Floats
-    curvature: Floats
-    optima: Floats
-    optimum_values: Floats
+    trail: Floats
+    heights: Floats
     counts: Ints
 
 
 def maximise(objective: Objective, limits: Limits, starts: Floats, reach: Floats, tolerances: Tolerances) -> Optima:
     """See `Likelihood.maximise`."""
     people, _, size = starts.shape
-    work = Workspace(
-        step_workspace(size, len(limits.least)),
-        point=np.zeros(size),
-        trial=np.zeros(size),
+    search = _Search(
+        ascent.new_ascent(size),
+        ascent.new_workspace(limits, objective.is_variance),
         gradient=np.zeros(size),
         information=np.zeros((size, size)),
-        curvature=np.zeros((size, size)),
-        optima=np.zeros((_MOST_OPTIMA, size)),
-        optimum_values=np.zeros(_MOST_OPTIMA),
+        trail=np.zeros((_TRAIL_LENGTH, size)),
+        heights=np.zeros(_TRAIL_LENGTH),
         counts=np.zeros(2, dtype=np.int64),
     )
     found = Optima(np.full((people, size), np.nan), np.full(people, -np.inf), *np.zeros((2, people), dtype=np.int64))
-    _maximise_each(objective, limits, starts, reach, tolerances, work, found)
+    _maximise_each(objective, limits, starts, reach, tolerances, search, found)
     return found
 
 
 @compiled
-def _copy(source: Floats, target: Floats) -> None:
-    for k in range(len(source)):
-        target[k] = source[k]
-
-
-@compiled
-def _squared_distance(metric: Floats, a: Floats, b: Floats) -> float:
-    total = 0.0
+def _is_within(metric: Floats, a: Floats, b: Floats, squared_radius: float) -> bool:
+    # The distance is at least that along any one row, which shows most points to be far at little cost.
     for i in range(len(a)):
+        along = 0.0
         for j in range(len(a)):
-            total += (a[i] - b[i]) * metric[i, j] * (a[j] - b[j])
-    return total
+            along += metric[i, j] * (a[j] - b[j])
+        if along * along > squared_radius * metric[i, i]:
+            return False
+    return ascent.squared_distance(metric, a, b) < squared_radius
 
 
 @compiled
-def _propose(o: Objective, limits: Limits, person: int, work: Workspace, damping: float) -> float:
-    """Write the next point to `work.trial`, and return the gain that it promises."""
-    size = len(work.point)
-    for i in range(size):
-        for j in range(size):
-            work.curvature[i, j] = work.information[i, j]
-        # The floor keeps a parameter that does nothing here from leaping across its range.
-        work.curvature[i, i] += damping * max(work.information[i, i], 1 / o.typical[person, i] ** 2)
-    _copy(work.point, work.trial)
-    take_step(work.step, limits, person, work.gradient, work.curvature, work.trial)
-    promise = -0.5 * _squared_distance(work.information, work.trial, work.point)
-    for k in range(size):
-        promise += work.gradient[k] * (work.trial[k] - work.point[k])
-    return promise
-
-
-@compiled
-def _is_known(work: Workspace, value: float, same_optimum: float) -> bool:
-    for i in range(min(work.counts[1], _MOST_OPTIMA)):
-        drop = work.optimum_values[i] - value
-        if 0 <= drop < same_optimum and _squared_distance(work.information, work.point, work.optima[i]) < same_optimum:
+def _joins_trail(s: _Search, n_earlier: int, tolerances: Tolerances) -> bool:
+    """Whether the next step would land where an earlier ascent has been. A longer step may land less exactly."""
+    a = s.ascent
+    squared_radius = tolerances.same_optimum * (1 + min(a.state[PROMISE], 10.0) / 3)
+    least = a.state[VALUE] + _LEAST_KEPT * a.state[PROMISE]
+    for i in range(n_earlier):
+        if s.heights[i] > least and _is_within(a.information, a.trial, s.trail[i], squared_radius):
             return True
     return False
 
 
 @compiled
+def _is_known_optimum(s: _Search, value: float, same_optimum: float) -> bool:
+    a = s.ascent
+    for i in range(min(s.counts[1], _MOST_OPTIMA)):
+        if 0 <= s.heights[i] - value < same_optimum and _is_within(a.information, a.trial, s.trail[i], same_optimum):
+            return True
+    return False
+
+
+@compiled
+def _mark_trail(s: _Search, place: int) -> None:
+    copy(s.ascent.point, s.trail[place])
+    s.heights[place] = s.ascent.state[VALUE]
+    s.counts[1] += 1
+
+
+@compiled
 def _ascend(
-    o: Objective, limits: Limits, person: int, work: Workspace, tolerances: Tolerances, best: float
-) -> tuple[float, bool]:
-    """Ascend from `work.point`. Returns the value reached, and whether it is an optimum."""
-    upper = limits.upper[person]
-    value = value_at(o, person, work.point, upper)
-    work.counts[0] += 1
-    if value == -np.inf or not add_derivatives(o, person, work.gradient, work.information):
-        return value, False
-    damping, growth = tolerances.damping, 4.0
-    for _ in range(tolerances.most_steps):
-        promise = _propose(o, limits, person, work, damping)
-        while not promise >= tolerances.tolerance:
-            # Little promise under heavy damping says nothing, unless bolder steps have just failed.
-            if damping <= LEAST_DAMPING or growth > 4:
-                return value, not np.isnan(promise)
-            damping = max(damping / 1000, LEAST_DAMPING)
-            promise = _propose(o, limits, person, work, damping)
-        if damping < LIGHT_DAMPING and value + tolerances.optimism * promise < best - tolerances.margin:
-            return value, False
-        reached = value_at(o, person, work.trial, upper)
-        work.counts[0] += 1
-        if not reached > value:
-            damping, growth = max(damping * growth, 1e-4), growth * 2
-            continue
-        kept = (reached - value) / promise
-        damping = max(
-            damping * (0.1 if kept > 0.75 else 0.5 if kept > 0.4 else 2.0 if kept > 0.2 else 4.0),
-            LEAST_DAMPING,
-        )
-        value, growth = reached, 4.0
-        _copy(work.trial, work.point)
-        if _is_known(work, value, tolerances.same_optimum):
-            return value, False
-        if not add_derivatives(o, person, work.gradient, work.information):
-            return value, False
-    return value, False
+    o: Objective, limits: Limits, person: int, s: _Search, tolerances: Tolerances, best: float, hopeless: float
+) -> int:
+    a, typical, n_earlier = s.ascent, o.typical[person], 0 if tolerances.is_plain else s.counts[1]
+    for step in range(tolerances.most_steps + 1):
+        value = value_at(o, person, a.trial, limits.upper[person])
+        s.counts[0] += 1
+        if value > a.state[VALUE]:
+            if tolerances.is_plain and step > 0 and _is_known_optimum(s, value, tolerances.same_optimum):
+                return _JOINED
+            is_finite = add_derivatives(o, person, s.gradient, s.information)
+            ascent.accept(a, s.work, value, s.gradient, s.information)
+            if not is_finite:
+                break
+            if not tolerances.is_plain and s.counts[1] < _TRAIL_LENGTH and value > best - _TRAIL_DEPTH:
+                _mark_trail(s, s.counts[1])
+        elif step == 0:
+            break
+        else:
+            ascent.reject(a, typical)
+        if step == tolerances.most_steps:
+            break
+        if not ascent.propose(a, s.work, limits.lower[person], limits.upper[person], typical, tolerances, hopeless):
+            return _UNFINISHED if np.isnan(a.state[PROMISE]) else _OPTIMUM
+        if ascent.falls_short(a, tolerances, hopeless if a.state[PINNED] >= 0 else best - tolerances.margin):
+            return _BEHIND
+        if a.state[PINNED] < 0 and ascent.is_bold(a) and _joins_trail(s, n_earlier, tolerances):
+            return _JOINED
+    return _UNFINISHED
+
+
+@compiled
+def _set_out(start: Floats, reach: Floats, best: Floats, has_best: bool, point: Floats) -> tuple[bool, int]:
+    """Write the first point. Returns whether it is a hop from the best, and which parameter hops if only one does."""
+    total, moved = 0.0, -1
+    for k in range(len(point)):
+        point[k] = start[k] + (1 - reach[k]) * (best[k] - start[k]) if has_best else start[k]
+        total += reach[k]
+        moved = k if reach[k] == 1 else moved
+    is_hop = has_best and total < len(point)
+    return is_hop, moved if is_hop and total == 1 else -1
+
+
+@compiled
+def _is_vague(information: Floats, typical: Floats, is_variance: Bools) -> bool:
+    least = np.inf
+    for k in range(len(typical)):
+        least = least if is_variance[k] else min(least, information[k, k] * typical[k] ** 2)
+    return least < _VAGUE
 
 
 @entry_point
 def _maximise_each(
-    o: Objective, limits: Limits, starts: Floats, reach: Floats, tolerances: Tolerances, work: Workspace, found: Optima
+    o: Objective, limits: Limits, starts: Floats, reach: Floats, tolerances: Tolerances, s: _Search, found: Optima
 ) -> None:
-    final = Tolerances(tolerances.final_tolerance, 10 * tolerances.most_steps, 1e-6, 0.0, 0.0, np.inf, 0.0)
+    a, is_plain = s.ascent, tolerances.is_plain
+    final = Tolerances(tolerances.final_tolerance, 10 * tolerances.most_steps, 1e-6, 0.0, 0.0, np.inf, 0.0, is_plain)
     for person in range(len(starts)):
-        best = found.theta[person]
-        work.counts[0] = work.counts[1] = 0
+        best, rival, has_hopped, is_vague = found.theta[person], -np.inf, False, False
+        s.counts[0] = s.counts[1] = 0
         # An extra round polishes the best point, and a second if that one runs out of steps.
         for i in range(len(reach) + 2):
-            is_final, has_best, spent = i >= len(reach), found.value[person] > -np.inf, work.counts[0]
-            is_polished = found.converged[person] and (
-                i > len(reach) or tolerances.final_tolerance >= tolerances.tolerance
-            )
-            if is_final and (is_polished or not has_best):
-                break
-            _copy(best if is_final else starts[person, i], work.point)
-            for k in range(len(best) if has_best and not is_final else 0):
-                work.point[k] += (1 - reach[i, k]) * (best[k] - work.point[k])
-            if not make_feasible(limits, person, work.point):
+            is_final, highest, spent, pinned = i >= len(reach), found.value[person], s.counts[0], -1
+            is_clear = not (is_plain or is_vague) and rival < highest - _CLOSE_RIVAL
+            if is_final:
+                needs_polish = i == len(reach) and tolerances.final_tolerance < tolerances.tolerance
+                if highest == -np.inf or (found.converged[person] and not needs_polish):
+                    break
+                copy(best, a.trial)
+            else:
+                is_hop, pinned = _set_out(starts[person, i], reach[i], best, highest > -np.inf, a.trial)
+                has_hopped = has_hopped or is_hop
+                if has_hopped and is_clear and not is_hop:
+                    continue
+            if not make_feasible(limits, person, a.trial):
                 continue
-            value, is_optimum = _ascend(o, limits, person, work, final if is_final else tolerances, found.value[person])
-            if is_final and work.counts[0] - spent > final.most_steps and value - found.value[person] < _STALLED:
-                is_optimum = True  # it only crept, along a flat ridge or the edge of a kink
-            if is_optimum:
-                _copy(work.point, work.optima[work.counts[1] % _MOST_OPTIMA])
-                work.optimum_values[work.counts[1] % _MOST_OPTIMA] = value
-                work.counts[1] += 1
-            if value > found.value[person] or is_final:
-                _copy(work.point, best)
-                found.value[person], found.converged[person] = value, is_optimum
-        found.evaluations[person] = work.counts[0]
+            own = final if is_final else tolerances
+            ascent.begin(a, own, pinned)
+            ending = _ascend(o, limits, person, s, own, highest, highest - _FAR_BELOW if is_clear else -np.inf)
+            value = a.state[VALUE]
+            if is_final and s.counts[0] - spent > final.most_steps and value - highest < _STALLED:
+                ending = _OPTIMUM  # it only crept, along a flat ridge or the edge of a kink
+            if ending == _OPTIMUM and is_plain:
+                _mark_trail(s, s.counts[1] % _MOST_OPTIMA)
+            if ending == _OPTIMUM or value > highest:
+                rival = max(rival, min(value, highest))
+            elif ending == _BEHIND:
+                rival = max(rival, value + a.state[PROMISE])
+            if value > highest or is_final:
+                copy(a.point, best)
+                is_vague = _is_vague(a.information, o.typical[person], o.is_variance)
+                found.value[person], found.converged[person] = value, ending == _OPTIMUM
+        found.evaluations[person] = s.counts[0]

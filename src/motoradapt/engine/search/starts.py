@@ -13,6 +13,8 @@ _EARLY_RESPONSES = 5
 """Their mean is the first guess of the offset: little has been learned by then."""
 _FRESH_PER_PARAMETER, _MOST_COUNTED = 2.5, 12
 """Fewer fresh starts lost optima in real data. Beyond this many parameters, hops find more than fresh starts do."""
+_ALWAYS_TRIED = 0.4
+"""The share of the fresh starts that come before the hops. The rest are for people with rival peaks."""
 _HOPS_OVER_KINKS = 200
 
 
@@ -101,12 +103,15 @@ def draw(space: Space, count: int, random: np.random.Generator) -> Floats:
     return points
 
 
-def plan(space: Space, has_kinks: bool, seed: int, thoroughness: float = 1.0) -> tuple[Floats, Floats]:
+def plan(
+    space: Space, has_kinks: bool, seed: int, thoroughness: float = 1.0, is_plain: bool = False
+) -> tuple[Floats, Floats]:
     """The starts before scaling, and how far each coordinate reaches from the best point (see `maximise`).
 
-    Fresh starts come first. Then *hops* change part of the best point. Some send one parameter to an end
+    Some fresh starts come first. Then *hops* change part of the best point. Some send one parameter to an end
     of its range, where real data have narrow optima. Others redraw one phase or a random few parameters,
     because fresh starts seldom get many parameters right at once. Short hops step over kinks.
+    A search that `is_plain` spares no start.
     """
     random = np.random.default_rng(seed)
     own = np.flatnonzero(space.shapes_curve)
@@ -115,6 +120,9 @@ def plan(space: Space, has_kinks: bool, seed: int, thoroughness: float = 1.0) ->
     # A small noise beside the main one often has an optimum at 0 and another just above.
     lesser_noise = [k for k in np.flatnonzero(space.is_variance) if not space.is_main_noise(space.parameters[k])]
     ends = [(k, end) for k in [*own, *lesser_noise] for end in _ends(space.parameters[k])] if thoroughness >= 1 else []
+    is_plain = is_plain or not ends
+    if len(lesser_noise) > 1 and not is_plain:
+        ends += [(k, 0.0) for k in np.flatnonzero(space.is_variance) if k not in lesser_noise]  # another may do its job
     to_ends = draw(space, len(ends), random)
     end_reach = np.zeros(to_ends.shape)
     for i, (k, end) in enumerate(ends):
@@ -131,7 +139,9 @@ def plan(space: Space, has_kinks: bool, seed: int, thoroughness: float = 1.0) ->
             hop_reach[i] = levels == random.choice(levels[own])
         else:
             hop_reach[i] = random.random(space.size) < random.uniform(0.2, 0.7)
-    return np.vstack([fresh, to_ends, hops]), np.vstack([np.ones(fresh.shape), end_reach, hop_reach])
+    first, later = np.split(fresh, [len(fresh) if is_plain else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
+    reach = [np.ones(first.shape), end_reach, np.ones(later.shape), hop_reach]
+    return np.vstack([first, to_ends, later, hops]), np.vstack(reach)
 
 
 def _ends(parameter: Parameter) -> list[float]:

@@ -24,7 +24,7 @@ from motoradapt.models.keys import Key
 
 RESAMPLES = 1000
 FEWEST_PEOPLE = 3
-_TOLERANCES = Tolerances(tolerance=2e-3, same_optimum=1.5, final_tolerance=1e-5)
+_TOLERANCES = Tolerances(tolerance=2e-3, same_optimum=0.9, final_tolerance=1e-5)
 _TRIALS_IN_A_PIECE, _USUAL_COST = 100_000, 25
 
 

@@ -84,6 +84,7 @@ def requested_variants(models: ModelChoice, options: EstimationOptions) -> list[
             keyed(options.bounds | own.bounds),
             {name: column for name, column in options.vary.items() if name not in own.fix} | own.vary,
             classic=options.preset is not None,
+            plain_search=options.plain_search,
             unordered=own.unordered or options.unordered,
         )
 
