@@ -189,9 +189,9 @@ class Problem:
         if isinstance(self.likelihood, Simulated):
             return self.likelihood.search(seed)[0]
         drawn, reach = self.drawn_starts(seed, thoroughness)
-        known = [] if also_from is None else [also_from]
+        known, seeding = [] if also_from is None else [also_from], UNPOLISHED if self.is_plain else None
         for case in self.special_cases if thoroughness >= 1 else ():
-            simpler = case.problem.search(seed, thoroughness, tolerances=tolerances or UNPOLISHED).theta
+            simpler = case.problem.search(seed, thoroughness, tolerances=tolerances or seeding).theta
             known.append(np.einsum("pj,wij->pwi", simpler, case.matrices) + case.offsets)
         points = np.concatenate([*known, drawn], axis=1)
         reach = np.vstack([np.ones((points.shape[1] - len(reach), self.space.size)), reach])
