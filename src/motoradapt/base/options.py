@@ -114,7 +114,8 @@ class Options:
 
     def only(self, subset: type[Subset]) -> Subset:
         """Another set of options, with the values of those that this one has too."""
-        return subset(**{name: value for name, value in vars(self).items() if name in subset.declarations()})
+        declared = subset.declarations()
+        return subset(**{name: value for name, value in vars(self).items() if name in declared})
 
     def record(self) -> dict[str, Given]:
         """The options as TOML can hold them, and `of` takes back."""

@@ -30,5 +30,6 @@ def follows_break(table: pd.DataFrame) -> Bools:
 
 def first_rows(table: pd.DataFrame) -> Ints:
     """Where each participant's rows begin, and lastly the table's length."""
-    codes = pd.factorize(table["participant"])[0]
-    return np.append(np.flatnonzero(np.diff(codes, prepend=-1)), len(table)).astype(np.int64)
+    who = table["participant"].array
+    changes = np.flatnonzero(np.asarray(who[1:] != who[:-1], dtype=bool)) + 1
+    return np.concatenate([[0] * bool(len(table)), changes, [len(table)]]).astype(np.int64)

@@ -12,10 +12,10 @@ from scipy import special
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.kernels.assembly import WIDTH
-from motoradapt.engine.kernels.emit import Carried, Kernel, emit
+from motoradapt.engine.kernels.emit import Carried, IfBlank, Kernel, emit
 from motoradapt.engine.kernels.jit import entry_point
 from motoradapt.engine.kernels.sequences import run_on_points
-from motoradapt.models.expression import Expr, apply, as_expr, symbol, where
+from motoradapt.models.expression import as_expr, symbol, where
 
 _DRIFTS = np.array(list(product((1.0, 0.97, 0.9, 0.7), np.geomspace(0.001, 30, 12))))
 """Each one's retention, and its variance per trial over that of the white noise."""
@@ -73,28 +73,21 @@ def _whitened_products(n_series: int) -> Kernel:
     It hands on the product of the variances, how often that was divided by `_HUGE`, the count of responses and the
     constant's own sum. Then come the series' sums with the constant, with the first series and with themselves.
     """
-    retention, drift = symbol("setting", "retention"), symbol("setting", "drift")
-    series, states = (
-        [symbol(kind, str(j)) for j in range(n)] for kind, n in (("input", n_series), ("state", 1 + n_series))
-    )
-    variance, volume = symbol("state", "variance"), symbol("state", "volume")
-    scored = apply("eq", series[0], series[0])
-    precision, grown = scored / (1 + variance), volume * (1 + scored * variance)
-    one, *others = innovations = [
-        where(scored, value - state, 0) for value, state in zip([1, *series], states, strict=True)
-    ]
-    terms: list[Expr] = [grown > _HUGE, scored, one * (one * precision)]
-    terms += [
-        left * (own * precision)
-        for lefts in ([one] * n_series, others[:1] * n_series, others)
-        for left, own in zip(lefts, others, strict=True)
-    ]
-    sums, zero = [symbol("sum", str(i)) for i in range(len(terms))], as_expr(0)
-    carried = [Carried(volume.value, as_expr(1), where(terms[0], grown * (1 / _HUGE), grown))]
-    carried += [Carried(own.value, zero, own + term) for own, term in zip(sums, terms, strict=True)]
-    carried += [
-        Carried(x.value, zero, retention * (x + variance * (v * precision)))
-        for x, v in zip(states, innovations, strict=True)
-    ]
-    carried.append(Carried(variance.value, drift, retention**2 * variance * (1 - variance * precision) + drift))
-    return emit([retention.value, drift.value], [own.value for own in series], carried, None, WIDTH)
+    settings, series = ([symbol(kind, str(j)) for j in range(n)] for kind, n in (("setting", 2), ("input", n_series)))
+    (retention, drift), states = settings, [symbol("state", str(j)) for j in range(1 + n_series)]
+    variance, volume, zero = symbol("state", "variance"), symbol("state", "volume"), as_expr(0)
+
+    def step(scored: int) -> list[Carried]:
+        precision, grown = scored / (1 + variance), volume * (1 + scored * variance)
+        one, *others = innovations = [value - state for value, state in zip([1, *series], states, strict=True)]
+        pairs = [(one, one), *product([one, others[0]], others), *zip(others, others, strict=True)]
+        terms = [grown > _HUGE, scored, *(left * (right * precision) for left, right in pairs)]
+        carried = [Carried(volume.value, as_expr(1), where(terms[0], grown * (1 / _HUGE), grown))]
+        for i, term in enumerate(terms):
+            carried.append(Carried((total := symbol("sum", str(i))).value, zero, total + term))
+        for state, own in zip(states, innovations, strict=True):
+            carried.append(Carried(state.value, zero, retention * (state + variance * (own * precision))))
+        return [*carried, Carried(variance.value, drift, retention**2 * variance * (1 - variance * precision) + drift)]
+
+    inputs = [own.value for own in series]
+    return emit([own.value for own in settings], inputs, step(1), None, WIDTH, IfBlank(inputs[0], step(0), []))

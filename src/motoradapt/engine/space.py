@@ -19,7 +19,7 @@ from motoradapt.models.keys import Key, Levels, level_name
 from motoradapt.models.parameters import Parameter, Role
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Space:
     """`declared` has every parameter at every level, as the options left it. Those not fixed are searched.
 

@@ -19,7 +19,7 @@ from motoradapt.engine.kernels.assembly import WIDTH, Writer
 from motoradapt.models.calculus import merged, ordered
 from motoradapt.models.expression import Expr, Symbol
 
-_MOST_IN_REGISTERS = 24
+_MOST_IN_REGISTERS = 40
 """More carried values than this are left in memory, which compiles far faster."""
 _SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'
 

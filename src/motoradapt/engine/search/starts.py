@@ -1,10 +1,12 @@
 """Where the search sets out from. Everyone gets the same starts, scaled to their own data."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.arrays import Floats, Ints
+from motoradapt.engine.kernels.jit import entry_point
 from motoradapt.engine.likelihood import DRIVE, N_INPUTS, PIVOT, RESPONSE
 from motoradapt.engine.space import Space
 from motoradapt.models.parameters import Parameter, Role
@@ -28,48 +30,67 @@ class Sizes(NamedTuple):
 def data_sizes(space: Space, inputs: Floats, first_row: Ints) -> Sizes:
     """Each parameter is sized by the output that it belongs to."""
     gain, owner = space.fixed_value(Role.GAIN), np.array([p.output for p in space.parameters], dtype=int)
-    sizes = _sizes_by(space, inputs[:, :N_INPUTS], first_row, gain)
+    sizes = _sizes_by(space, inputs, first_row, gain)
     for output in range(1, inputs.shape[1] // N_INPUTS):
         own = _sizes_by(space, inputs[:, [DRIVE, *N_INPUTS * output + np.array([RESPONSE, PIVOT])]], first_row, 1.0)
         sizes = Sizes(*(np.where(owner == output, new, old) for new, old in zip(own, sizes, strict=True)))
     return sizes
 
 
+@entry_point
+def _summarise(inputs: Floats, first_row: Ints, means: Floats, largest: Floats) -> None:
+    """Each person's largest drive, and `means` over their scored trials.
+
+    Those are of the early responses, of the squared steps between responses, of the same for the responses less their
+    pivots, and of the squared deviations of those.
+    """
+    for person in range(len(means)):
+        own, count, centre, last = means[person], 0, 0.0, 0
+        for t in range(first_row[person], first_row[person + 1]):
+            response, recorded = inputs[t, RESPONSE], inputs[t, RESPONSE] - inputs[t, PIVOT]
+            largest[person] = max(largest[person], abs(inputs[t, DRIVE]))
+            if np.isnan(response):
+                continue
+            if count < _EARLY_RESPONSES:
+                own[0] += response
+            if count > 0:
+                own[1] += (response - inputs[last, RESPONSE]) ** 2
+                own[2] += (recorded - (inputs[last, RESPONSE] - inputs[last, PIVOT])) ** 2
+                own[3] += (recorded - centre / count) ** 2 * count / (count + 1)
+            count, centre, last = count + 1, centre + recorded, t
+        own[0] /= max(min(count, _EARLY_RESPONSES), 1)
+        own[1] /= max(count - 1, 1)
+        own[2] /= max(count - 1, 1)
+        own[3] /= max(count, 1)
+
+
 def _sizes_by(space: Space, inputs: Floats, first_row: Ints, gain: float | None) -> Sizes:
     people = len(first_row) - 1
-    person = np.repeat(np.arange(people), np.diff(first_row))
-    scored = ~np.isnan(inputs[:, RESPONSE])
-    response, person = inputs[scored, RESPONSE], person[scored]
-
-    def mean(values: Floats, among: Bools | None = None) -> Floats:
-        weights = np.ones(len(values)) if among is None else among
-        return np.bincount(person, values * weights, people) / np.maximum(np.bincount(person, weights, people), 1)
+    means, largest = np.zeros((people, 4)), np.zeros(people)
+    _summarise(inputs, first_row, means, largest)
+    early, squared_step, recorded_step, recorded_variance = means.T
 
     def positive(values: Floats) -> Floats:
         return np.where(values > 0, values, 1.0)
 
-    follows = np.diff(person, prepend=-1) == 0
-    scatter = positive(np.sqrt(mean(np.diff(response, prepend=0.0) ** 2, follows) / 2))
-    largest = np.maximum.reduceat(np.abs(inputs[:, DRIVE]), first_row[:-1])
+    scatter = positive(np.sqrt(squared_step / 2))
     movement = np.where(largest > 0, largest, scatter)
     scale = np.full(people, 1.0 if gain is None else gain)
     if gain is None:
-        recorded = response - inputs[scored, PIVOT]
-        scale = positive(2.5 * np.sqrt(mean((recorded - mean(recorded)[person]) ** 2)) / movement)
-        scatter = positive(np.sqrt(mean(np.diff(recorded, prepend=0.0) ** 2, follows) / 2))
+        scale = positive(2.5 * np.sqrt(recorded_variance) / movement)
+        scatter = positive(np.sqrt(recorded_step / 2))
     by_unit = {"none": np.ones(people), "movement": movement, "noise": scatter / positive(scale)}
     by_role = {Role.OFFSET: movement * positive(scale), Role.RECORD_NOISE: scatter, Role.GAIN: scale}
     unit, origin = np.ones((people, space.size)), np.zeros((people, space.size))
     for k, parameter in enumerate(space.parameters):
         unit[:, k] = by_role.get(parameter.role, by_unit[parameter.unit])
         if parameter.role == Role.OFFSET:
-            is_early = np.arange(len(person)) - np.searchsorted(person, person) < _EARLY_RESPONSES
-            origin[:, k] = mean(response, is_early)
+            origin[:, k] = early
     return Sizes(unit, origin)
 
 
 def typical_sizes(space: Space, sizes: Sizes) -> Floats:
-    widths = np.array([np.ptp(p.start or p.bounds) for p in space.parameters], dtype=float)
+    widths = np.array([p.start or p.bounds for p in space.parameters], dtype=float).reshape(-1, 2) @ [-1, 1]
     return space.searched(sizes.unit * widths)
 
 
@@ -103,6 +124,7 @@ def draw(space: Space, count: int, random: np.random.Generator) -> Floats:
     return points
 
 
+@lru_cache(maxsize=8)
 def plan(
     space: Space, has_kinks: bool, seed: int, thoroughness: float = 1.0, is_plain: bool = False
 ) -> tuple[Floats, Floats]:
@@ -146,5 +168,5 @@ def plan(
 
 def _ends(parameter: Parameter) -> list[float]:
     """A rate's bounds. Other parameters may mean nothing at theirs, so these go to the ends of the start range."""
-    is_rate = parameter.unit == "none" and np.ptp(parameter.bounds) <= 2
+    is_rate = parameter.unit == "none" and parameter.bounds[1] - parameter.bounds[0] <= 2
     return list(parameter.bounds) if is_rate else _spread(parameter, np.array([0.0, 1.0])).tolist()

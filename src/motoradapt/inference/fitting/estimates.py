@@ -233,10 +233,10 @@ def fits_table(fits: Sequence[Fit], added: Sequence[Mapping[str, Floats]]) -> pd
         common = [key for key, p in fit.declared.items() if p.role != Role.LEARNING]
         place |= {str(name): 1 for key in common for name in (key, key.base)}
         place |= dict.fromkeys(map(str, fit.derived), 2)
-    table = pd.concat(fit.table.assign(**own) for fit, own in zip(fits, added, strict=True))
-    table = table.fillna(dict.fromkeys(ERRORS, 0.0))
+    table = pd.concat(fit.table.assign(**own) if own else fit.table for fit, own in zip(fits, added, strict=True))
     order = sorted((name for name in table if name not in ERRORS), key=lambda name: place.get(str(name), 0))
     for name in filter(table.__contains__, ERRORS):
+        table[name] = table[name].fillna(0.0)
         order.insert(order.index(name.removesuffix("_error")) + 1, name)
     return table.sort_index(kind="stable").reset_index(drop=True)[order]
 
