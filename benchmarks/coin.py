@@ -18,6 +18,7 @@ import coin_twin
 
 OWN = ["sd_process", "retention_mean", "retention_sd", "drift_sd", "alpha", "rho", "sd_motor"]
 COLUMNS = ["model", "n_parameters", "aic", "aic_error", "won_aic", "bic", "won_bic", "protected_exceedance"]
+WINDOWS = {"early learning": (65, 74), "early clamp": (241, 250), "late clamp": (279, 288)}
 LIKE_PEOPLE = {"sd_process": 0.08, "retention_mean": 0.88, "drift_sd": 0.003, "sd_motor": 0.18}
 
 
@@ -73,10 +74,11 @@ def _means(result, windows):
 def real():
     """The rebound data with two seeds, and how well the stated errors cover their differences."""
     (result, first), (_, second) = (_fitted(rebound(), ["two-rate", "coin"], seed) for seed in (0, 1))
-    _means(result, {"early learning": (65, 74), "early clamp": (241, 250), "late clamp": (279, 288)})
+    _means(result, WINDOWS)
     gap = first["log_likelihood"] - second["log_likelihood"]
     error = np.hypot(first["log_likelihood_error"], second["log_likelihood_error"])
-    print(f"Seeds differ by {gap.sum():.1f} in summed log-likelihood; its stated error is {np.linalg.norm(error):.1f}")
+    print(f"Seeds differ by {gap.sum():.1f} in summed log-likelihood, whose stated errors are ", end="")
+    print(*(f"{fits['log_likelihood_error'].sum():.1f}" for fits in (first, second)))
     print(f"By person, RMS {np.sqrt((gap**2).mean()):.2f} against {np.sqrt((error**2).mean()):.2f} stated; ", end="")
     print(f"{(gap.abs() <= 2 * error).sum()} of {len(gap)} within two errors")
     _authors_likelihood(result, first)
@@ -92,6 +94,14 @@ def _authors_likelihood(result, fits, people=6, repeats=5):
         squares = np.nansum((own["response"].to_numpy() / 30 - found) ** 2, axis=1) / values["sd_motor"] ** 2
         spreads.append(logsumexp(-squares.reshape(repeats, 100) / 2, axis=1).std(ddof=1))
     print("SD of the authors' estimate of one person's log-likelihood, from 100 runs:", np.round(spreads, 1))
+
+
+def curve():
+    """The mean curve of the rebound data by least squares, where no wander can take up a miss."""
+    for model in ("two-rate", "coin"):
+        result = ma.fit(rebound(), model, group_mean=True, jobs=1)
+        print(as_text(result.fits.filter(["model", *OWN, "mse", "r2"])))
+        _means(result, WINDOWS)
 
 
 def savings():
@@ -132,7 +142,7 @@ def _recovered(truth, fits):
         )
 
 
-STUDIES = {study.__name__: study for study in (runs, real, savings, recovery)}
+STUDIES = {study.__name__: study for study in (runs, real, curve, savings, recovery)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or STUDIES:

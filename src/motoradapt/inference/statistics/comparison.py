@@ -72,12 +72,13 @@ def outright_wins(losses: Floats, errors: Floats | None = None) -> Ints:
     return np.asarray(is_lowest[is_lowest.sum(axis=1) == 1].sum(axis=0))
 
 
-def _errors(fits: Sequence[Fit]) -> tuple[Floats, Floats]:
-    """The Monte Carlo error of each person's log-likelihood under each model, and of their sum."""
-    variances = np.column_stack([fit.table.get("log_likelihood_error", 0 * fit.table["aic"]) ** 2 for fit in fits])
-    each = np.sqrt(_summed_by_person(fits, variances))
-    # With nothing fitted, everyone is scored on the same runs, and their errors may all point one way.
-    return each, np.where([bool(fit.learning) for fit in fits], np.sqrt((each**2).sum(axis=0)), each.sum(axis=0))
+def _errors(fits: Sequence[Fit]) -> Floats:
+    """The Monte Carlo error of each person's log-likelihood under each model.
+
+    People share simulations, so their errors may all point one way. Errors are therefore added, not their squares.
+    """
+    errors = [fit.table.get("log_likelihood_error", pd.Series(0.0, fit.table.index)) for fit in fits]
+    return _summed_by_person(fits, np.column_stack(errors))
 
 
 def doubt(first: "pd.Series[Any]", second: "pd.Series[Any]", criterion: str) -> float:
@@ -97,7 +98,7 @@ def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataF
     if count:
         columns["n_parameters"] = [int(fit.table["n_parameters"][fitted_by_all(fits)].max()) for fit in fits]
         columns["log_likelihood"] = _per_person(fits, "log_likelihood").sum(axis=0)
-        errors, total_error = _errors(fits)
+        total_error = (errors := _errors(fits)).sum(axis=0)
         columns |= {"log_likelihood_error": total_error} if total_error.any() else {}
         for name in CRITERIA:
             values = _per_person(fits, name)

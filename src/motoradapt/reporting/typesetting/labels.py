@@ -54,7 +54,7 @@ _HEADINGS = {
     "cv_participants": Heading("Participants, cross-validated"),
     "likelihood_ratio": Heading("2 Δlog *L*", "score"),
     **{name: Heading(text, "score") for name, text in _CRITERIA.items()},
-    "log_likelihood_error": Heading("±_{log L}", "score", "Monte Carlo standard error, of the search and the score"),
+    "log_likelihood_error": Heading("±_{log L}", "score", "Monte Carlo error of the search and the score"),
     **{f"{name}_error": Heading(f"±_{{{text}}}", "score") for name, text in _CRITERIA.items()},
     **{f"mean_{name}": Heading(f"Mean {text}", "score") for name, text in _CRITERIA.items()},
     **{f"delta_{name}": Heading(f"Δ{text}", "score") for name, text in _CRITERIA.items()},
