@@ -1,6 +1,7 @@
 """Search a noisy likelihood: CMA-ES from a person's best points of the survey, with races between stages."""
 
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 import cma
 import numpy as np
@@ -69,7 +70,8 @@ class _Search:
         steps = np.clip(0.6 * spread, _NARROWEST, _WIDEST)
         climbed = raced
         for _ in range(self.scaled(_MOST_ROUNDS)):
-            ends = [self.climb(start, steps, _GENERATIONS, pairs=1) for start in _ranked(climbed)[:_CLIMBS]]
+            starts = islice(cycle(_ranked(climbed)), _CLIMBS)  # with only a gain to fit, the survey is one point
+            ends = [self.climb(start, steps, _GENERATIONS, pairs=1) for start in starts]
             if _agree((climbed := self.race(np.array(ends), pairs=10)).value):
                 break
         best = _ranked(climbed)[0]
