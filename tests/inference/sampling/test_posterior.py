@@ -106,6 +106,11 @@ def test_groups_and_formulas_give_the_contrasts_that_pooling_estimates():
     assert result.posterior.posterior["effect"].sizes["contrast"] == 3
 
 
+def test_what_pooling_cannot_estimate_is_marked_as_the_priors():
+    result = ma.fit(table_of([1.0, 1.05, 0.95, 1.0, 1.02, 0.98]), "single-state", **SAMPLED | {"draws": 500})
+    assert list(result.posterior_population["note"] != "") == [False, True]
+
+
 def test_draws_that_fail_their_diagnostics_are_shown_nowhere(command, tmp_path, monkeypatch):
     monkeypatch.setattr(diagnostics, "FEWEST_EFFECTIVE", 10_000)
     monkeypatch.setattr(diagnostics, "_SAFE_EFFECTIVE", 0)
@@ -166,6 +171,8 @@ def test_what_cannot_be_sampled_is_refused(monkeypatch):
         ma.fit(paired, "single-state", column="participant=participant", **SAMPLED)
     with pytest.raises(ma.InputError, match="the limit is 40,000,000"):
         ma.fit(table_of(np.zeros(101)), "single-state", **SAMPLED | {"draws": 100_000})
+    with pytest.raises(ma.InputError, match="that of coin is simulated"):
+        ma.fit(table, "coin", pool=True, sample=True, sign="same")
     monkeypatch.setattr(density, "KalmanLikelihood", int)
     with pytest.raises(ma.InputError, match="that of single-state has none"):
         ma.fit(table, "single-state", **SAMPLED)

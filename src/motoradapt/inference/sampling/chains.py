@@ -67,7 +67,7 @@ def _chain(sums: Sequence[Sum], n_shared: int, start: Floats, settings: Settings
     nutpie, size = library("nutpie"), len(start)
     shapes = {f"people{i}": (each.count, each.n_reported) for i, each in enumerate(sums[:-1])}
 
-    def keeper(*seeds: int) -> Callable[[Floats], Arrays]:
+    def keeper(*_: int) -> Callable[[Floats], Arrays]:
         evaluator = Evaluator(sums, size)
 
         def kept(position: Floats) -> Arrays:

@@ -1,5 +1,6 @@
 """Sample a pooled fit, and keep the draws only if they pass their diagnostics."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -49,6 +50,14 @@ class Sampled:
     @property
     def label(self) -> str:
         return self.pooled.fit.label
+
+    def rests_on_prior(self, parameter: str, term: str) -> bool:
+        """Where pooling flags it. An open mean leaves its SD open too, and two noises share the split between them."""
+        pairs = [{str(c.keys[k]) for k in c.scale.noises or ()} for c in self.hierarchy.cohorts]
+        related, table = {parameter}.union(*(pair for pair in pairs if parameter in pair)), self.pooled.population
+        is_own = (table["parameter"] == parameter) & (table["term"] == term)
+        is_its_mean = table["parameter"].isin(related) & (table["term"] == re.sub("^sd", "mean", term))
+        return bool((table["flags"][is_own | is_its_mean] != "").any())
 
 
 def check_can_sample(fits: Sequence[Fit], options: SamplingOptions) -> None:

@@ -60,9 +60,9 @@ class PosteriorPopulation(Statistic):
     def compute(self, workers: Workers) -> pd.DataFrame:
         if (table := _summaries(self.findings, "levels")).empty:
             return table
-        keys, pooled = ["model", "parameter", "term"], stacked(each.population for each in self.findings.joint)
-        is_flagged = table[keys].merge(pooled, how="left", on=keys)["flags"].fillna("") != ""
-        return table.drop(columns=["contrast", "probability_positive"]).assign(note=np.where(is_flagged, _BY_PRIOR, ""))
+        sampled = {each.label: each for each in self.findings.sampled}
+        notes = [_BY_PRIOR if sampled[r.model].rests_on_prior(r.parameter, r.term) else "" for r in _rows(table)]
+        return table.drop(columns=["contrast", "probability_positive"]).assign(note=notes)
 
     def _shown(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(term=rows["term"].map(label))[["model", "parameter", "term", *_INTERVAL, "note"]]
