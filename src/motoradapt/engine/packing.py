@@ -27,9 +27,8 @@ from motoradapt.models.declaration import BREAK_LENGTH, Constraint
 from motoradapt.models.expression import Expr, Symbol, symbol
 from motoradapt.models.keys import Key, Levels, level_name
 from motoradapt.models.linear import Derived, derived_quantities, linear_form
-from motoradapt.models.observation import Observation
 from motoradapt.models.parameters import Role
-from motoradapt.models.tracing import Trace, trace
+from motoradapt.models.tracing import Trace, trace, without_wander
 
 MAX_PARAMETERS = 120
 _SWITCHED_OFF = {Role.GAIN: 1.0, Role.BREAK: 0.0, Role.RECORD_NOISE: 0.0}
@@ -200,10 +199,11 @@ class _Packer:
         if not only_seeds:
             has_breaks = constants.get(BREAK_LENGTH.name) != 0
             check_blanks(traced, variant.varying, has_breaks, self.columns, self.rows, self.first_row)
-        learner = traced
-        if variant.model.observation.is_correlated and variant.model.states:
-            learner = trace(replace(variant.model, observation=Observation()), sizing)  # wander is no mode of learning
-        derived = {} if only_seeds else _derived(derived_quantities(learner, self.clamped), variant, space, self.levels)
+        derived = (
+            {}
+            if only_seeds
+            else _derived(derived_quantities(without_wander(traced), self.clamped), variant, space, self.levels)
+        )
         is_rough = traced.has_kinks(besides_rectifiers=variant.method == "ml" and not variant.classic)
         # The search's shortcuts lose optima of models that are not linear.
         variant = replace(variant, plain_search=variant.plain_search or linear_form(traced) is None)

@@ -15,7 +15,7 @@ from motoradapt.models.calculus import is_extreme, jacobian, ordered, structure,
 from motoradapt.models.declaration import BREAK_LENGTH, Model, State
 from motoradapt.models.expression import Expr, ExprArray, Symbol, TraceError, as_expr, is_constant, symbol, where
 from motoradapt.models.keys import Levels, level_name
-from motoradapt.models.observation import WANDER, WANDER_RETENTION, WANDER_SD
+from motoradapt.models.observation import WANDER, WANDER_RETENTION, WANDER_SD, Observation
 from motoradapt.models.parameters import Parameter
 from motoradapt.models.soundness import check_declaration, check_names
 
@@ -186,6 +186,13 @@ def _with_wander(traced: Trace) -> Trace:
         rest=rest and among(rest, wander * kept ** symbol("parameter", BREAK_LENGTH.name)),
         outputs=substitute(traced.outputs, unseen),
     )
+
+
+def without_wander(traced: Trace) -> Trace:
+    """The learner alone. Wander is noise, and so no part of its equations or its time constants."""
+    model = traced.model
+    is_added = model.observation.is_correlated and model.states
+    return trace(replace(model, observation=Observation()), traced.levels) if is_added else traced
 
 
 def trace_twice(model: Model, levels: Levels, columns: Sequence[str] | None = None) -> Trace:

@@ -15,6 +15,7 @@ from motoradapt.inference.fitting.nuisance import allowances
 from motoradapt.models.equations import equations
 from motoradapt.models.linear import linear_form
 from motoradapt.models.parameters import Parameter
+from motoradapt.models.tracing import without_wander
 from motoradapt.reporting.page import Block, Table, Text
 from motoradapt.version import __version__
 
@@ -41,7 +42,7 @@ def equation_blocks(findings: Findings) -> list[Block]:
         source = f" ({model.source}.)" if model.source else ""
         blocks.append(Text(f"{fit.label}. {model.description}{source}"))
         constraints = [describe_constraint(c) for c in fit.variant.constraints if set(c.weights) <= set(_in_use(fit))]
-        blocks.append(Text("\n".join([*equations(traced), *constraints]), "code"))
+        blocks.append(Text("\n".join([*equations(without_wander(traced)), *constraints]), "code"))
         blocks.append(Table(_parameter_table(fit), f"The parameters of {fit.label}, as set", folded=True))
     return blocks
 
@@ -98,7 +99,7 @@ def _fitting(findings: Findings) -> Iterator[str]:
     for fit in fits:
         if settings := _settings(fit):
             yield f"In {fit.label}, {and_list(settings)}."
-    yield from _search([fit for fit in fits if not fit.variant.model.simulation], options.seed)
+    yield from _search(fits, options.seed)
     for fit in fits:
         if simulation := fit.variant.model.simulation:
             yield (
@@ -122,14 +123,15 @@ def _likelihoods(fits: list[Fit]) -> Iterator[str]:
         )
 
 
-def _search(fits: list[Fit], seed: int) -> Iterator[str]:
-    if not fits:
+def _search(every: list[Fit], seed: int) -> Iterator[str]:
+    if not (fits := [fit for fit in every if not fit.variant.model.simulation]):
         return
+    whose = f" for {and_list([fit.label for fit in fits])}" if len(fits) < len(every) else ""
     problems = [max((cohort.problem for cohort in fit.cohorts), key=lambda each: each.space.size) for fit in fits]
     starts = and_list([str(problem.n_starts) for problem in problems]) + (
         " starts respectively" if fits[1:] else " starts"
     )
-    yield f"The search was damped Fisher scoring within bounds, from {starts} (seed {seed})."
+    yield f"The search{whose} was damped Fisher scoring within bounds, from {starts} (seed {seed})."
     if seeded := [fit.label for fit, problem in zip(fits, problems, strict=True) if problem.special_cases]:
         yield f"The starts of {and_list(seeded)} included the fits of nested models."
 

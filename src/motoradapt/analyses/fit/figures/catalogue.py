@@ -61,8 +61,8 @@ def _contexts(view: View) -> Iterator[Picture]:
     for label in filter(view.of_contexts, view.labels):
         caption = (
             f"The contexts that {label} infers, sorted by the perturbation that each came to stand for: how probable "
-            "each is before a trial's feedback, and its state. Bands are standard errors across participants, or for a "
-            "single curve SDs across runs."
+            "each is before a trial's feedback, and its state in those runs that hold it probable. Bands are standard "
+            "errors across participants, or for a single curve SDs across runs."
         )
         yield Picture("contexts", partial(contexts_figure, view, label), caption + view.sampled)
 

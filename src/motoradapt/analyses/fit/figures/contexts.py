@@ -19,6 +19,8 @@ _NAMES = {
     "opposite": "opposite perturbation",
     "novel": "novel context",
 }
+_EVER_LIKELY = 0.05
+"""The state of a context that is never this probable comes from a few stray runs."""
 
 
 @styled
@@ -33,7 +35,7 @@ def contexts_figure(view: View, label: str) -> Figure:
             if not (chance := found[probability].to_numpy()).any():
                 continue
             _draw(above, panel, chance, np.ones(len(chance)), found[sd_column(probability, states)], i, words)
-            if state in states:
+            if state in states and np.nanmax(panel.mean(chance)) > _EVER_LIKELY:
                 _draw(
                     below,
                     panel,
