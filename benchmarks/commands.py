@@ -1,6 +1,7 @@
 """Whole commands: start-up, memory and growth. `python -m benchmarks.commands [STUDY]...` (Linux or macOS)"""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,14 +30,20 @@ def start_up(folder):
     environment = os.environ | {"MOTORADAPT_CACHE": str(cache)}
     fit = ["-m", "motoradapt", "fit", real_data("rebound/active_reaches.csv"), "--out", folder / "out"]
     fit += ["--column", "perturbation=distortion", "--clamp-when", "distortion="]
-    cold, cold_memory = measured(*fit, environment=environment)
+    runs = []
+    for _ in range(3):
+        shutil.rmtree(cache, ignore_errors=True)
+        runs.append(measured(*fit, environment=environment))
+    cold, cold_memory = min(runs)
     compiled = {path: path.stat().st_mtime_ns for path in cache.iterdir()}
-    imports = measured("-c", "import pandas, numba, scipy.stats, matplotlib.pyplot", repeats=5)[0]
+    imports = measured("-c", "import pandas, scipy.stats, matplotlib.pyplot", repeats=5)[0]
     warm, memory = measured(*fit, repeats=5, environment=environment)
     again = sum(compiled.get(path) != path.stat().st_mtime_ns for path in cache.iterdir())
     helping = measured("-m", "motoradapt", "--help", repeats=5)[0]
     print(f"Importing the libraries: {imports:.2f} s")
-    print(f"32 people with the report, first run: {cold:.1f} s, {cold_memory:.0f} MB")
+    print(
+        f"32 people with the report, first run: {cold:.1f} s, {cold / warm:.2f} times a later one, {cold_memory:.0f} MB"
+    )
     print(f"Later runs: {warm:.2f} s, {warm / imports:.2f} times the imports, {memory:.0f} MB, {again} things compiled")
     print(f"--help: {helping:.2f} s, {helping / imports:.2f} times the imports")
 

@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,74 +16,85 @@ from threadpoolctl import threadpool_limits
 import motoradapt as ma
 from benchmarks import rivals
 from benchmarks.common import population, real_data, rebound, seconds
+from benchmarks.release import released
 from motoradapt.data.trial_table import drive_of
-from motoradapt.engine.kernels.machine import native_listing
 
 STARTS = 16
 RIVALS = [
-    ("hand-written Numba", rivals.with_numba, 32),
-    ("statsmodels", rivals.with_statsmodels, 8),
-    ("NumPy script", rivals.with_numpy, 1),
+    ("hand-written Numba", rivals.with_numba, 8),
+    ("JAX", rivals.with_jax, 8),
+    ("statsmodels", rivals.with_statsmodels, 3),
 ]
-"""Each with the number of people that it is given, evenly spaced."""
+"""Each with the number of people that it is given, evenly spaced. Only the first two fit the default model."""
 
 
 def _ours(data, models="two-rate", repeats=9, clock=time.process_time, jobs=1, preset="classic"):
-    """The alternatives fit the classic model, so that is the one to compare."""
     return seconds(lambda: ma.fit(data, models, outliers="keep", jobs=jobs, preset=preset).fits, repeats, clock)
 
 
-def alternatives():
+def _studies():
     simulated = ma.simulate("two-rate", "rebound", set=population(32, 0), participants=32)
-    for label, data in (
-        ("rebound/active", rebound()),
-        ("rebound/pause", rebound("pause_reaches.csv")),
-        ("simulated", simulated),
-    ):
-        taken, fits = _ours(data)
-        each = taken / len(fits)
-        default = _ours(data, preset=None)[0] / taken
-        print(f"{label}: motoradapt {each * 1e3:.2f} ms a person, and its default model {default:.1f} times that")
-        people = [table for _, table in data.table.groupby("participant", sort=False)]
-        for name, fit, count in RIVALS:
+    return {"rebound/active": rebound(), "rebound/pause": rebound("pause_reaches.csv"), "simulated": simulated}
+
+
+def _cases(data):
+    """The data and preset of each. The targets are simulated: in random cycles, with biases of SD 2."""
+    random, table = np.random.default_rng(0), data.table
+    target = random.permuted(np.tile(np.arange(8), (len(table) // 8, 1)), axis=1).ravel()
+    eight = ma.read(table.assign(target=45.0 * target, response=table["response"] + random.normal(0, 2, 8)[target]))
+    return {"classic": (data, "classic"), "default": (data, None), "default, eight targets": (eight, None)}
+
+
+def release():
+    with released() as old_fit:
+        for label, data in _studies().items():
+            cases, rounds = _cases(data), []
+            for _ in range(10):  # in turns, so that a busy moment favours nobody
+                rounds.append([old_fit(data.table), *(_ours(own, repeats=2, preset=p) for own, p in cases.values())])
+            old, *ours = np.min([[taken for taken, _ in each] for each in rounds], axis=0) / 32 * 1e3
+            gain = rounds[0][1][1]["log_likelihood"] - rounds[0][0][1]["log_likelihood"]
+            print(f"{label}: 0.1.0 takes {old:.2f} ms a person, and its optima are at most {-gain.min():.0e} higher")
+            for name, own in zip(cases, ours, strict=True):
+                print(f"  {name}: {own:.2f} ms, {own / old:.2f} times that, {old / own:.2f} times as fast", flush=True)
+
+
+def _trials(table):
+    target = pd.factorize(table["target"])[0] if "target" in table else np.zeros(len(table), dtype=int)
+    normal = (table["feedback"] == "normal").to_numpy() * 1.0
+    return rivals.Trials(table["response"].to_numpy(), drive_of(table), normal, target)
+
+
+def alternatives():
+    for label, (data, preset) in _cases(rebound()).items():
+        people = [_trials(table) for _, table in data.table.groupby("participant", sort=False)]
+        for name, fit, count in RIVALS[: 3 if preset else 2]:
             chosen = np.linspace(0, len(people) - 1, count).round().astype(int)
-            cases = [
-                (t["response"].to_numpy(), drive_of(t), (t["feedback"] == "normal").to_numpy() * 1.0)
-                for t in (people[i] for i in chosen)
-            ]
-            fit(*cases[0], rivals.starts(1, cases[0][0]))
-            theirs, optima = seconds(
-                lambda fit=fit, cases=cases: [fit(*case, rivals.starts(STARTS, case[0])) for case in cases]
-            )
-            gain = fits["log_likelihood"].to_numpy()[chosen] - optima
+            cases = [(people[i], rivals.starts(STARTS, people[i], is_classic=bool(preset))) for i in chosen]
+            fit(cases[0][0], cases[0][1][:1])
+            theirs, optima = seconds(lambda fit=fit, cases=cases: [fit(*case) for case in cases])
+            taken, fits = _ours(data, preset=preset)
+            gain, each = fits["log_likelihood"].to_numpy()[chosen] - optima, taken / len(fits)
             print(
-                f"  {name}: {theirs / count * 1e3:,.0f} ms, {theirs / count / each:,.0f} times ours; of {count}, "
-                f"ours is better by over 0.01 for {(gain > 0.01).sum()} and worse for {(gain < -0.01).sum()}",
+                f"{label}, {name}: {theirs / count * 1e3:,.0f} ms, {theirs / count / each:,.0f} times our {each * 1e3:.2f} ms; "
+                f"of {count}, ours is better by over 0.01 for {(gain > 0.01).sum()} and worse for {(gain < -0.01).sum()}",
                 flush=True,
             )
 
 
 def floor():
-    result = ma.fit(rebound(), "two-rate", outliers="keep", preset="classic")
-    part = result.findings.fits[0].parts[0]
-    problem, rows = part.problem, len(part.problem.responses)
-    points = np.repeat(part.theta[:, None], 800, axis=1)
-    bare = seconds(lambda: problem.log_likelihood(points), 9)[0] / (800 * rows)
-    copies = np.repeat(np.arange(len(problem)), 50)
-    many = problem.take(copies)
-    scoring = seconds(lambda: many.score(part.theta[copies]), 9)[0] / (50 * rows)
-    taken, peaks = seconds(problem.search, 9)
-    evaluations = peaks.evaluations.mean() + problem.special_cases[0].problem.search().evaluations.mean()
-    listing = native_listing(problem.likelihood.kernels.filter)
-    packed, scalar = (
-        sum(line.split()[0].endswith(end) for line in listing.splitlines() if line.strip()) for end in ("pd", "sd")
-    )
-    print(f"The bare filter: {bare * 1e9:.2f} ns per trial and lane ({packed} packed instructions, {scalar} scalar)")
-    print(f"With gradient and information: {scoring * 1e9:.1f} ns per trial")
-    print(
-        f"The search: {evaluations:.0f} evaluations a person, {taken / rows / evaluations * 1e9:.1f} ns per trial each"
-    )
-    print(f"Python and tables around the search: {1 - taken / _ours(rebound())[0]:.0%} of a fit of 32 people")
+    for label, (data, preset) in _cases(rebound()).items():
+        part = ma.fit(data, "two-rate", outliers="keep", preset=preset).findings.fits[0].parts[0]
+        problem, rows, filter_ = part.problem, len(part.problem.responses), part.problem.likelihood.kernels.filter
+        points, copies = np.repeat(part.theta[:, None], 480, axis=1), np.repeat(np.arange(len(problem)), 30)
+        bare = seconds(partial(problem.log_likelihood, points), 9)[0] / (480 * rows)
+        scoring = seconds(partial(problem.take(copies).score, part.theta[copies]), 9)[0] / (30 * rows)
+        taken, peaks = seconds(problem.search, 9)
+        own, nested = peaks.evaluations.mean(), problem.special_cases[0].problem.search().evaluations.mean()
+        print(
+            f"{label}: the filter takes {bare * 1e9:.2f} ns per trial in each of {filter_.lanes} lanes, and an evaluation "
+            f"with gradient and information {scoring * 1e9:.1f} ns. The search makes {own:.0f} + {nested:.0f} nested, "
+            f"of {taken / rows / (own + nested) * 1e9:.1f} ns each, and is {taken / _ours(data, preset=preset)[0]:.0%} of a fit."
+        )
 
 
 def cores():
@@ -118,7 +130,7 @@ def own_model():
     print(f"A new two-state model compiles in {first - own:.2f} s")
 
 
-STUDIES = {study.__name__: study for study in (alternatives, floor, cores, varying_models, own_model)}
+STUDIES = {study.__name__: study for study in (release, alternatives, floor, cores, varying_models, own_model)}
 
 if __name__ == "__main__":
     with threadpool_limits(1):  # or idle BLAS threads would count against the alternatives

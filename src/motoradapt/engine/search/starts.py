@@ -139,12 +139,7 @@ def plan(
     own = np.flatnonzero(space.shapes_curve)
     fresh = draw(space, max(1, round(thoroughness * _FRESH_PER_PARAMETER * min(len(own), _MOST_COUNTED))), random)
 
-    # A small noise beside the main one often has an optimum at 0 and another just above.
-    lesser_noise = [k for k in np.flatnonzero(space.is_variance) if not space.is_main_noise(space.parameters[k])]
-    ends = [(k, end) for k in [*own, *lesser_noise] for end in _ends(space.parameters[k])] if thoroughness >= 1 else []
-    is_plain = is_plain or not ends
-    if len(lesser_noise) > 1 and not is_plain:
-        ends += [(k, 0.0) for k in np.flatnonzero(space.is_variance) if k not in lesser_noise]  # another may do its job
+    ends = _ends(space, is_plain) if thoroughness >= 1 else []
     to_ends = draw(space, len(ends), random)
     end_reach = np.zeros(to_ends.shape)
     for i, (k, end) in enumerate(ends):
@@ -161,12 +156,23 @@ def plan(
             hop_reach[i] = levels == random.choice(levels[own])
         else:
             hop_reach[i] = random.random(space.size) < random.uniform(0.2, 0.7)
-    first, later = np.split(fresh, [len(fresh) if is_plain else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
+    first, later = np.split(fresh, [len(fresh) if is_plain or not ends else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
     reach = [np.ones(first.shape), end_reach, np.ones(later.shape), hop_reach]
     return np.vstack([first, to_ends, later, hops]), np.vstack(reach)
 
 
-def _ends(parameter: Parameter) -> list[float]:
-    """A rate's bounds. Other parameters may mean nothing at theirs, so these go to the ends of the start range."""
-    is_rate = parameter.unit == "none" and parameter.bounds[1] - parameter.bounds[0] <= 2
-    return list(parameter.bounds) if is_rate else _spread(parameter, np.array([0.0, 1.0])).tolist()
+def _ends(space: Space, is_plain: bool) -> list[tuple[int, float]]:
+    """Which parameters hop to which ends: a rate to its bounds, and others to the ends of their start range."""
+    noise = np.flatnonzero(space.is_variance).tolist()
+    # A small noise beside the main one often has an optimum at 0 and another just above.
+    lesser = [k for k in noise if not space.is_main_noise(space.parameters[k])]
+    ends = []
+    for k in [*np.flatnonzero(space.shapes_curve).tolist(), *lesser]:
+        parameter = space.parameters[k]
+        is_rate = parameter.unit == "none" and parameter.bounds[1] - parameter.bounds[0] <= 2
+        low, high = parameter.bounds if is_rate else _spread(parameter, np.array([0.0, 1.0])).tolist()
+        ends.append((k, 0.0 if k in lesser and not is_plain else low))
+        if is_plain or not (is_rate and parameter.spacing == "log"):  # a learning rate of 1 hid no peak in linear models
+            ends.append((k, high))
+    # Another noise may do the main one's job.
+    return ends + [(k, 0.0) for k in noise if k not in lesser and len(lesser) > 1 and not is_plain]
