@@ -15,7 +15,7 @@ from statsmodels.tsa.statespace.mlemodel import MLEModel
 
 
 class Trials(NamedTuple):
-    """`drive` is the perturbation or clamped error, `normal` is 1 where the error is fed back, and `target` counts from 0."""
+    """`drive` is the perturbation or clamped error, and `normal` is 1 where the error is fed back."""
 
     response: np.ndarray
     drive: np.ndarray

@@ -75,8 +75,8 @@ def alternatives():
             taken, fits = _ours(data, preset=preset)
             gain, each = fits["log_likelihood"].to_numpy()[chosen] - optima, taken / len(fits)
             print(
-                f"{label}, {name}: {theirs / count * 1e3:,.0f} ms, {theirs / count / each:,.0f} times our {each * 1e3:.2f} ms; "
-                f"of {count}, ours is better by over 0.01 for {(gain > 0.01).sum()} and worse for {(gain < -0.01).sum()}",
+                f"{label}, {name}: {theirs / count * 1e3:,.0f} ms, {theirs / count / each:,.0f} times ours; "
+                f"of {count}, ours is over 0.01 better for {(gain > 0.01).sum()}, worse for {(gain < -0.01).sum()}",
                 flush=True,
             )
 
@@ -91,9 +91,10 @@ def floor():
         taken, peaks = seconds(problem.search, 9)
         own, nested = peaks.evaluations.mean(), problem.special_cases[0].problem.search().evaluations.mean()
         print(
-            f"{label}: the filter takes {bare * 1e9:.2f} ns per trial in each of {filter_.lanes} lanes, and an evaluation "
-            f"with gradient and information {scoring * 1e9:.1f} ns. The search makes {own:.0f} + {nested:.0f} nested, "
-            f"of {taken / rows / (own + nested) * 1e9:.1f} ns each, and is {taken / _ours(data, preset=preset)[0]:.0%} of a fit."
+            f"{label}: the filter takes {bare * 1e9:.2f} ns per trial in each of {filter_.lanes} lanes, "
+            f"and an evaluation with gradient and information {scoring * 1e9:.1f} ns.\n"
+            f"  The search makes {own:.0f} + {nested:.0f} nested, of {taken / rows / (own + nested) * 1e9:.1f} ns, "
+            f"and is {taken / _ours(data, preset=preset)[0]:.0%} of a fit."
         )
 
 

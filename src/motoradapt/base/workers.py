@@ -57,6 +57,9 @@ class Workers:
         if self.client is not None:
             yield from cluster.run_on(self.client, calls)
             return
+        if self.jobs == 1:
+            yield from (call() for call in calls)
+            return
         # Kernels release the GIL, so threads use every core and share one copy of the data.
         over = threading.Event()
         threads = ThreadPoolExecutor(self.jobs or _cores(), initializer=lambda: setattr(_thread, "over", over))

@@ -14,7 +14,8 @@ OPTIONAL_COLUMNS = {"aiming": 1.0}
 
 def drive_of(table: pd.DataFrame) -> Floats:
     """What each trial adds to the error: the perturbation, the clamped error, or nothing."""
-    normal, clamp = (np.asarray(table["feedback"].array == kind) for kind in ("normal", "clamp"))
+    feedback = table["feedback"].array
+    normal, clamp = (np.asarray(feedback == kind) for kind in ("normal", "clamp"))
     clamped = np.where(clamp, table["clamp_error"].to_numpy(dtype=float), 0.0)
     return np.where(normal, table["perturbation"].to_numpy(dtype=float), clamped)
 

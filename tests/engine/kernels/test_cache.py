@@ -46,7 +46,8 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
 
 
 @pytest.mark.skipif("+avx2" not in machine.processor()[2], reason="the instruction names are those of AVX2")
-def test_lanes_become_the_widest_vector_instructions():
+def test_lanes_become_the_widest_vector_instructions(monkeypatch):
+    monkeypatch.setattr("motoradapt.engine.kernels.emit.WIDEST", 8)
     a, b = symbol("parameter", "a"), symbol("input", "b")
     kernel = emit([a.value], [b.value], [], [a / b], lanes=8)
     for cpu, register, count in (("haswell", "%ymm", 2), ("skylake-avx512", "%zmm", 1), ("znver4", "%zmm", 1)):

@@ -10,6 +10,7 @@ from scipy import optimize
 from twins import two_rate_log_likelihood
 
 import motoradapt as ma
+from motoradapt.engine.kernels import programs
 from motoradapt.engine.kernels.jit import entry_point
 from motoradapt.engine.likelihood import Limits
 from motoradapt.engine.search.step import step_workspace, take_step
@@ -142,3 +143,14 @@ def test_a_peak_is_found_along_a_parameter_that_the_data_hardly_show():
     path = Path(__file__).parents[2] / "stored/format-1/simulated.csv"
     fits = ma.fit(path, "single-state", preset="classic", fix={"bias": 0}, vary={"a": "phase"}, trials=(2, 48)).fits
     assert fits["log_likelihood"].iloc[1] == pytest.approx(-91.0476, abs=1e-3)
+
+
+def test_vectors_of_either_width_give_the_same_fits(study, monkeypatch):
+    monkeypatch.setattr(programs, "_kernels", programs._kernels.__wrapped__)
+    found = []
+    for width in (4, 8):
+        monkeypatch.setattr("motoradapt.engine.kernels.emit.WIDEST", width)
+        result = ma.fit(study, "two-rate", preset="classic")
+        assert f"<{width} x double>" in result.findings.fits[0].parts[0].problem.likelihood.kernels.filter.assembly
+        found.append(result.fits[[*RATES, "log_likelihood"]])
+    np.testing.assert_allclose(*found, rtol=0, atol=1e-5)

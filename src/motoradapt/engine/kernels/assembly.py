@@ -4,8 +4,12 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import llvmlite.binding as llvm
+
 WIDTH = 4
 """Lanes in a register of AVX2. LLVM splits a vector that is wider than the processor's."""
+WIDEST = 2 * WIDTH if llvm.get_host_cpu_features().get("avx512f") else WIDTH
+"""Lanes in a register of this processor."""
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _COMPARISONS = {"lt": "olt", "le": "ole", "eq": "oeq"}
 _INTRINSICS = {"abs": "fabs"} | {op: op for op in ("pow", "exp", "log", "sqrt", "sin", "cos", "floor", "rint")}

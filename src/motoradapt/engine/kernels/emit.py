@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from motoradapt.engine.kernels.assembly import WIDTH, Writer
+from motoradapt.engine.kernels.assembly import WIDEST, WIDTH, Writer
 from motoradapt.models.calculus import merged, ordered
 from motoradapt.models.expression import Expr, Symbol
 
@@ -65,8 +65,7 @@ def emit(
     slots = _tabled([node for own in (*roots, firsts) for node in own], settings)
     n_outputs, positions = len(outputs or []), {c.symbol: i for i, c in enumerate(carried)}
 
-    # A processor with AVX-512 holds twice the lanes in a register.
-    w = Writer(lanes, WIDTH if lanes % (2 * WIDTH) else 2 * WIDTH)
+    w = Writer(lanes, WIDTH if lanes % WIDEST else WIDEST)
     even, odd, spare = (w.new(f"alloca [{n * lanes} x double], align 64") for n in (len(carried), len(carried), 1))
 
     def parts(*arrays: str) -> list[list[str]]:

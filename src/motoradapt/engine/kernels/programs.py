@@ -17,6 +17,7 @@ from motoradapt.engine.likelihood import DRIVE, N_INPUTS, PIVOT, RESPONSE
 from motoradapt.models.calculus import jacobian, merged, ordered, substitute, symbols_in
 from motoradapt.models.declaration import BREAK_LENGTH
 from motoradapt.models.expression import Expr, Symbol, apply, as_expr, dot, is_constant, symbol, total, where
+from motoradapt.models.linear import linear_form
 from motoradapt.models.observation import Observation, Recording
 from motoradapt.models.tracing import ERROR, MOVEMENT, Trace
 
@@ -64,6 +65,7 @@ class _System:
     observation: Observation
     further: list[tuple[Expr, Expr]]
     """Each further output as it is recorded, and the SD of its noise."""
+    is_linear: bool
 
     @property
     def inputs(self) -> list[Expr]:
@@ -102,7 +104,17 @@ def _system_of(trace: Trace, built_in: frozenset[tuple[str, float]]) -> tuple[_S
     (output,), update, initial, state_sd, initial_sd, outputs = ([next(remaining) for _ in part] for part in parts)
     further = [_as_recorded(*pair, p) for pair in zip(outputs, trace.model.recordings, strict=True)]
     system = _System(
-        trace.states, trace.n_noisy, output, update, initial, state_sd, initial_sd, p, trace.model.observation, further
+        trace.states,
+        trace.n_noisy,
+        output,
+        update,
+        initial,
+        state_sd,
+        initial_sd,
+        p,
+        trace.model.observation,
+        further,
+        linear_form(trace) is not None and not trace.rest,
     )
     used = symbols_in([*p.values(), _FEEDBACK_IS_NORMAL, *everything])
     return system, tuple(s for s in used if s.kind not in ("state", "error"))
@@ -296,6 +308,13 @@ def _filter(
 
     line = linearised(system.update)
     following, rows = at_mean(line, n)
+    if system.is_linear:
+        # The same value, but with less that has to wait for the innovation.
+        before = system.step(system.update, x, movement, {})
+        following = [
+            total([old, *(dot(row[: n + 1], each.column) * each.shift for each in seen)])
+            for old, row in zip(before, rows, strict=True)
+        ]
     carried = [Carried(s.value, first, new) for s, first, new in zip(x, system.initial, following, strict=True)]
     for i, j in [] if certain else pairs:
         noise, first = (system.state_sd[i] ** 2, system.initial_sd[i] ** 2) if i == j else (as_expr(0), as_expr(0))

@@ -172,7 +172,9 @@ def _ends(space: Space, is_plain: bool) -> list[tuple[int, float]]:
         is_rate = parameter.unit == "none" and parameter.bounds[1] - parameter.bounds[0] <= 2
         low, high = parameter.bounds if is_rate else _spread(parameter, np.array([0.0, 1.0])).tolist()
         ends.append((k, 0.0 if k in lesser and not is_plain else low))
-        if is_plain or not (is_rate and parameter.spacing == "log"):  # a learning rate of 1 hid no peak in linear models
+        if is_plain or not (
+            is_rate and parameter.spacing == "log"
+        ):  # a learning rate of 1 hid no peak in linear models
             ends.append((k, high))
     # Another noise may do the main one's job.
     return ends + [(k, 0.0) for k in noise if k not in lesser and len(lesser) > 1 and not is_plain]

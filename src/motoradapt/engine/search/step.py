@@ -45,8 +45,8 @@ def step_workspace(size: int, n_rows: int) -> StepWorkspace:
 @compiled
 def _cholesky(matrix: Floats, n: int) -> None:
     """In place, leaving the reciprocal of each pivot on the diagonal. A dependent direction gets 0."""
-    for i in range(n):
-        for j in range(i + 1):
+    for j in range(n):
+        for i in range(j, n):  # a column's entries need not wait for one another
             rest = matrix[i, j]
             for k in range(j):
                 rest -= matrix[i, k] * matrix[j, k]
@@ -59,17 +59,19 @@ def _cholesky(matrix: Floats, n: int) -> None:
 @compiled
 def _forward(factor: Floats, vector: Floats, n: int) -> None:
     for i in range(n):
+        rest = vector[i]
         for k in range(i):
-            vector[i] -= factor[i, k] * vector[k]
-        vector[i] *= factor[i, i]
+            rest -= factor[i, k] * vector[k]
+        vector[i] = rest * factor[i, i]
 
 
 @compiled
 def _backward(factor: Floats, vector: Floats, n: int) -> None:
     for i in range(n - 1, -1, -1):
-        for k in range(i + 1, n):
-            vector[i] -= factor[k, i] * vector[k]
-        vector[i] *= factor[i, i]
+        rest = vector[i]
+        for k in range(n - 1, i, -1):
+            rest -= factor[k, i] * vector[k]
+        vector[i] = rest * factor[i, i]
 
 
 @compiled
@@ -163,8 +165,9 @@ def _advance(work: StepWorkspace, limits: Limits, person: int, curvature: Floats
         approach = softness = 0.0
         for i in range(n):
             k = work.free[i]
-            approach -= limits.rows[r, k] * work.move[i]
-            softness += limits.rows[r, k] ** 2 / curvature[k, k]
+            if limits.rows[r, k] != 0:
+                approach -= limits.rows[r, k] * work.move[i]
+                softness += limits.rows[r, k] ** 2 / curvature[k, k]
         space = max(_dot(limits.rows[r], point, len(point)) - limits.least[r], 0.0)
         if not work.row_held[r] and space < share * approach and approach * approach > negligible * softness:
             share, stopping_row = space / approach, r

@@ -130,7 +130,7 @@ class Study:
         return 0 if output is None else 1 + self.outputs.index(output)
 
     def noting(self, *notes: str) -> "Study":
-        return replace(self, notes=self.notes + notes)
+        return replace(self, notes=self.notes + notes) if notes else self
 
 
 def prepare(data: Data, options: EstimationOptions, variants: Sequence[Variant] = ()) -> Study:

@@ -153,7 +153,7 @@ def exceedance_probabilities(alpha: Floats) -> Floats:
 def pairwise_tests(fits: Sequence[Fit]) -> pd.DataFrame:
     """Zarahn's tests of each pair's AIC differences: paired t, and Shapiro–Wilk for its assumption."""
     rows = []
-    if not fits:
+    if len(fits) < 2:
         return pd.DataFrame()
     aic = _per_person(fits, "aic")
     for i, j in combinations(range(len(fits)), 2) if len(aic) >= 3 else ():
