@@ -206,8 +206,8 @@ class Fit:
         tables = [part.statistics() for part in self.parts] + ([self._failed_rows()] if self.failures else [])
         names = [name for name in statistics_named(self.study.outputs) if name not in ERRORS or name in tables[0]]
         statistics = pd.concat(tables).sort_index().reindex(columns=names)
-        values = pd.DataFrame({str(key): own for key, own in self.values.items()})
-        return pd.concat([self.study.people.assign(model=self.label), values, statistics], axis=1)
+        values = {"model": [self.label] * len(statistics)} | {str(key): own for key, own in self.values.items()}
+        return pd.concat([self.study.people, pd.DataFrame(values), statistics], axis=1)
 
     def _failed_rows(self) -> pd.DataFrame:
         sizes = np.empty(len(self.study.participants), dtype=int)

@@ -21,7 +21,7 @@ def pieces_of(problem: Problem, cost: float = 1.0) -> Iterator[Ints]:
     """
     work = len(problem.responses) * cost * problem.likelihood.cost * max(problem.space.size, 4) ** 2 / _WORK_PER_PIECE
     # Short work is cut finer, into a power of two, which the usual numbers of cores share evenly.
-    short = min(_SHARES, 2 ** int(np.log2(max(1.0, work * _SHARES_PER_PIECE))))
+    short = min(_SHARES, 2 ** int(np.log2(max(2.0, work * _SHARES_PER_PIECE))))
     yield from np.array_split(np.arange(len(problem)), min(len(problem), max(short, int(np.ceil(work)))))
 
 

@@ -36,7 +36,7 @@ class Generalization(Statistic):
 
 
 def spreads_over_targets(fit: Fit) -> bool:
-    if not fit.parts or fit.study.table.get("target", pd.Series(dtype=str)).dtype.kind not in "iuf":
+    if not fit.parts or "target" not in fit.study.table or fit.study.table["target"].dtype.kind not in "iuf":
         return False
     return "target" in fit.parts[0].cohort.trace.columns and fit.study.table["target"].nunique() > 1
 
