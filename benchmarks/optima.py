@@ -1,9 +1,32 @@
 """How often does a search ten times as thorough find a higher optimum in real data? `python -m benchmarks.optima`"""
 
+from dataclasses import replace
+
 import numpy as np
 
 import motoradapt as ma
 from benchmarks.common import real_data, real_studies
+
+
+def plain(problem):
+    cases = tuple(case._replace(problem=plain(case.problem)) for case in problem.special_cases)
+    return replace(problem, special_cases=cases, is_plain=True)
+
+
+def shortcuts(model, studies, preset):
+    for method in ("ml", "ls"):
+        parts = [
+            part
+            for data in studies
+            for part in ma.fit(data, model, method=method, preset=preset).findings.fits[0].parts
+        ]
+        gains = np.concatenate([part.log_likelihood - plain(part.problem).search().value for part in parts])
+        print(
+            f"{model}, {preset or 'default'}, {method}: against the plain search, of {len(gains)} people "
+            f"{(gains > 0.01).sum()} gain, at most {gains.max():.2f}, "
+            f"and {(gains < -0.01).sum()} lose, at most {-gains.min():.2f}",
+            flush=True,
+        )
 
 
 def report(model, studies, preset=None):
@@ -22,6 +45,9 @@ def report(model, studies, preset=None):
 if __name__ == "__main__":
     everything, washout = list(real_studies().values()), [ma.read(real_data("savings/washout_tidy.csv"))]
     rebounds = everything[:2]
+    for name in ("single-state", "two-rate"):
+        for preset in ("classic", None):
+            shortcuts(name, everything, preset)
     for name in ("single-state", "two-rate"):
         report(name, everything, "classic")
     for name in ("single-state-vp", "two-rate-vp"):

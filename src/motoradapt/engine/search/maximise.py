@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.arrays import Floats, Ints
 from motoradapt.engine.kernels.jit import compiled, entry_point
 from motoradapt.engine.likelihood import Limits, Optima, Tolerances
 from motoradapt.engine.search import ascent
@@ -13,10 +13,8 @@ from motoradapt.engine.search.objective import Objective, add_derivatives, value
 from motoradapt.engine.search.step import make_feasible
 
 _STALLED = 1e-3
-_CLOSE_RIVAL = 3.0
+_CLOSE_RIVAL = 2.0
 """A second peak within this of the best shows that the data leave room for others, so no start is spared."""
-_VAGUE = 16.0
-"""So does a parameter with less information than this over its typical range, noise aside."""
 _FAR_BELOW = 10.0
 """Otherwise a hop is given up if its pin keeps it this far below the best."""
 _TRAIL_LENGTH, _TRAIL_DEPTH = 256, 20.0
@@ -142,14 +140,6 @@ def _set_out(start: Floats, reach: Floats, best: Floats, has_best: bool, point: 
     return is_hop, moved if is_hop and total == 1 else -1
 
 
-@compiled
-def _is_vague(information: Floats, typical: Floats, is_variance: Bools) -> bool:
-    least = np.inf
-    for k in range(len(typical)):
-        least = least if is_variance[k] else min(least, information[k, k] * typical[k] ** 2)
-    return least < _VAGUE
-
-
 @entry_point
 def _maximise_each(
     o: Objective, limits: Limits, starts: Floats, reach: Floats, tolerances: Tolerances, s: _Search, found: Optima
@@ -157,12 +147,12 @@ def _maximise_each(
     a, is_plain = s.ascent, tolerances.is_plain
     final = Tolerances(tolerances.final_tolerance, 10 * tolerances.most_steps, 1e-6, 0.0, 0.0, np.inf, 0.0, is_plain)
     for person in range(len(starts)):
-        best, rival, has_hopped, is_vague = found.theta[person], -np.inf, False, False
+        best, rival, has_hopped = found.theta[person], -np.inf, False
         s.counts[0] = s.counts[1] = 0
         # An extra round polishes the best point, and a second if that one runs out of steps.
         for i in range(len(reach) + 2):
             is_final, highest, spent, pinned = i >= len(reach), found.value[person], s.counts[0], -1
-            is_clear = not (is_plain or is_vague) and rival < highest - _CLOSE_RIVAL
+            is_clear = not is_plain and rival < highest - _CLOSE_RIVAL
             if is_final:
                 needs_polish = i == len(reach) and tolerances.final_tolerance < tolerances.tolerance
                 if highest == -np.inf or (found.converged[person] and not needs_polish):
@@ -189,6 +179,5 @@ def _maximise_each(
                 rival = max(rival, value + a.state[PROMISE])
             if value > highest or is_final:
                 copy(a.point, best)
-                is_vague = _is_vague(a.information, o.typical[person], o.is_variance)
                 found.value[person], found.converged[person] = value, ending == _OPTIMUM
         found.evaluations[person] = s.counts[0]
