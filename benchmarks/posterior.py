@@ -87,7 +87,9 @@ def jax_density(hierarchy, data):
             )
             return following, (innovation, precision)
 
-        innovation, precision = jax.lax.scan(jax.checkpoint(step), (0 * q, 0 * q, q, 0 * q, q), trials)[1]
+        innovation, precision = jax.lax.scan(
+            jax.checkpoint(step, prevent_cse=False), (0 * q, 0 * q, q, 0 * q, q), trials
+        )[1]
         return (trials[3] * (jnp.log(precision / (2 * np.pi)) - innovation**2 * precision)).sum(axis=0) / 2
 
     def log_density(position):

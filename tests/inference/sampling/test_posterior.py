@@ -14,8 +14,8 @@ from motoradapt.inference.sampling import diagnostics, left_out
 from motoradapt.inference.sampling.chains import Settings, run_chains
 
 SD, TRIALS = 2.0, 16
-BIASES = [-1.5, -0.7, 0.1, 0.4, 0.9, 2.0, 0.3, 5.0]
-"""The last is far enough out to be in doubt."""
+BIASES = [-1.5, -0.7, 0.1, 0.4, 0.9, 2.0, 0.3, 5.0, -14]
+"""p7 is far enough out to be in doubt, and pooling leaves out p8."""
 ONLY_BIAS = {"fix": {"a": 1, "b": 0, "sd_state": 0, "sd_output": SD}, "sign": "same", "outliers": "keep", "jobs": 1}
 SAMPLED = ONLY_BIAS | {"pool": True, "sample": True, "draws": 1000}
 
@@ -46,7 +46,7 @@ def exact(result):
     inside = np.log(0.95) + stats.norm.logpdf(biases, mean, np.hypot(sd, error))
     each = np.logaddexp(inside, np.log(0.05) + stats.norm.logpdf(biases, link.centre, np.hypot(3 * link.unit, error)))
     prior = stats.norm.logpdf(mean, 0, 4 / 1.96) + stats.halfnorm.logpdf(sd, scale=2)
-    return mean, sd, special.log_softmax(prior + each.sum(axis=0)), each + rest, np.exp(inside - each)
+    return mean, sd, special.log_softmax(prior + each[:-1].sum(axis=0)), each + rest, np.exp(inside - each)
 
 
 def test_the_draws_follow_the_exact_posterior(result, exact):
@@ -58,8 +58,9 @@ def test_the_draws_follow_the_exact_posterior(result, exact):
         spread = np.sqrt((weights * (grid - centre) ** 2).sum())
         assert float(draws[name].mean()) == pytest.approx(centre, abs=0.12 * spread)
         assert float(draws[name].std()) == pytest.approx(spread, rel=0.1)
-    chances = (weights * membership).sum(axis=(1, 2))
+    chances = (weights * membership[:-1]).sum(axis=(1, 2))
     assert 0.5 < chances[-1] < 0.9
+    assert "p8" not in draws["participant"]
     np.testing.assert_allclose(draws["in_population"].mean(["chain", "draw"]), chances, atol=0.05)
     own = (BIASES[0] * sd**2 + mean * SD**2 / TRIALS) / (sd**2 + SD**2 / TRIALS)
     assert float(draws["individual"].sel(participant="p0").mean()) == pytest.approx((weights * own).sum(), abs=0.04)
@@ -68,6 +69,7 @@ def test_the_draws_follow_the_exact_posterior(result, exact):
 def test_people_left_out_score_as_under_the_exact_posterior_of_the_others(result, exact):
     _, _, log_posterior, each, _ = exact
     expected = -special.logsumexp(log_posterior - each, axis=(1, 2))
+    expected[-1] = special.logsumexp(log_posterior + each[-1])
     np.testing.assert_allclose(result.unseen_people.query("model == 'single-state'")["elpd"], expected, atol=0.2)
     sampled, options = result.findings.sampled[0], result.findings.options
     refitted = left_out._refitted_score(sampled, 7, options, 0, Workers(1))

@@ -137,12 +137,14 @@ class Hierarchy:
     def sums(self, without: int | None = None) -> tuple[list[Sum], int]:
         """Each cohort's terms, then the priors', and the size of a position. One person's data can be left out.
 
-        A cohort's sum reports each person's probability of being in the population, and then their u.
+        A cohort's sum reports each person's probability of being in the population, and then their u. Those
+        whom pooling leaves out stay out: one who barely learns can be explained in several ways, and traps a chain.
         """
         sums, size = [], self.n_shared
+        outside = [*self.solution.odd_people, *([] if without is None else [without])]
         for cohort, stand_in, broad in zip(self.cohorts, self.stand_ins, self.solution.broad, strict=True):
             own = size + np.arange(stand_in.pull.size).reshape(stand_in.pull.shape)
-            sums.append(self._people(cohort, stand_in, broad, own, cohort.people != without))
+            sums.append(self._people(cohort, stand_in, broad, own, ~np.isin(cohort.people, outside)))
             size += own.size
         return [*sums, self._log_prior()], size
 
@@ -182,7 +184,8 @@ class Hierarchy:
         theta = [
             x * x if is_variance else x for x, is_variance in zip(theta, reduced.problem.space.is_variance, strict=True)
         ]
-        value = apply("where", leaves.given(counts), inside, idle)
+        is_counted = leaves.given(counts)
+        value, membership = apply("where", is_counted, inside, idle), apply("where", is_counted, membership, 0)
         return sum_over(cohort.part.cohort.take(cohort.chosen), leaves, theta, value, [membership, *u])
 
     @cached_property

@@ -68,10 +68,14 @@ def _integrate(
     return {"marginal": mixed(np.concatenate(found), broad)[0]}
 
 
+def _log_mean(logs: Floats) -> float:
+    return float(special.logsumexp(logs) - np.log(len(logs)))
+
+
 def smoothed_score(log_likelihood: Floats) -> tuple[float, float]:
     """The log predictive density of data left out, from their likelihood in draws that saw them, and Pareto's k."""
     if np.ptp(log_likelihood) < np.log(2):  # weights so even need no smoothing, and may have no tail to fit
-        return float(np.log(len(log_likelihood)) - special.logsumexp(-log_likelihood)), 0.0
+        return -_log_mean(-log_likelihood), 0.0
     log_weights, k = array_statistics().psislw(log_likelihood.copy())
     return float(special.logsumexp(log_weights + log_likelihood) - special.logsumexp(log_weights)), float(k)
 
@@ -83,7 +87,7 @@ def _refitted_score(sampled: Sampled, person: int, options: SamplingOptions, see
         attempts.append(Diagnosis.of(chains))
         if not attempts[-1].faults:
             unseen = marginals(sampled, chains.flat, POPULATIONS[-1], [person], seed, workers)[person]
-            return float(special.logsumexp(unseen) - np.log(len(unseen)))
+            return _log_mean(unseen)
     return np.nan
 
 
@@ -92,7 +96,8 @@ def score_people(sampled: Sampled, options: SamplingOptions, seed: int, workers:
     assert sampled.posterior is not None
     fit, others = sampled.pooled.unpooled, sampled.pooled.non_learners
     scores: dict[int, tuple[float, float]] = {}
-    doubtful = [*range(len(fit.study.participants))]
+    odd = sampled.hierarchy.solution.odd_people.tolist()
+    doubtful = [person for person in range(len(fit.study.participants)) if person not in odd]
     for count in POPULATIONS:
         found = marginals(sampled, sampled.posterior.shared, count, doubtful, seed, workers)
         scores |= {person: smoothed_score(own) for person, own in found.items()}
@@ -101,6 +106,9 @@ def score_people(sampled: Sampled, options: SamplingOptions, seed: int, workers:
     for person in doubtful:
         score = _refitted_score(sampled, person, options, seed, workers) if refitted else np.nan
         scores[person] = score, scores[person][1]
+    # The posterior never saw these.
+    found = marginals(sampled, sampled.posterior.shared, POPULATIONS[-1], odd, seed, workers)
+    scores |= {person: (_log_mean(own), np.nan) for person, own in found.items()}
     # The likelihood of these does not depend on the population.
     apart = [*zip((cohort.people for cohort in others), broad_evidence(others, workers), strict=True)]
     apart += [(part.people, part.log_likelihood) for part in fit.parts if not part.problem.space.size]

@@ -107,14 +107,14 @@ class PosteriorPopulation(Statistic):
             yield marked("{} were {}.", start, joined(told, "; ", "; and "))
 
     def warnings(self) -> Iterator[str]:
-        """Only where the posterior leaves out other people than the likeliest population does."""
+        """Only where the posterior leaves out more people than the likeliest population does."""
         for each in self.findings.sampled:
             if each.posterior and each.label == self.findings.best.label:
                 names, inside = self.findings.study.participants, each.posterior.tree["posterior"]["participant"]
                 outside = {names[i] for c in each.hierarchy.cohorts for i in c.people} - set(inside.to_numpy().tolist())
-                if outside != {names[i] for i in each.hierarchy.solution.odd_people}:
-                    who = f"{counted(len(outside), 'learner')} ({listed(sorted(outside))})" if outside else "no learner"
-                    yield f"{each.label}: The posterior differs in whom it finds far from everyone else: {who}."
+                if more := sorted(outside - {names[i] for i in each.hierarchy.solution.odd_people}):
+                    who = f"{counted(len(more), 'participant')} ({listed(more)})"
+                    yield f"{each.label}: The posterior also finds {who} far from everyone else."
 
 
 class PosteriorContrasts(Statistic):
