@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import motoradapt as ma
@@ -14,14 +13,13 @@ from motoradapt.base.tables import write_csv
 
 
 def measured(*arguments, repeats=1, environment=None):
-    """The least wall time of a Python command, and its peak memory in MB."""
+    """The least CPU time of a Python command, over all its threads, and its peak memory in MB."""
     runs = []
     for _ in range(repeats):
-        began = time.perf_counter()
         process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, arguments
-        runs.append((time.perf_counter() - began, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)))
+        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)))
     return min(runs)
 
 

@@ -38,7 +38,7 @@ def fit_text(figure: Figure) -> None:
                     tick.label1.set_parse_math(True)
     wrap = partial(_wrap, unwrapped={})
     for _ in range(_PASSES):
-        _lay_out(figure)
+        _lay_out(figure, panels_only=True)
         before = _lettered_height(figure, panels)
         changed = [wrap(title, 0.97 * figure.bbox.width) for title in figure.texts if not chosen.given]
         for axes in panels:
@@ -52,10 +52,17 @@ def fit_text(figure: Figure) -> None:
             grow(figure, max(0.0, _lettered_height(figure, panels) - before) / figure.dpi)
 
 
-def _lay_out(figure: Figure) -> None:
+def _lay_out(figure: Figure, panels_only: bool = False) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s)Glyph .* missing from|constrained_layout not applied")
-        figure.draw_without_rendering()
+        if not (panels_only and (engine := figure.get_layout_engine())):
+            figure.draw_without_rendering()
+            return
+        engine.execute(figure)
+        for axes in figure.axes:
+            axes.apply_aspect()
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.get_ticklabels()  # this chooses the ticks for the new size
 
 
 def _titles(axes: Axes) -> list[Text]:
