@@ -30,7 +30,10 @@ from motoradapt.engine.search.scatter import scatter
 from motoradapt.engine.space import Space
 from motoradapt.models.keys import Key
 from motoradapt.models.linear import Derived
+from motoradapt.models.parameters import Role
 
+_OPTIMISM_WITHOUT_STATE_NOISE = 40.0
+"""A poor curve then counts as noise, so that a step promises far less than is left to gain."""
 NOISE_FLOOR = 1e-12
 """The least variance of the main noise, relative to its typical size: an exact fit has no finite likelihood."""
 
@@ -161,7 +164,10 @@ class Problem:
 
     def _suited(self, tolerances: Tolerances | None) -> Tolerances:
         tolerances = tolerances or Tolerances()
-        return tolerances.plain() if self.is_plain else tolerances
+        if self.is_plain:
+            return tolerances.plain()
+        has_state_noise = any(p.role == Role.STATE_NOISE for p in self.space.parameters)
+        return tolerances if has_state_noise else tolerances._replace(optimism=_OPTIMISM_WITHOUT_STATE_NOISE)
 
     def drawn_starts(self, seed: int, thoroughness: float) -> tuple[Floats, Floats]:
         """Each person's starts, and their reach (see `maximise`)."""

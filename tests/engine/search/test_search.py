@@ -154,3 +154,12 @@ def test_vectors_of_either_width_give_the_same_fits(study, monkeypatch):
         assert f"<{width} x double>" in result.findings.fits[0].parts[0].problem.likelihood.kernels.filter.assembly
         found.append(result.fits[[*RATES, "log_likelihood"]])
     np.testing.assert_allclose(*found, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("fix", [{}, {"a_slow": 0.99}])
+def test_least_squares_never_stops_at_one_rate_where_two_fit_almost_exactly(fix):
+    random = np.random.default_rng(0)
+    b_slow = random.uniform(0.02, 0.1, 300)
+    rates = {"a_fast": 0.6, "b_fast": random.uniform(b_slow, 0.4), "a_slow": 0.99, "b_slow": b_slow}
+    data = ma.simulate("two-rate", "rebound", set=rates | {"sd_output": 0.01}, participants=300)
+    assert ma.fit(data, "two-rate", method="ls", fix=fix).fits["mse"].max() < 0.015**2
