@@ -106,11 +106,8 @@ def test_groups_and_formulas_give_the_contrasts_that_pooling_estimates():
     assert (abs(both["posterior_median"] - both["estimate"]) < 0.3 * both["posterior_sd"]).all()
     np.testing.assert_allclose(both["upper"] - both["lower"], both["upper_p"] - both["lower_p"], rtol=0.3)
     assert result.posterior.posterior["effect"].sizes["contrast"] == 3
-
-
-def test_what_pooling_cannot_estimate_is_marked_as_the_priors():
-    result = ma.fit(table_of([1.0, 1.05, 0.95, 1.0, 1.02, 0.98]), "single-state", **SAMPLED | {"draws": 500})
-    assert list(result.posterior_population["note"] != "") == [False, True]
+    notes = result.posterior_population.set_index("term")["note"]
+    assert (bool(notes["mean"]), bool(notes["sd"])) == (False, True)  # these people hardly differ beyond the terms
 
 
 def test_draws_that_fail_their_diagnostics_are_shown_nowhere(command, tmp_path, monkeypatch):
