@@ -23,11 +23,8 @@ from motoradapt.reporting.files import svg_of
 from motoradapt.reporting.lettering import faults
 
 GROUPS = ["135", "7.5", "15", "45", "older adults, tested in the morning", "$x^$"]
-EVERY_FIT = [
-    kind
-    for kind in KINDS
-    if kind not in ("intervals", "shrinkage", "generalization", "likelihood-ratios", "clamp-sizes")
-]
+OF_SOME_FITS = ("intervals", "shrinkage", "generalization", "likelihood-ratios", "clamp-sizes", "contexts")
+EVERY_FIT = [kind for kind in KINDS if kind not in OF_SOME_FITS and not kind.startswith(("posterior", "prior"))]
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ from scipy import stats
 
 import motoradapt as ma
 from motoradapt.engine.coin import runs
+from motoradapt.reporting.lettering import faults
 
 SHORT = ma.Paradigm("short", [ma.Block(10), ma.Block(30, 30), ma.Block(6, -30), ma.Block(14, feedback="clamp")])
 HELD = {"retention_sd": 0.001, "drift_sd": 0.001, "alpha": 9, "rho": 0.25}
@@ -86,7 +87,8 @@ def test_it_is_saved_drawn_loaded_and_predicts(result, tmp_path):
     trials = of_coin(loaded.trials)
     assert trials.filter(regex=r"^probability.*\]$").sum(axis=1).tolist() == pytest.approx([1] * 120, abs=1e-4)
     assert np.sign(trials.query("trial == 40")["state[first]"]).tolist() == [1, -1]
-    assert [axes.get_ylabel() for axes in loaded.plot("contexts").axes] == ["Probability", "State (°)"]
+    figure = loaded.plot("contexts", width="85mm")
+    assert [axes.get_ylabel() for axes in figure.axes] == ["Probability", "State (°)"] and faults(figure) == []
     assert ma.compare(loaded)["aic_error"].tolist() == pytest.approx(result.comparison["aic_error"].tolist())
     assert ma.compare(loaded)["aic"].tolist() == pytest.approx(result.comparison["aic"].tolist())
     assert len(loaded.predict("rebound", model="coin")) == 2 * 288

@@ -12,6 +12,7 @@ from motoradapt.base.workers import Workers
 from motoradapt.engine import density
 from motoradapt.inference.sampling import diagnostics, left_out
 from motoradapt.inference.sampling.chains import Settings, run_chains
+from motoradapt.reporting.lettering import faults
 
 SD, TRIALS = 2.0, 16
 BIASES = [-1.5, -0.7, 0.1, 0.4, 0.9, 2.0, 0.3, 5.0, -14]
@@ -87,6 +88,7 @@ def test_a_folder_holds_the_draws_and_draws_their_figures(result, tmp_path):
     heights = band.get_paths()[0].vertices[:, 1]
     assert heights.min() < np.mean(BIASES) < heights.max() < heights.min() + 1
     assert len(loaded.plot("prior-curves").axes[0].lines) > 40
+    assert not any(faults(loaded.plot(kind, width="85mm")) for kind in ("posterior-curves", "prior-curves"))
 
 
 def test_the_same_seed_gives_the_same_draws_on_any_number_of_cores(result):
