@@ -1,11 +1,11 @@
-"""The figures of docs/posterior.md: `PYTHONPATH=tests python -m benchmarks.posterior NAME`."""
+"""The figures of the posterior in docs/performance.md: `PYTHONPATH=tests python -m benchmarks.posterior NAME`."""
 
 import argparse
 import time
 
 import numpy as np
 import pandas as pd
-from people import simulate_people
+from people import KINDS, simulate_people
 from scipy import special, stats
 
 import motoradapt as ma
@@ -48,6 +48,17 @@ def defaults(given):
         if len(result.unseen_people):
             print(result.comparison[["model", "marginal_log_likelihood", "elpd", "delta_elpd", "delta_elpd_se"]])
             print(result.unseen_people.groupby("model")[["pareto_k", "refitted"]].max(), flush=True)
+
+
+def untidy(given):
+    """Two groups of 12 of each kind of person. Every other study also has a covariate and correlations."""
+    kinds = KINDS | {"no state noise": {"sd_state": 0}}
+    for i, (name, extras) in enumerate(kinds.items()):
+        table = pd.concat(simulate_people(12, [given.seed, i, g], group=f"g{g}-", **extras)[0] for g in (0, 1))
+        table["age"] = np.random.default_rng(i).uniform(20, 70, 24)[pd.factorize(table["participant"])[0]]
+        richer = {"formula": "group * age", "correlate": "all"} if (i + given.seed) % 2 else {}
+        runs = ma.fit(table, "two-rate", pool=True, sample=True, seed=given.seed, jobs=1, **richer).sampling
+        print(name, richer, "\n", runs.to_string(index=False, header=False), flush=True)
 
 
 def jax_density(hierarchy, data):
@@ -96,7 +107,11 @@ def jax_density(hierarchy, data):
         mean, x, z = position[:8], position[8:16], position[16:].reshape(count, 8)
         inverse = (jnp.sqrt(x * x + 4) - x) / 2
         sd = jnp.exp(-(inverse**2) / 2) / inverse
-        prior = jnp.log(sd * (1 + inverse**2) / jnp.sqrt(x * x + 4)) - sd**2 / 2 - (mean / 3) ** 2 / 2
+        prior = (
+            jnp.log(sd * (1 + inverse**2) / jnp.sqrt(x * x + 4))
+            - sd**2 / 2
+            - (mean / np.array([3, 3, 3, 3, 3, 1, 1, 3])) ** 2 / 2
+        )
         root = jnp.linalg.cholesky(stand_in.precision + jnp.diag(sd**-2))
         half = solve_triangular(root, (stand_in.pull - stand_in.precision @ mean)[..., None], lower=True)
         deviation = solve_triangular(root, half + z[..., None], lower=True, trans=1)[..., 0]
@@ -217,7 +232,7 @@ def calibration(given):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=["defaults", "numpyro", "calibration"])
+    parser.add_argument("name", choices=["defaults", "untidy", "numpyro", "calibration"])
     parser.add_argument("--study", action="append")
     parser.add_argument("--model", action="append")
     for flag, default in {"--seed": 0, "--draws": 1000, "--studies": 200}.items():

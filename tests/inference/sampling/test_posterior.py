@@ -131,7 +131,7 @@ def test_draws_that_fail_their_diagnostics_are_shown_nowhere(command, tmp_path, 
     out = tmp_path / "out"
     status, said = command("fit", tmp_path / "trials.csv", *options, "--pool", "--sample", "--draws", 100, "--out", out)
     assert status == 1
-    assert "No posterior is reported for single-state" in said
+    assert "No posterior is reported for single-state" in said and "slowest to mix was bias" in said
     assert list(pd.read_csv(out / "sampling.csv")["passed"]) == [False, False]
     assert not [*out.rglob("posterior*")]
     texts = [said, *((out / name).read_text(encoding="utf-8") for name in ("report.html", "tables/paper.tex"))]
@@ -140,7 +140,7 @@ def test_draws_that_fail_their_diagnostics_are_shown_nowhere(command, tmp_path, 
 
 
 def test_each_fault_fails_the_diagnostics():
-    sound = {"r_hat": 1.01, "ess_bulk": 400, "ess_tail": 400, "divergent": 0.009, "own_r_hat": 1.05}
+    sound = {"r_hat": 1.01, "ess_bulk": 400, "ess_tail": 400, "divergent": 0.009, "own_r_hat": 1.05, "slowest": ""}
     assert not diagnostics.Diagnosis(None, **sound).faults
     for name, value in {"r_hat": 1.011, "ess_bulk": 399, "ess_tail": 399, "divergent": 0.01, "own_r_hat": 1.06}.items():
         assert all(len(diagnostics.Diagnosis(None, **sound | {name: bad}).faults) == 1 for bad in (value, np.nan))

@@ -1,5 +1,6 @@
 """Whether chains can be trusted, by the measures of Vehtari and others (2021)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,10 @@ def convergence(draws: Floats) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """The worst of each measure over the population's parameters, and `own_r_hat` over people's."""
+    """The worst of each measure over the population's parameters, and `own_r_hat` over people's.
+
+    `slowest` is the parameter with the fewest effective draws.
+    """
 
     settings: Settings
     r_hat: float
@@ -35,11 +39,13 @@ class Diagnosis:
     ess_tail: float
     divergent: float
     own_r_hat: float
+    slowest: str
 
     @classmethod
-    def of(cls, chains: Chains, *reported: pd.DataFrame) -> "Diagnosis":
-        """`reported` hold the `convergence` of whatever is computed from the population's entries."""
-        table, statistics = pd.concat([convergence(chains.shared), *reported]), array_statistics()
+    def of(cls, chains: Chains, owners: Sequence[str], *reported: pd.DataFrame) -> "Diagnosis":
+        """`reported` hold the `parameter` and `convergence` of whatever is computed from the population's entries."""
+        table = pd.concat([convergence(chains.shared).assign(parameter=owners), *reported])
+        statistics, effective = array_statistics(), table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1)
         with np.errstate(invalid="ignore", divide="ignore"):
             own = [statistics.rhat(each[..., 1:], chain_axis=0, draw_axis=1).max() for each in chains.people]
         return cls(
@@ -49,6 +55,7 @@ class Diagnosis:
             float(table["ess_tail"].min(skipna=False)),
             float(chains.statistics["diverging"].mean()),
             float(np.max(own)),
+            str(table["parameter"].iloc[int(effective.argmin())]),
         )
 
     @property

@@ -90,6 +90,14 @@ class Hierarchy:
         """The entries of a position that belong to the population."""
         return len(self.solution.population.vector) + len(self.partials)
 
+    @property
+    def owners(self) -> list[str]:
+        """The parameter that each of those entries describes."""
+        names = np.array([str(key) for key in self.priors.coordinates])
+        sources = names[self.design.loadings.argmax(axis=0)]
+        means, spreads = np.repeat(names, self.coefficients.shape[1]), np.tile(sources, len(self.spreads))
+        return [*map(str, [*means, *spreads, *(sources[k] for _, k in self.partials)])]
+
     @cached_property
     def stand_ins(self) -> list[StandIn]:
         each = zip(self.cohorts, self.solution.found, strict=True)

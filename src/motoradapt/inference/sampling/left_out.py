@@ -84,7 +84,7 @@ def _refitted_score(sampled: Sampled, person: int, options: SamplingOptions, see
     attempts: list[Diagnosis] = []
     for settings in attempts_for(options, attempts):
         chains = run_chains(sampled.hierarchy, settings, seed, workers, "Sampling without one participant", person)
-        attempts.append(Diagnosis.of(chains))
+        attempts.append(Diagnosis.of(chains, sampled.hierarchy.owners))
         if not attempts[-1].faults:
             unseen = marginals(sampled, chains.flat, POPULATIONS[-1], [person], seed, workers)[person]
             return _log_mean(unseen)

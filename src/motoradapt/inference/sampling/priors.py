@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -19,6 +20,11 @@ from motoradapt.models.keys import Key
 
 SPREAD_SCALE = 1.0
 """Of a half-normal prior. At an SD of 1, the middle 95% of people span a factor of 50 in a small rate."""
+NOISE_SD = 1.0
+"""Of a typical noise's logarithm, which is placed by the responses' own scatter. Data seldom rule out a state noise
+of 0, so a wider prior leaves a long plateau below the peak, which chains are slow to cross."""
+EFFECT_SD = 1.0
+"""An effect seldom dwarfs the differences between people. A wider prior lets one push half of them to a bound."""
 LKJ_SHAPE = 2.0
 TOTAL_NOISE, UNSEEN_SHARE = Key("sd_total"), Key("unseen_share")
 ALL = "all"
@@ -52,6 +58,7 @@ class Priors:
     @classmethod
     def of(cls, solution: Solution, fit: Fit, options: SamplingOptions) -> "Priors":
         coordinates = coordinates_of(solution)
+        noises = {key for c in solution.cohorts for key in compress(c.keys, c.reduced.space.is_variance)}
         rows, is_replaced = [], []
         for key, link in coordinates.items():
             ends, effect, spread = (
@@ -59,8 +66,9 @@ class Priors:
                 _look_up(key, options.prior_effect),
                 _look_up(key, options.prior_spread),
             )
-            centre = _normal_between(key, link, *ends) if ends else (0.0, MEAN_PRIOR_SD)
-            scales = effect / link.unit if effect else MEAN_PRIOR_SD, spread / link.unit if spread else SPREAD_SCALE
+            usual = NOISE_SD if key in {*noises, TOTAL_NOISE} else MEAN_PRIOR_SD
+            centre = _normal_between(key, link, *ends) if ends else (0.0, usual)
+            scales = effect / link.unit if effect else EFFECT_SD, spread / link.unit if spread else SPREAD_SCALE
             rows.append((*centre, *scales))
             is_replaced.append(bool(ends or effect or spread))
         chosen = {*options.correlate, *(map(str, fit.learning) if ALL in options.correlate else ())}

@@ -126,7 +126,7 @@ def _sample(
             "correlations": [*quantities.correlations()],
         }
         tables = {kind: _summary(own, fit.label) for kind, own in each.items() if own}
-        attempts.append(Diagnosis.of(chains, *tables.values()))
+        attempts.append(Diagnosis.of(chains, hierarchy.owners, *tables.values()))
         if not attempts[-1].faults:
             posterior = Posterior(chains.flat, tree_of(hierarchy, fit, chains, each, seed), tables)
             return Sampled(waiting.pooled, hierarchy, attempts, posterior)

@@ -83,6 +83,7 @@ _HEADINGS = {
     "target_acceptance": Heading("Target acceptance", "ratio"),
     "r_hat": Heading("R-hat", "near one"),
     "own_r_hat": Heading("Participants' R-hat", "near one"),
+    "slowest": Heading("Slowest to mix"),
     "ess_bulk": Heading("ESS_{bulk}", meaning="effective draws for the median"),
     "ess_tail": Heading("ESS_{tail}", meaning="effective draws for an interval's ends"),
     "divergent": Heading("Divergent", "share"),

@@ -105,6 +105,9 @@ class PosteriorPopulation(Statistic):
         if len(means) <= MOST_TOLD:
             start = "In the Bayesian analysis, the posterior medians of the population's means (95% credible intervals)"
             yield marked("{} were {}.", start, joined(told, "; ", "; and "))
+            if len(open_ended := means[means["note"] != ""].drop_duplicates("parameter")):
+                names = in_a_list(symbol_in(self.findings, r.model, r.parameter) for r in _rows(open_ended))
+                yield marked("For {}, the data leave a side open, so the interval depends on the prior.", names)
 
     def warnings(self) -> Iterator[str]:
         """Only where the posterior leaves out more people than the likeliest population does."""

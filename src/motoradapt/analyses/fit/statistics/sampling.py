@@ -18,7 +18,7 @@ from motoradapt.base.workers import Workers
 from motoradapt.inference.pooling.population import MEAN_PRIOR_SD
 from motoradapt.inference.sampling import diagnostics, left_out
 from motoradapt.inference.sampling.chains import CHAINS, WARM_UP
-from motoradapt.inference.sampling.priors import SPREAD_SCALE, TOTAL_NOISE
+from motoradapt.inference.sampling.priors import EFFECT_SD, NOISE_SD, SPREAD_SCALE, TOTAL_NOISE
 from motoradapt.inference.sampling.run import Sampled
 from motoradapt.reporting.page import Block, Table, Text
 from motoradapt.reporting.typesetting.digits import fixed
@@ -42,20 +42,25 @@ class Priors(Statistic):
     def _passed(self) -> list[Sampled]:
         return [each for each in self.findings.sampled if each.posterior]
 
+    @property
+    def _has_effects(self) -> bool:
+        return any(each.hierarchy.design.n_effects for each in self._passed)
+
     def compute(self, workers: Workers) -> pd.DataFrame:
         return stacked(
             pd.DataFrame({"model": [s.label]}).merge(s.hierarchy.priors.table(), "cross") for s in self._passed
         )
 
     def printed(self) -> Table:
-        has_effects = any(each.hierarchy.design.n_effects for each in self._passed)
         caption = marked(
             "The priors. The typical person's value, in each group, is normal on the scale named, with this centre "
             "and SD. On that scale the SD between people is half-normal{}.{}",
-            ", and each effect (of a category, or of one SD of a covariate) is normal about 0" if has_effects else "",
+            ", and each effect (of a category, or of one SD of a covariate) is normal about 0"
+            if self._has_effects
+            else "",
             _NOISES if str(TOTAL_NOISE) in set(self.table["parameter"]) else "",
         )
-        unused = ["effect_sd"] if not has_effects else []
+        unused = [] if self._has_effects else ["effect_sd"]
         return Table(
             self.table.drop(columns=unused if self.table["replaced"].any() else [*unused, "replaced"]), caption
         )
@@ -71,8 +76,10 @@ class Priors(Statistic):
         yield (
             f"We also sampled the joint posterior of the population and its participants under "
             f"{and_list([each.label for each in self._passed])}, with the states integrated out by the Kalman filter. "
-            f"On the unbounded scale, means and effects had normal priors (SD {MEAN_PRIOR_SD:g}, the means around the "
-            f"middle of each parameter's plausible range) and SDs half-normal ones (scale {SPREAD_SCALE:g})"
+            f"On the unbounded scale, means had normal priors around the middle of each parameter's plausible range "
+            f"(SD {MEAN_PRIOR_SD:g}, or {NOISE_SD:g} for a noise), "
+            f"{f'effects normal ones around 0 (SD {EFFECT_SD:g}), ' if self._has_effects else ''}"
+            f"and SDs half-normal ones (scale {SPREAD_SCALE:g})"
             f"{f', except as set for {and_list(replaced)}' if replaced else ''}; the table of priors gives them in "
             "the parameters' own units."
         )
@@ -120,13 +127,12 @@ class Sampling(Statistic):
         for each in self.findings.sampled:
             if not each.posterior:
                 last = each.attempts[-1]
-                remedy = (
-                    "Raise --draws, fix" if last.divergent < diagnostics.MOST_DIVERGENT and last.r_hat < 1.1 else "Fix"
-                )
+                is_near = last.divergent < diagnostics.MOST_DIVERGENT and last.r_hat < 1.1
                 yield (
                     f"No posterior is reported for {each.label}, because its draws failed their diagnostics: "
-                    f"{and_list(last.faults)}. {remedy} parameters that the data do not determine, narrow them with "
-                    "--prior, or use a simpler model. The other results do not use the draws."
+                    f"{and_list(last.faults)}. The slowest to mix was {last.slowest}. "
+                    f"{'Raise --draws, narrow' if is_near else 'Narrow'} its prior (--prior, --prior-spread), fix it, "
+                    "or use a simpler model. The other results do not use the draws."
                 )
 
     def notes(self) -> Iterator[str]:
