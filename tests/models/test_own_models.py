@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import motoradapt as ma
 from motoradapt.engine.kernels.emit import emit
-from motoradapt.engine.kernels.sequences import evaluate_settings
+from motoradapt.engine.kernels.points import evaluate_settings
 from motoradapt.models.calculus import evaluate, jacobian
 from motoradapt.models.equations import equations
 from motoradapt.models.expression import as_expr, symbol

@@ -16,8 +16,8 @@ from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.workers import Arrays
 from motoradapt.engine.kalman import KalmanLikelihood
 from motoradapt.engine.kernels import reverse
+from motoradapt.engine.kernels.filter import filter_step
 from motoradapt.engine.kernels.machine import address_of
-from motoradapt.engine.kernels.programs import filter_step
 from motoradapt.engine.kernels.reverse import ARRAYS, PEOPLE, RUN, Filter, Program, emit_reverse
 from motoradapt.engine.kernels.sequences import Sequences
 from motoradapt.engine.likelihood import N_INPUTS, RESPONSE

@@ -14,7 +14,7 @@ from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.kernels.assembly import WIDTH
 from motoradapt.engine.kernels.emit import Carried, IfBlank, Kernel, emit
 from motoradapt.engine.kernels.jit import entry_point
-from motoradapt.engine.kernels.sequences import run_on_points
+from motoradapt.engine.kernels.points import run_on_points
 from motoradapt.models.expression import as_expr, symbol, where
 
 _DRIFTS = np.array(list(product((1.0, 0.97, 0.9, 0.7), np.geomspace(0.001, 30, 12))))

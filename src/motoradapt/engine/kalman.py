@@ -9,7 +9,8 @@ from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.kernels.emit import Kernel
 from motoradapt.engine.kernels.machine import Routine, load
 from motoradapt.engine.kernels.programs import Kernels
-from motoradapt.engine.kernels.sequences import Sequences, simulate, smooth
+from motoradapt.engine.kernels.sequences import Sequences, simulate
+from motoradapt.engine.kernels.smoother import smooth
 from motoradapt.engine.likelihood import N_INPUTS, Limits, Optima, Score, Smoothed, Streams, Tolerances
 from motoradapt.engine.search.maximise import maximise
 from motoradapt.engine.search.objective import Objective, log_likelihood_each, make_objective, score_each

@@ -6,14 +6,13 @@ from math import log, pi
 from typing import NamedTuple
 
 from motoradapt.engine.kernels.emit import Carried
-from motoradapt.engine.kernels.programs import expected_step, filter_step
+from motoradapt.engine.kernels.filter import filter_step
+from motoradapt.engine.kernels.simulator import expected_step
+from motoradapt.engine.kernels.system import BuiltIn
 from motoradapt.engine.likelihood import N_INPUTS, RESPONSE
 from motoradapt.models.calculus import ordered, substitute, symbols_in
 from motoradapt.models.expression import Expr, Symbol, apply, is_constant, symbol, total, where
 from motoradapt.models.tracing import Trace
-
-Held = frozenset[tuple[str, float]]
-"""Parameters that become constants. They must include a `break_length` of 0, where breaks are to do nothing."""
 
 
 class Program(NamedTuple):
@@ -35,15 +34,15 @@ class Program(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def expected_program(trace: Trace, held: Held) -> Program:
+def expected_program(trace: Trace, built_in: BuiltIn) -> Program:
     """Its outputs are those of `Likelihood.simulate` without noise."""
-    return _program(trace, *expected_step(trace, held), {})
+    return _program(trace, *expected_step(trace, built_in), {})
 
 
 @lru_cache(maxsize=32)
-def likelihood_program(trace: Trace, held: Held, matches_moments: bool) -> Program:
+def likelihood_program(trace: Trace, built_in: BuiltIn, matches_moments: bool) -> Program:
     """Its one output, summed over trials, is the log-likelihood."""
-    step = filter_step(trace, held, matches_moments)
+    step = filter_step(trace, built_in, matches_moments)
     records = {old: symbol("record", str(k)) for k, old in enumerate(step.inputs[RESPONSE::N_INPUTS])}
     return _program(trace, step.carried, [total(_log_density(*pair) for pair in step.summed)], records)
 

@@ -9,7 +9,7 @@ import numpy as np
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.engine.differences import score_of
 from motoradapt.engine.kernels.emit import Kernel
-from motoradapt.engine.kernels.sequences import evaluate_settings
+from motoradapt.engine.kernels.points import evaluate_settings
 from motoradapt.engine.likelihood import (
     DRIVE,
     N_INPUTS,
@@ -27,6 +27,7 @@ from motoradapt.engine.likelihood import (
 )
 from motoradapt.engine.search import starts
 from motoradapt.engine.search.scatter import scatter
+from motoradapt.engine.search.sizes import Sizes, data_sizes, typical_sizes
 from motoradapt.engine.space import Space
 from motoradapt.models.keys import Key
 from motoradapt.models.linear import Derived
@@ -108,13 +109,13 @@ class Problem:
         return self.sum_by_person((~np.isnan(self.records)).sum(axis=1) * 1.0).astype(np.int64)
 
     @cached_property
-    def sizes(self) -> starts.Sizes:
-        return starts.data_sizes(self.space, self.likelihood.inputs, self.first_row)
+    def sizes(self) -> Sizes:
+        return data_sizes(self.space, self.likelihood.inputs, self.first_row)
 
     @cached_property
     def typical(self) -> Floats:
         """The usual size of each parameter, given each person's data."""
-        return starts.typical_sizes(self.space, self.sizes)
+        return typical_sizes(self.space, self.sizes)
 
     def limits(self) -> Limits:
         """New arrays each time, so that a caller can narrow or pin them."""

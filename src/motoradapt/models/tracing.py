@@ -22,6 +22,7 @@ from motoradapt.models.soundness import check_declaration, check_names
 ERROR = symbol("error", "error")
 MOVEMENT = symbol("error", "movement")
 """Like the error, it is known only once the trial's motor noise is."""
+FEEDBACK_IS_NORMAL = symbol("indicator", "feedback", "normal")
 BREAK_FOLLOWS = symbol("next", "break_before")
 
 
@@ -164,10 +165,7 @@ def trace(model: Model, levels: Levels, columns: Sequence[str] | None = None) ->
 def _with_wander(traced: Trace) -> Trace:
     """With one more state, which is added to the movement and taken off again wherever the learner sees it."""
     wander, sd, n = symbol("state", WANDER), symbol("parameter", WANDER_SD.name), traced.n_noisy
-    unseen = {
-        ERROR.value: ERROR + symbol("indicator", "feedback", "normal") * wander,
-        MOVEMENT.value: MOVEMENT - wander,
-    }
+    unseen = {ERROR.value: ERROR + FEEDBACK_IS_NORMAL * wander, MOVEMENT.value: MOVEMENT - wander}
     kept = symbol("parameter", WANDER_RETENTION.name)
     rest = traced.rest or (traced._decay() if traced.can_rest else None)
 

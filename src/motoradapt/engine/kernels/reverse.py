@@ -11,7 +11,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from motoradapt.engine.kernels.assembly import Writer
-from motoradapt.engine.kernels.programs import FilterStep
+from motoradapt.engine.kernels.filter import FilterStep
 from motoradapt.models.calculus import ordered, pullback, substitute
 from motoradapt.models.expression import Expr, Symbol, apply, as_expr, is_constant, symbol, total
 

@@ -1,0 +1,88 @@
+"""How large each parameter is likely to be, from a person's own data, so that units do not matter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from motoradapt.base.arrays import Floats, Ints
+from motoradapt.engine.kernels.jit import entry_point
+from motoradapt.engine.likelihood import DRIVE, N_INPUTS, PIVOT, RESPONSE
+from motoradapt.engine.space import Space
+from motoradapt.models.parameters import Role
+
+_EARLY_RESPONSES = 5
+"""Their mean is the first guess of the offset: little has been learned by then."""
+
+
+class Sizes(NamedTuple):
+    """Per person and free parameter: its `unit` multiplies the start range, which is shifted by `origin`."""
+
+    unit: Floats
+    origin: Floats
+
+
+def data_sizes(space: Space, inputs: Floats, first_row: Ints) -> Sizes:
+    """Each parameter is sized by the output that it belongs to."""
+    gain, owner = space.fixed_value(Role.GAIN), np.array([p.output for p in space.parameters], dtype=int)
+    sizes = _sizes_by(space, inputs, first_row, gain)
+    for output in range(1, inputs.shape[1] // N_INPUTS):
+        own = _sizes_by(space, inputs[:, [DRIVE, *N_INPUTS * output + np.array([RESPONSE, PIVOT])]], first_row, 1.0)
+        sizes = Sizes(*(np.where(owner == output, new, old) for new, old in zip(own, sizes, strict=True)))
+    return sizes
+
+
+@entry_point
+def _summarise(inputs: Floats, first_row: Ints, means: Floats, largest: Floats) -> None:
+    """Each person's largest drive, and `means` over their scored trials.
+
+    Those are of the early responses, of the squared steps between responses, of the same for the responses less their
+    pivots, and of the squared deviations of those.
+    """
+    for person in range(len(means)):
+        own, count, centre, last = means[person], 0, 0.0, 0
+        for t in range(first_row[person], first_row[person + 1]):
+            response, recorded = inputs[t, RESPONSE], inputs[t, RESPONSE] - inputs[t, PIVOT]
+            largest[person] = max(largest[person], abs(inputs[t, DRIVE]))
+            if np.isnan(response):
+                continue
+            if count < _EARLY_RESPONSES:
+                own[0] += response
+            if count > 0:
+                own[1] += (response - inputs[last, RESPONSE]) ** 2
+                own[2] += (recorded - (inputs[last, RESPONSE] - inputs[last, PIVOT])) ** 2
+                own[3] += (recorded - centre / count) ** 2 * count / (count + 1)
+            count, centre, last = count + 1, centre + recorded, t
+        own[0] /= max(min(count, _EARLY_RESPONSES), 1)
+        own[1] /= max(count - 1, 1)
+        own[2] /= max(count - 1, 1)
+        own[3] /= max(count, 1)
+
+
+def _sizes_by(space: Space, inputs: Floats, first_row: Ints, gain: float | None) -> Sizes:
+    people = len(first_row) - 1
+    means, largest = np.zeros((people, 4)), np.zeros(people)
+    _summarise(inputs, first_row, means, largest)
+    early, squared_step, recorded_step, recorded_variance = means.T
+
+    def positive(values: Floats) -> Floats:
+        return np.where(values > 0, values, 1.0)
+
+    scatter = positive(np.sqrt(squared_step / 2))
+    movement = np.where(largest > 0, largest, scatter)
+    scale = np.full(people, 1.0 if gain is None else gain)
+    if gain is None:
+        scale = positive(2.5 * np.sqrt(recorded_variance) / movement)
+        scatter = positive(np.sqrt(recorded_step / 2))
+    by_unit = {"none": np.ones(people), "movement": movement, "noise": scatter / positive(scale)}
+    by_role = {Role.OFFSET: movement * positive(scale), Role.RECORD_NOISE: scatter, Role.GAIN: scale}
+    unit, origin = np.ones((people, space.size)), np.zeros((people, space.size))
+    for k, parameter in enumerate(space.parameters):
+        unit[:, k] = by_role.get(parameter.role, by_unit[parameter.unit])
+        if parameter.role == Role.OFFSET:
+            origin[:, k] = early
+    return Sizes(unit, origin)
+
+
+def typical_sizes(space: Space, sizes: Sizes) -> Floats:
+    widths = np.array([p.start or p.bounds for p in space.parameters], dtype=float).reshape(-1, 2) @ [-1, 1]
+    return space.searched(sizes.unit * widths)
