@@ -103,6 +103,15 @@ def numpy_ufunc(x, e, p, trial):
     return np.nextafter(e, 1), x.steady
 
 
+def masked(x, e, p, trial):
+    return np.divide(e, x.quick, where=x.quick != 0), x.steady
+
+
+def overwritten(x, e, p, trial):
+    np.maximum(both := np.stack([x.quick, x.steady]), 0, out=both)
+    return tuple(both)
+
+
 def caret(x, e, p, trial):
     return e ^ 2, x.steady
 
@@ -126,6 +135,8 @@ def too_few(x, e, p, trial):
         (math_call, "np.exp, not math.exp"),
         (numpy_call, "np.median cannot be traced"),
         (numpy_ufunc, "np.nextafter cannot be traced"),
+        (masked, "np.divide cannot be traced with out= or where="),
+        (overwritten, "np.maximum cannot be traced with out= or where="),
         (caret, "not a power"),
         (blank_state, "Only a column can be blank"),
         (too_few, "1 value.*2 state.*'quick': ..., 'steady': ..."),
@@ -151,7 +162,17 @@ def test_a_text_column_is_compared_not_multiplied(data):
         ma.fit(data, replace(RETYPED, output=lambda x, p, trial: x.quick * trial.phase))
 
 
+def in_place(a, b):
+    values = np.ones(2)
+    values += np.stack([a, b])
+    values **= 2
+    values[1:] *= a
+    values /= b
+    return np.sum(values)
+
+
 FORMULAS = [
+    in_place,
     lambda a, b: np.exp(-a * b) / (1 + a**2) - np.sqrt(b) * np.log(b),
     lambda a, b: np.tanh(a) * np.sin(b) + np.cos(a * b) - b**a + 2**b,
     lambda a, b: np.sign(a) * np.minimum(0.7, abs(a) ** 1.5) + np.clip(a * b, -1, 1) + np.maximum(a, b),

@@ -264,6 +264,11 @@ _UFUNCS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("logical_and", "bitwise_and"), lambda a, b: _truth(a) * _truth(b)),
     **dict.fromkeys(("logical_or", "bitwise_or"), lambda a, b: where(a, 1, _truth(b))),
 }
+_IN_PLACE = (
+    *("add", "subtract", "multiply", "divide", "power", "square", "sqrt", "reciprocal", "positive"),
+    *("remainder", "floor_divide", "matmul", "bitwise_and", "bitwise_or", "bitwise_xor"),
+)
+"""What NumPy calls for operators such as `+=` and `**=`."""
 # These only add, multiply or rearrange, so NumPy's own code works on nodes.
 _JOINING = ("stack", "hstack", "concatenate")
 _REARRANGING = (
@@ -293,7 +298,12 @@ def _elementwise(function: Callable[..., Any], *operands: object) -> Any:
 
 def _trace_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[object, ...], options: dict[str, Any]) -> Any:
     name = ufunc.__name__
-    options.pop("out", None)  # `a += b` rebinds a, so a state handed to the model is never overwritten.
+    if name in _IN_PLACE and options.get("out", [None])[0] is inputs[0]:
+        del options["out"]  # `a += b` rebinds a, so a state handed to the model is never overwritten.
+    if "out" in options or (method == "__call__" and "where" in options):
+        raise TraceError(
+            f"np.{name} cannot be traced with out= or where=. Assign its result, and choose with np.where."
+        )
     if name == "matmul":
         return _traced(np.dot(*map(_plain, inputs)))
     if name not in _UFUNCS:
