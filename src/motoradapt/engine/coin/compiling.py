@@ -18,7 +18,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime there is no reference counting, which would cost as much as the arithmetic.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_SOURCES = ("compiling.py", "vectors.py", "sampling.py", "particles.py")
 
 
 def inlined(function: Function) -> Function:
@@ -42,7 +41,7 @@ def entry_point(function: Function) -> Function:
 
 @cache
 def _sources() -> str:
-    return "".join((Path(__file__).parent / name).read_text(encoding="utf-8") for name in _SOURCES)
+    return "".join(path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("[a-z]*.py")))
 
 
 class _CheckedCache(NullCache):  # type: ignore[misc]
