@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+import threading
 from collections.abc import Callable
 from functools import cache, wraps
 from types import FunctionType
@@ -15,6 +16,8 @@ from motoradapt.engine.kernels.scalars import BOOL, FLOAT, INT, Array, Scalar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _ELEMENTS = {np.dtype(np.float64): FLOAT, np.dtype(np.int64): INT, np.dtype(np.bool_): BOOL}
+_translating = threading.Lock()
+"""Threads set out together, and each would otherwise translate the same loop."""
 
 
 def compiled(function: Function) -> Function:
@@ -29,7 +32,10 @@ def entry_point(function: Callable[..., None]) -> Callable[..., None]:
     def run(*arguments: Any) -> None:
         words: list[int] = []
         copies: list[tuple[Any, Any]] = []
-        _machine_code(function, _flattened(arguments, words, copies))(struct.pack(f"{len(words)}q", *words))
+        types = _flattened(arguments, words, copies)
+        with _translating:
+            code = _machine_code(function, types)
+        code(struct.pack(f"{len(words)}q", *words))
         for original, copy in copies:
             if original.flags.writeable and original.tobytes() != copy.tobytes():
                 original[...] = copy

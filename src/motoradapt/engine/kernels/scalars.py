@@ -1,6 +1,5 @@
 """Write LLVM assembly for single numbers and contiguous arrays, with Python's meaning of each operator."""
 
-import math
 import struct
 from typing import Any, NamedTuple
 
@@ -15,8 +14,7 @@ _BITWISE = {"BitAnd": "and", "BitOr": "or", "BitXor": "xor", "LShift": "shl", "R
 _COMPARISONS = {"Lt": ("slt", "olt"), "LtE": ("sle", "ole"), "Gt": ("sgt", "ogt"), "GtE": ("sge", "oge")}
 _COMPARISONS |= {"Eq": ("eq", "oeq"), "NotEq": ("ne", "une")}
 _CASTS = {(BOOL, INT): "zext", (BOOL, FLOAT): "uitofp", (INT, FLOAT): "sitofp", (FLOAT, INT): "fptosi"}
-_LIBRARY: dict[Any, str] = {np.sqrt: "llvm.sqrt.f64", np.floor: "llvm.floor.f64", math.erfc: "erfc"}
-_LIBRARY |= {np.exp: "exp", np.log: "log", np.log1p: "log1p", np.sin: "sin", np.cos: "cos", math.lgamma: "lgamma"}
+_INTRINSICS: dict[Any, str] = {np.sqrt: "sqrt", np.floor: "floor"}
 
 
 class Scalar(NamedTuple):
@@ -75,7 +73,7 @@ class ScalarWriter(Writer):
         if op in _COMPARISONS:
             return self.scalar(BOOL, f"{'fcmp' if is_float else 'icmp'} {_COMPARISONS[op][is_float]} {a}, {b.text}")
         if op == "Pow":
-            return self._library("llvm.pow.f64", a, b)
+            return self._intrinsic("pow", a, b)
         if op == "Mod":
             return self.operate("Sub", a, self.operate("Mult", b, self.operate("FloorDiv", a, b)))
         if op == "FloorDiv":
@@ -104,17 +102,16 @@ class ScalarWriter(Writer):
             return self.cast(first, KINDS[(bool, int, float).index(function)])
         if function is abs:
             return (
-                self._library("llvm.fabs.f64", first)
-                if first.kind == FLOAT
-                else self.apply(max, first, self.negated(first))
+                self._intrinsic("fabs", first) if first.kind == FLOAT else self.apply(max, first, self.negated(first))
             )
         if function is np.isnan:
             return self.operate("NotEq", first, first)
         if function is np.isfinite:
             return self.operate("Lt", self.apply(abs, first), constant(np.inf))
-        return self._library(_LIBRARY[function], first, *others)
+        return self._intrinsic(_INTRINSICS[function], first, *others)
 
-    def _library(self, name: str, *arguments: Scalar) -> Scalar:
+    def _intrinsic(self, op: str, *arguments: Scalar) -> Scalar:
+        name = f"llvm.{op}.f64"
         self.declarations[f"declare double @{name}({', '.join([FLOAT] * len(arguments))})"] = None
         return self.scalar(FLOAT, f"call double @{name}({', '.join(str(self.cast(a, FLOAT)) for a in arguments)})")
 
