@@ -62,7 +62,7 @@ def emit(
     """The kernel that writes `outputs[trial, i, lane]` or, given none, what the last trial hands on."""
     steps = [(outputs or [], carried), *([(if_blank.outputs, if_blank.carried)] if if_blank else [])]
     firsts, *roots = merged([c.first for c in carried], *([*own, *(c.following for c in to)] for own, to in steps))
-    slots = _tabled([node for own in (*roots, firsts) for node in own], settings)
+    slots = slots_of([node for own in (*roots, firsts) for node in own], settings)
     n_outputs, positions = len(outputs or []), {c.symbol: i for i, c in enumerate(carried)}
 
     w = Writer(lanes, WIDTH if lanes % WIDEST else WIDEST)
@@ -124,7 +124,7 @@ def emit(
     return Kernel(assembly, len(slots), len(carried if outputs is None else outputs), lanes)
 
 
-def _tabled(roots: Sequence[Expr], settings: Sequence[Symbol]) -> dict[Expr, int]:
+def slots_of(roots: Sequence[Expr], settings: Sequence[Symbol]) -> dict[Expr, int]:
     """The largest parts that depend on settings alone, each with its place in a row of the table."""
     per_trial: dict[Expr, None] = {}
     for node in ordered(roots):

@@ -11,6 +11,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from motoradapt.engine.kernels.assembly import Writer
+from motoradapt.engine.kernels.emit import slots_of
 from motoradapt.engine.kernels.filter import FilterStep
 from motoradapt.models.calculus import ordered, pullback, substitute
 from motoradapt.models.expression import Expr, Symbol, apply, as_expr, is_constant, symbol, total
@@ -181,7 +182,7 @@ class _Passes:
         factors = [apply("eq", precision, 0) + precision for _, precision in pairs if of.is_gaussian]
         roots = [terms, *factors, *(c.first for c in step.carried), *(c.following for c in step.carried)]
         unique = {node.value: node for node in (*self.settings, *self.inputs, *self.states)}
-        self.tabled, self.slots, roots = _hoisted(substitute(roots, unique), {*self.inputs, *self.states})
+        self.tabled, self.slots, roots = _hoisted(substitute(roots, unique), of.settings)
         self.terms, self.factors = roots[0], roots[1 : 1 + len(factors)]
         self.first, self.following = roots[1 + len(factors) :][: len(self.states)], roots[-len(self.states) :]
         self.free = [node for node in self.settings if node.value.kind == "parameter"]
@@ -264,18 +265,11 @@ class _Passes:
         step(0, list(zip(self.first, later, strict=True)))
 
 
-def _hoisted(roots: Sequence[Expr], per_trial: set[Expr]) -> tuple[list[Expr], list[Expr], list[Expr]]:
-    """The largest parts that depend on nothing `per_trial`, a symbol for each, and the roots in terms of those."""
-    slots: dict[Expr, Expr] = {}
-    new = {node: node for node in per_trial}
-
-    def outside(node: Expr) -> Expr:
-        if node in new or node.op == "constant":
-            return new.get(node, node)
-        return slots.setdefault(node, symbol("slot", str(len(slots))))
-
-    for node in ordered(roots):
-        if any(arg in new for arg in node.args):
-            new[node] = apply(node.op, *map(outside, node.args))
-    rewritten = [*map(outside, roots)]
-    return list(slots), list(slots.values()), rewritten
+def _hoisted(roots: Sequence[Expr], settings: Sequence[Symbol]) -> tuple[list[Expr], list[Expr], list[Expr]]:
+    """The parts that go in the table, a symbol for each, and the roots in terms of those."""
+    slots = {node: symbol("slot", str(i)) for node, i in slots_of(roots, settings).items()}
+    new = dict(slots)
+    for node in ordered(roots, slots):
+        if node not in slots:
+            new[node] = apply(node.op, *(new[arg] for arg in node.args)) if node.args else node
+    return list(slots), list(slots.values()), [new[root] for root in roots]
