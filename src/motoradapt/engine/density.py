@@ -17,7 +17,7 @@ from motoradapt.base.workers import Arrays
 from motoradapt.engine.kalman import KalmanLikelihood
 from motoradapt.engine.kernels import reverse
 from motoradapt.engine.kernels.filter import filter_step
-from motoradapt.engine.kernels.machine import address_of
+from motoradapt.engine.kernels.machine import address_of, aligned_zeros
 from motoradapt.engine.kernels.reverse import ARRAYS, PEOPLE, RUN, Filter, Program, emit_reverse
 from motoradapt.engine.kernels.sequences import Sequences
 from motoradapt.engine.likelihood import N_INPUTS, RESPONSE
@@ -26,7 +26,6 @@ from motoradapt.models.calculus import substitute, symbols_in
 from motoradapt.models.expression import Expr, Symbol, symbol
 
 LOG_LIKELIHOOD = reverse.LOG_LIKELIHOOD
-_CACHE_LINE = 64
 
 
 class Leaves:
@@ -164,9 +163,6 @@ class Evaluator:
 
 
 def _aligned(array: Floats | Ints) -> Floats | Ints:
-    """A contiguous copy of 64-bit entries that starts on a cache line."""
-    kind = np.dtype(np.float64 if array.dtype.kind == "f" else np.int64)
-    raw = np.empty(array.size * kind.itemsize + _CACHE_LINE, dtype=np.uint8)
-    copy = np.ndarray(array.shape, kind, raw, -raw.ctypes.data % _CACHE_LINE)
+    copy = aligned_zeros(*array.shape, kind=np.float64 if array.dtype.kind == "f" else np.int64)
     copy[...] = array
     return copy

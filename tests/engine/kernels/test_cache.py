@@ -2,12 +2,6 @@ import os
 import subprocess
 import sys
 
-import pytest
-
-from motoradapt.engine.kernels import machine
-from motoradapt.engine.kernels.emit import emit
-from motoradapt.models.expression import symbol
-
 SCRIPT = """
 import numpy as np, pandas as pd
 from motoradapt.inference.fitting.forward import run_forward
@@ -43,13 +37,3 @@ def test_the_cache_survives_a_race_and_damage_and_then_nothing_is_compiled(tmp_p
 def test_it_runs_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     finish(start(tmp_path / "file" / "cache"))
-
-
-@pytest.mark.skipif("+avx2" not in machine.processor()[2], reason="the instruction names are those of AVX2")
-def test_lanes_become_the_widest_vector_instructions(monkeypatch):
-    monkeypatch.setattr("motoradapt.engine.kernels.emit.WIDEST", 8)
-    a, b = symbol("parameter", "a"), symbol("input", "b")
-    kernel = emit([a.value], [b.value], [], [a / b], lanes=8)
-    for cpu, register, count in (("haswell", "%ymm", 2), ("skylake-avx512", "%zmm", 1), ("znver4", "%zmm", 1)):
-        divisions = [line for line in machine.native_listing(kernel, cpu).splitlines() if "vdiv" in line]
-        assert len(divisions) == count and all("vdivpd" in line and register in line for line in divisions)

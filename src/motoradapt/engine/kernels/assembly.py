@@ -16,6 +16,10 @@ _INTRINSICS = {"abs": "fabs"} | {op: op for op in ("pow", "exp", "log", "sqrt", 
 """Other functions are called in C's library, a lane at a time, since LLVM knows only some of them."""
 
 
+def name_in_c(op: str) -> str:
+    return op.replace("arc", "a")
+
+
 class Writer:
     """Writes instructions on `width` lanes at a time, for arrays whose entries have `lanes` lanes."""
 
@@ -81,7 +85,7 @@ class Writer:
             whole = self.compute("floor", self.compute("div", *args))
             return self.compute("sub", args[0], self.compute("mul", args[1], whole))
         if op not in _INTRINSICS:
-            return self._call_in_each_lane(op.replace("arc", "a"), args)
+            return self._call_in_each_lane(name_in_c(op), args)
         function = f"{t} @llvm.{_INTRINSICS[op]}.v{self.width}f64"
         self.declarations[f"declare {function}({', '.join([t] * len(args))})"] = None
         return self.new(f"call {function}({', '.join(f'{t} {arg}' for arg in args)})")

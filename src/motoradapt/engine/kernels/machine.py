@@ -1,15 +1,23 @@
 """Compile a kernel's assembly for this processor, once, and load it."""
 
+import ctypes
+import math
+import sys
 import threading
 from functools import cache
 from typing import Any, NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
+import numpy as np
+from numpy.typing import NDArray
 
+from motoradapt.engine.kernels.assembly import name_in_c
 from motoradapt.engine.kernels.cache import fetch, store
 from motoradapt.engine.kernels.emit import Kernel
+from motoradapt.models.expression import FUNCTIONS
 
+_CACHE_LINE = 64
 _lock = threading.Lock()
 
 
@@ -32,10 +40,10 @@ def address_of(assembly: str, has_branches: bool = False) -> int:
         return _loaded(assembly, has_branches)[1]
 
 
-def native_listing(kernel: Kernel, cpu: str | None = None) -> str:
-    """The instructions for a kernel on this processor or a named one, to see what was vectorised."""
-    machine = _machine(cpu)
-    return str(machine.emit_assembly(_optimised(kernel.assembly, machine, False)))
+def aligned_zeros(*shape: int, kind: type[np.float64 | np.int64] = np.float64) -> NDArray[Any]:
+    """They start on a cache line, so that no vector straddles two."""
+    raw = np.zeros(math.prod(shape) * np.dtype(kind).itemsize + _CACHE_LINE, dtype=np.uint8)
+    return np.ndarray(shape, kind, raw, -raw.ctypes.data % _CACHE_LINE)
 
 
 @cache
@@ -44,11 +52,18 @@ def processor() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def _machine(other_cpu: str | None = None) -> Any:
+@cache
+def _prepare_llvm() -> None:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    triple, cpu, features = processor()
-    cpu, features = (other_cpu, "") if other_cpu else (cpu, features)
+    if sys.platform == "win32":
+        # LLVM would take each function from the last library loaded that has its name, and not from Python's own.
+        for name in map(name_in_c, (*FUNCTIONS, "pow")):
+            llvm.add_symbol(name, ctypes.cast(ctypes.cdll.ucrtbase[name], ctypes.c_void_p).value)
+
+
+def _machine(triple: str, cpu: str, features: str) -> Any:
+    _prepare_llvm()
     return llvm.Target.from_triple(triple).create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
 
 
@@ -71,7 +86,7 @@ def _optimised(assembly: str, machine: Any, has_branches: bool) -> Any:
 @cache
 def _loaded(assembly: str, has_branches: bool) -> tuple[Any, int]:
     """The engine, which owns the code and so must be kept, and the kernel's address."""
-    machine = _machine()
+    machine = _machine(*processor())
     key = f"{llvmlite.__version__} {processor()} {assembly}"
     code = fetch(key)
     if code is None:

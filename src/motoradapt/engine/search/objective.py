@@ -4,7 +4,6 @@ Lane k moves parameter k a little, and the lane after those, the *base*, runs th
 between lanes are the derivatives of every trial's innovation and precision. The filter takes a *block* of lanes a call.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.kernels.assembly import WIDTH
 from motoradapt.engine.kernels.jit import call, compiled, entry_point
-from motoradapt.engine.kernels.machine import Routine, load
+from motoradapt.engine.kernels.machine import Routine, aligned_zeros, load
 from motoradapt.engine.kernels.programs import Kernels
 from motoradapt.engine.kernels.sequences import Sequences, run_person
 from motoradapt.engine.kernels.sums import TILE, gram_address, likelihood_address
@@ -63,22 +62,14 @@ def make_objective(
         is_variance,
         penalty,
         in_order=np.arange(size + 1),
-        points=_aligned(size, max(blocks * filter_.lanes, derived_blocks * derived.lanes)),
+        points=aligned_zeros(size, max(blocks * filter_.lanes, derived_blocks * derived.lanes)),
         per_step=np.empty(size),
-        table=_aligned(max(regimes * filter_.table_size * filter_.lanes, derived.table_size * derived.lanes)),
-        outputs=_aligned(blocks, trials * sequences.inputs.shape[1] // N_INPUTS, 2, filter_.lanes),
+        table=aligned_zeros(max(regimes * filter_.table_size * filter_.lanes, derived.table_size * derived.lanes)),
+        outputs=aligned_zeros(blocks, trials * sequences.inputs.shape[1] // N_INPUTS, 2, filter_.lanes),
         totals=np.empty(WIDTH),
         products=np.empty((TILE + 1, TILE)),
         derived_outputs=np.empty((derived_blocks, derived.n_outputs, derived.lanes)),
     )
-
-
-def _aligned(*shape: int) -> Floats:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    count = math.prod(shape)
-    buffer = np.zeros(count + 8)
-    skip = -buffer.ctypes.data % 64 // 8
-    return buffer[skip : skip + count].reshape(shape)
 
 
 @compiled

@@ -1,0 +1,51 @@
+import math
+import re
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+
+from motoradapt.engine.kernels import machine
+from motoradapt.engine.kernels.assembly import name_in_c
+from motoradapt.engine.kernels.emit import emit
+from motoradapt.engine.kernels.points import evaluate_settings
+from motoradapt.models.expression import FUNCTIONS, OPERATIONS, apply, symbol
+
+A, B = symbol("parameter", "a"), symbol("input", "b")
+
+
+def listing(kernel, triple, cpu):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    target = machine._machine(triple, cpu, "")
+    return target.emit_assembly(machine._optimised(kernel.assembly, target, False))
+
+
+@pytest.mark.skipif("+avx2" not in machine.processor()[2], reason="the instruction names are those of AVX2")
+def test_lanes_become_the_widest_vector_instructions(monkeypatch):
+    monkeypatch.setattr("motoradapt.engine.kernels.emit.WIDEST", 8)
+    kernel = emit([A.value], [B.value], [], [A / B], lanes=8)
+    for cpu, register, count in (("haswell", "%ymm", 2), ("skylake-avx512", "%zmm", 1), ("znver4", "%zmm", 1)):
+        divisions = [line for line in listing(kernel, machine.processor()[0], cpu).splitlines() if "vdiv" in line]
+        assert len(divisions) == count and all("vdivpd" in line and register in line for line in divisions)
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "own"),
+    [("x86_64-pc-windows-msvc-elf", "haswell", set()), ("arm64-apple-darwin23", "apple-m1", {"sincos_stret"})],
+)
+def test_kernels_for_windows_and_macs_call_only_what_those_systems_have(triple, cpu, own):
+    """LLVM puts other functions in the place of some, and a call to one that is missing would end the process."""
+    outputs = [apply(name, *[B, A][: OPERATIONS[name].nin]) for name in FUNCTIONS] + [B**A, 2**B, 10**B, B**0.5]
+    try:
+        text = listing(emit([A.value], [B.value], [], outputs, lanes=1), triple, cpu)
+    except RuntimeError:
+        pytest.skip(f"this build of llvmlite has no {triple}")
+    called = set(re.findall(r"(?:movabsq\s+\$|bl\s+|adrp\s+\w+, )_*([a-z]\w+)", text))
+    assert {"exp", "atan2"} <= called <= {*map(name_in_c, FUNCTIONS), "pow", "exp2", "scan", *own}
+
+
+def test_kernels_use_the_same_library_of_functions_as_python():
+    points, names = np.random.default_rng(0).uniform(0.1, 9, (2000, 1)), ("exp", "sin", "tan", "tanh", "arctan")
+    found = evaluate_settings(emit([A.value], [], [], [apply(name, A) for name in names], 8), points)
+    assert found.tolist() == [[getattr(math, name_in_c(name))(a) for name in names] for (a,) in points]
