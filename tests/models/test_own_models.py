@@ -173,6 +173,7 @@ def in_place(a, b):
 
 FORMULAS = [
     in_place,
+    lambda a, b: b * np.sum(np.stack([a, b]).round(1)),
     lambda a, b: np.exp(-a * b) / (1 + a**2) - np.sqrt(b) * np.log(b),
     lambda a, b: np.tanh(a) * np.sin(b) + np.cos(a * b) - b**a + 2**b,
     lambda a, b: np.sign(a) * np.minimum(0.7, abs(a) ** 1.5) + np.clip(a * b, -1, 1) + np.maximum(a, b),

@@ -134,6 +134,10 @@ class ExprArray(np.ndarray[Any, Any]):
     def __array_function__(self, function: Callable[..., object], types: object, args: Any, options: Any) -> Any:
         return _trace_function(function, args, options)
 
+    def round(self, decimals: int = 0) -> Any:  # type: ignore[override]
+        """NumPy's own works in place."""
+        return _round(self, decimals)
+
 
 def symbol(kind: str, name: str, level: str = "") -> Expr:
     return Expr("symbol", value=Symbol(kind, name, level))
