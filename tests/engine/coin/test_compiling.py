@@ -1,13 +1,14 @@
-"""COIN's cache uses Numba's private interface. This must pass before the cap on Numba's version is raised."""
+"""COIN's compiling uses Numba's private interface. This must pass before the cap on Numba's version is raised."""
 
 import numpy as np
 
 from motoradapt.engine.coin import compiling
 
 
-@compiling.inlined
+@compiling.compiled
 def halved(value):
-    return value / 2
+    """It calls itself, so that it is not inlined."""
+    return value if value < 2 else np.sqrt(halved(value / 2) ** 2)
 
 
 def halve(values):
@@ -31,3 +32,11 @@ def test_code_is_compiled_again_only_after_damage_or_an_edit(tmp_path, monkeypat
     assert "def add_tables" in compiling._sources()
     monkeypatch.setattr(compiling, "_sources", lambda: "edited")
     assert was_compiled()
+
+
+def test_new_code_calls_its_own_copies_as_cached_code_does(tmp_path, monkeypatch):
+    monkeypatch.setenv("MOTORADAPT_CACHE", str(tmp_path))
+    (function := compiling.entry_point(halve))(np.ones(1))
+    (assembly,) = function.inspect_llvm().values()
+    (callee,) = (line for line in assembly.splitlines() if line.startswith("define") and "halved" in line)
+    assert callee.startswith("define internal")

@@ -1,4 +1,4 @@
-"""Numba, set up for COIN: no allocation, no GIL, and our own cache."""
+"""Numba, set up for COIN: no allocation, no GIL, our own cache, and the same numbers with or without it."""
 
 import pickle
 import sys
@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import compiler, serialize
 from numba.core.caching import NullCache
+from numba.core.codegen import JITCodeLibrary
 
 from motoradapt.engine.kernels.cache import fetch, store
 from motoradapt.engine.kernels.machine import processor
@@ -34,9 +35,29 @@ def compiled(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """For a function that Python calls. It is cached with everything that it calls."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=_Compiler, **_OPTIONS)(function)
     dispatcher._cache = _CheckedCache(function.__qualname__)
     return cast(Function, dispatcher)
+
+
+class _SelfContained(JITCodeLibrary):  # type: ignore[misc]
+    """It calls its own copy of each function, as it must when it comes from the cache.
+
+    Numba's other copies round differently, so one seed would give another fit on the first run than on later ones.
+    """
+
+    def _finalize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._finalize_final_module()
+
+
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    def __init__(self, typing_context: Any, target_context: Any, _: None, *others: Any) -> None:
+        library = _SelfContained(target_context.codegen(), "coin")
+        library.enable_object_caching()
+        super().__init__(typing_context, target_context, library, *others)
 
 
 @cache
