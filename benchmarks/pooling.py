@@ -23,8 +23,8 @@ import motoradapt as ma
 from benchmarks.common import NOISE, RATES
 from motoradapt.base.seeds import random_for
 from motoradapt.base.workers import Workers
-from motoradapt.inference.fitting.estimates import estimate
 from motoradapt.inference.fitting.run import fit_models
+from motoradapt.inference.fitting.search import estimate
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.inference.pooling import pool, share
 

@@ -16,7 +16,7 @@ from motoradapt.base.folder import MANIFEST, staged_folder
 from motoradapt.cli import main
 from motoradapt.cli.commands import COMMANDS
 from motoradapt.cli.results import CHECKPOINTS
-from motoradapt.inference.fitting import estimates
+from motoradapt.inference.fitting import search
 
 SIMULATE = ("simulate", "--model", "single-state", "--paradigm", "washout", "--set", "b=0.2", "--set", "sd_output=1")
 QUICK = ("--model", "single-state", "--no-report", "--jobs", 1)
@@ -145,7 +145,7 @@ def test_an_open_file_leaves_the_folder_as_it_was(name, calls, monkeypatch):
 def test_an_open_file_is_found_before_the_fit(command, monkeypatch):
     command("fit", "p1.csv", "--out", "out", *QUICK)
     hold_open(monkeypatch, "out/fits.csv")
-    monkeypatch.setattr(estimates, "_assess", None)
+    monkeypatch.setattr(search, "assess", None)
     status, printed = command("fit", "p2.csv", "--out", "out", *QUICK)
     assert status == 2 and "fits.csv cannot be replaced" in printed
 

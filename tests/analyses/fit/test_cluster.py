@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 
 import motoradapt as ma
 from motoradapt.base import cluster as clusters
-from motoradapt.inference.fitting import estimates
+from motoradapt.inference.fitting import search
 
 TRUTH = {"a": 0.97, "b": 0.15, "sd_state": 0.5, "sd_output": 3}
 OWN = ma.Model("own", ["x"], [ma.learning_rate("b")], lambda x, p, t: x.x, lambda x, e, p, t: 0.97 * x.x + p.b * e)
@@ -84,7 +84,7 @@ def test_saved_work_suits_any_number_of_workers(client, tmp_path, monkeypatch):
     data = ma.simulate("single-state", "rebound", set=TRUTH, participants=12)
     options = {"model": "single-state", "checkpoints": tmp_path}
     first = ma.fit(data, cluster=client, **options)
-    monkeypatch.setattr(estimates, "_assess", None)
+    monkeypatch.setattr(search, "assess", None)
     for jobs in (1, 3, 7):
         pd.testing.assert_frame_equal(ma.fit(data, jobs=jobs, **options).fits, first.fits, check_exact=True)
 

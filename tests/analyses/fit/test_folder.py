@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import motoradapt as ma
-from motoradapt.inference.fitting import estimates
+from motoradapt.inference.fitting import search
 from motoradapt.reporting import result as presenting
 
 TRUTH = {"a_fast": 0.7, "b_fast": 0.25, "a_slow": 0.99, "b_slow": 0.04, "sd_state": 0.5, "sd_output": 3}
@@ -129,7 +129,7 @@ def test_one_hopeless_participant_gives_status_1_and_the_rest(trials, tmp_path, 
 def test_an_interrupted_run_continues_unless_something_changed(
     trials, tmp_path, command, monkeypatch, change, searches
 ):
-    real, calls = estimates._assess, []
+    real, calls = search.assess, []
 
     def interrupted(problem, theta):
         calls.append(len(problem))
@@ -137,7 +137,7 @@ def test_an_interrupted_run_continues_unless_something_changed(
             raise KeyboardInterrupt
         return real(problem, theta)
 
-    monkeypatch.setattr(estimates, "_assess", interrupted)
+    monkeypatch.setattr(search, "assess", interrupted)
     assert command("fit", trials, "--out", tmp_path / "out", *QUICK)[0] == 130
     if change == "data":
         table, change = pd.read_csv(trials), ()

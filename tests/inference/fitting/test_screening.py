@@ -4,7 +4,7 @@ import pytest
 
 import motoradapt as ma
 from motoradapt.analyses.fit.options import FitOptions
-from motoradapt.inference.fitting.study import prepare
+from motoradapt.inference.fitting.preparation import prepare
 
 TRUTH = {"a_fast": 0.7, "b_fast": 0.25, "a_slow": 0.995, "b_slow": 0.04, "sd_state": 1, "sd_output": 5.5}
 

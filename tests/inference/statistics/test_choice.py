@@ -6,7 +6,7 @@ from twins import dense_gaussian, parallel
 
 import motoradapt as ma
 from motoradapt.analyses.fit.statistics.likelihood_ratios import nested_pairs
-from motoradapt.inference.statistics.comparison import exceedance_probabilities, select_models
+from motoradapt.inference.statistics.selection import exceedance_probabilities, select_models
 
 ONE = {"a": 0.97, "b": 0.15, "sd_state": 1, "sd_output": 4}
 TWO = {"a_fast": 0.6, "b_fast": 0.3, "a_slow": 0.995, "b_slow": 0.04, "sd_state": 0.5, "sd_output": 3}

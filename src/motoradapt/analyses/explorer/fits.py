@@ -26,7 +26,8 @@ from motoradapt.engine.likelihood import DRIVE, PIVOT
 from motoradapt.engine.nuisance import OTHER_TARGETS, OWN_BIAS
 from motoradapt.engine.packing import Cohort
 from motoradapt.engine.variant import Variant
-from motoradapt.inference.fitting.estimates import Fit, Part
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.parts import Part
 from motoradapt.models.expression import Symbol
 from motoradapt.models.keys import Key, level_name
 from motoradapt.reporting.page import Block, Text, Widget

@@ -18,7 +18,8 @@ from motoradapt.base.folder import read_manifest
 from motoradapt.data.reading.data import REQUIRED_COLUMNS, Data
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.curves import output_columns, sd_column
-from motoradapt.inference.fitting.estimates import Fit, restore
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.restoring import restore
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import narrowed, requested_variants
 from motoradapt.inference.sampling.tree import Tree, read_tree

@@ -18,7 +18,7 @@ from motoradapt.data.reading.data import Data
 from motoradapt.data.trial_table import first_rows
 from motoradapt.engine.packing import pack
 from motoradapt.engine.variant import Variant
-from motoradapt.inference.fitting.estimates import saved_theta
+from motoradapt.inference.fitting.restoring import saved_theta
 from motoradapt.models.declaration import Model
 
 

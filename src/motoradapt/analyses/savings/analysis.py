@@ -29,9 +29,11 @@ from motoradapt.base.tables import Row
 from motoradapt.base.workers import Workers, open_workers
 from motoradapt.data.reading.data import Data
 from motoradapt.inference.fitting.curves import expected_curve
-from motoradapt.inference.fitting.estimates import Fit, statistics_named
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.parts import statistics_named
+from motoradapt.inference.fitting.preparation import prepare, with_phases
 from motoradapt.inference.fitting.run import fit_models
-from motoradapt.inference.fitting.study import Study, prepare, with_phases
+from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import DEFAULT_MODELS, ModelChoice
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.inference.statistics.persons import person_notes, persons_of

@@ -14,7 +14,7 @@ from motoradapt.base.workers import Workers
 from motoradapt.inference.curves.joint import GroupCurves
 from motoradapt.inference.curves.resampling import People, Refits, refit, too_small
 from motoradapt.inference.fitting.averaging import aligned_records
-from motoradapt.inference.fitting.estimates import CRITERIA, Part
+from motoradapt.inference.fitting.parts import CRITERIA, Part
 from motoradapt.inference.statistics.comparison import comparison_table, criteria_columns, outright_wins
 
 MOST_FOLDS = 50

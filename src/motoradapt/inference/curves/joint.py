@@ -12,7 +12,8 @@ from motoradapt.engine.likelihood import Tolerances
 from motoradapt.engine.packing import MAX_PARAMETERS
 from motoradapt.engine.tied import Tied
 from motoradapt.inference.fitting.averaging import groups_of
-from motoradapt.inference.fitting.estimates import Fit, Part
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.pooling.predictors import per_person
 from motoradapt.inference.pooling.sharing import requested

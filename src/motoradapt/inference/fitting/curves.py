@@ -8,7 +8,8 @@ import pandas as pd
 from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.engine.likelihood import Smooths
 from motoradapt.engine.packing import Cohort
-from motoradapt.inference.fitting.estimates import Fit, Part
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.study import Study
 
 _VALUES_AT_ONCE = 4_000_000

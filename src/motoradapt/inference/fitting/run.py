@@ -16,10 +16,12 @@ from motoradapt.data.trial_table import REPORTS, follows_break
 from motoradapt.engine.columns import levels_in
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.averaging import group_means
-from motoradapt.inference.fitting.estimates import Fit, estimate
+from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.nuisance import nuisance_notes
 from motoradapt.inference.fitting.outputs import check_set_aside, output_notes
-from motoradapt.inference.fitting.study import Study, prepare
+from motoradapt.inference.fitting.preparation import prepare
+from motoradapt.inference.fitting.search import estimate
+from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import ModelChoice, narrowed, requested_variants
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.models.declaration import BREAK_LENGTH, COMMON

@@ -7,7 +7,8 @@ the evidence, so verdicts and intervals come from this twin.
 from dataclasses import replace
 
 from motoradapt.base.workers import Workers
-from motoradapt.inference.fitting.estimates import Fit, estimate
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.search import estimate
 
 
 def by_likelihood(fit: Fit, seed: int, workers: Workers) -> Fit:

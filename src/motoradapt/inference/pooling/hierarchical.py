@@ -10,7 +10,8 @@ from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.workers import Workers
-from motoradapt.inference.fitting.estimates import Fit, Part
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.formula import Formula
 from motoradapt.inference.pooling import tables, wording

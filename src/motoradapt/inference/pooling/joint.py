@@ -12,7 +12,7 @@ from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.workers import Arrays, Workers
 from motoradapt.engine.likelihood import Limits
 from motoradapt.engine.problem import Problem
-from motoradapt.inference.fitting.estimates import Part
+from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.pieces import map_pieces
 from motoradapt.inference.pooling.region import conditions_without
 

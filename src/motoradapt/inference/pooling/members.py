@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints
-from motoradapt.inference.fitting.estimates import Fit, Part
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.pooling.reduced import Reduced
 from motoradapt.inference.pooling.scale import Scale, links_for, trial_noises
 from motoradapt.models.keys import Key

@@ -11,7 +11,7 @@ import numpy as np
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.engine.problem import Problem
 from motoradapt.engine.space import Space
-from motoradapt.inference.fitting.estimates import Part
+from motoradapt.inference.fitting.parts import Part
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,29 +1,23 @@
-"""Which model is best: information criteria, random-effects selection, and tests of their differences."""
+"""Which model is best: information criteria, and tests of their differences."""
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import integrate, special, stats
+from scipy import special, stats
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
-from motoradapt.inference.fitting.estimates import CRITERIA, Fit
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.parts import CRITERIA
 from motoradapt.inference.fitting.variants import unfair_beside
 from motoradapt.inference.statistics.persons import persons_of
+from motoradapt.inference.statistics.selection import Selection, select_models
 
 BEYOND_ERROR = 2.0
 """A lead counts only if it is more than this many Monte Carlo standard errors."""
-
-
-class Selection(NamedTuple):
-    """Each model's expected share of the population, and the probability that it is the commonest."""
-
-    frequency: Floats
-    exceedance: Floats
-    protected_exceedance: Floats
 
 
 def check_same_trials(fits: Sequence[Fit]) -> None:
@@ -119,35 +113,6 @@ def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataF
             columns |= {f"ml_{name}": judged[name] for name in ("aic_error", "bic_error") if name in judged}
             columns |= {name: judged[name] for name in Selection._fields}
     return pd.DataFrame(columns)
-
-
-def select_models(log_evidence: Floats) -> Selection:
-    """Random-effects selection (Stephan and others 2009), protected as in Rigoux and others 2014."""
-    people, models = log_evidence.shape
-    evidence = log_evidence - log_evidence.max(axis=1, keepdims=True)
-    alpha = np.ones(models)
-    for _ in range(5000):
-        posterior = special.softmax(evidence + special.digamma(alpha), axis=1)
-        previous, alpha = alpha, 1 + posterior.sum(axis=0)
-        if np.abs(alpha - previous).max() < 1e-9:
-            break
-    # With alpha at its optimum, the terms in the expected log frequencies cancel.
-    free_energy = (posterior * evidence + special.entr(posterior)).sum()
-    free_energy += special.gammaln(alpha).sum() - special.gammaln(alpha.sum()) + special.gammaln(models)
-    all_equally_common = special.logsumexp(evidence, axis=1).sum() - people * np.log(models)
-    chance = special.expit(all_equally_common - free_energy)
-    exceedance = exceedance_probabilities(alpha)
-    return Selection(alpha / alpha.sum(), exceedance, exceedance * (1 - chance) + chance / models)
-
-
-def exceedance_probabilities(alpha: Floats) -> Floats:
-    """The chance that each share of a Dirichlet is the largest: that its gamma variate exceeds the others."""
-
-    def beats_others(quantile: float, k: int) -> float:
-        return float(np.prod(special.gammainc(np.delete(alpha, k), special.gammaincinv(alpha[k], quantile))))
-
-    found = np.array([integrate.quad(beats_others, 0, 1, (k,), full_output=True)[0] for k in range(len(alpha))])
-    return np.asarray(found / found.sum())
 
 
 def pairwise_tests(fits: Sequence[Fit]) -> pd.DataFrame:

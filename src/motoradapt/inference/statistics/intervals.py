@@ -12,8 +12,9 @@ from motoradapt.base.workers import Arrays, Workers, joined
 from motoradapt.engine.likelihood import ROUGH, Optima
 from motoradapt.engine.problem import Problem
 from motoradapt.inference.fitting.curves import expected_curve
-from motoradapt.inference.fitting.estimates import Fit, Part
+from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import NO_LEARNING, UNDETERMINED
+from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.pieces import map_pieces
 from motoradapt.inference.fitting.twins import with_gaussian_noise
 from motoradapt.inference.statistics import profile

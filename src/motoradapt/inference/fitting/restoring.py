@@ -1,0 +1,43 @@
+"""Estimates from the rows of `fits.csv`, with no search."""
+
+
+import numpy as np
+import pandas as pd
+
+from motoradapt.base.arrays import Floats, ranges
+from motoradapt.base.errors import InputError, listed
+from motoradapt.engine.packing import pack
+from motoradapt.engine.problem import Problem
+from motoradapt.engine.variant import Variant
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.learning import learning_evidence
+from motoradapt.inference.fitting.parts import Part, assess
+from motoradapt.inference.fitting.study import Study
+
+
+def saved_theta(problem: Problem, rows: pd.DataFrame, label: str) -> Floats:
+    """The estimates in these rows of `fits.csv`, in searched coordinates."""
+    values = rows.reindex(columns=[*map(str, problem.space.keys)]).apply(pd.to_numeric, errors="coerce")
+    if gaps := list(values.columns[values.isna().any()]):
+        raise InputError(f"fits.csv lacks values of {listed(gaps)} for {label}. Run the fit again.")
+    return np.ascontiguousarray(problem.space.searched(values.to_numpy(dtype=float)))
+
+
+def restore(variant: Variant, study: Study, table: pd.DataFrame) -> Fit:
+    """The fit whose `table` this was, with no search."""
+    cohorts = pack(variant, study.table, study.records, study.data.recorded_errors, with_special_cases=False)
+    is_fitted, is_normal = table["log_likelihood"].notna().to_numpy(), study.table["feedback"].to_numpy() == "normal"
+    parts = []
+    for whole in cohorts:
+        if not is_fitted[whole.people].any():
+            continue
+        cohort = whole.take(np.flatnonzero(is_fitted[whole.people]))
+        problem, own = cohort.problem, table.iloc[cohort.people]
+        theta = saved_theta(problem, own, variant.label)
+        evidence = learning_evidence(problem, theta, is_normal[ranges(study.first_row, cohort.people)[0]])
+        converged = own["converged"].to_numpy(dtype=bool)
+        error = own["log_likelihood_error"].to_numpy(dtype=float) if variant.model.simulation else None
+        parts.append(
+            Part(cohort, converged=converged, learning_evidence=evidence, error=error, **assess(problem, theta))
+        )
+    return Fit(variant, study, cohorts, parts, {int(i): table["flags"].iloc[i] for i in np.flatnonzero(~is_fitted)})

@@ -1,0 +1,47 @@
+"""Search for one variant's estimates, for everyone."""
+
+
+import numpy as np
+
+from motoradapt.base.arrays import Bools
+from motoradapt.base.workers import Arrays, Workers
+from motoradapt.engine.likelihood import Simulated
+from motoradapt.engine.packing import pack
+from motoradapt.engine.problem import Problem
+from motoradapt.engine.variant import Variant
+from motoradapt.inference.fitting import health
+from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.learning import learning_evidence
+from motoradapt.inference.fitting.parts import Part, assess
+from motoradapt.inference.fitting.pieces import map_pieces
+from motoradapt.inference.fitting.study import Study
+
+
+def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit:
+    cohorts = pack(variant, study.table, study.records, study.data.recorded_errors)
+    failures: dict[int, str] = {}
+    hopeful = []
+    for cohort in cohorts:
+        reasons = np.array(health.hopeless(cohort.problem))
+        failures |= dict(zip(cohort.people[reasons != ""].tolist(), reasons[reasons != ""].tolist(), strict=True))
+        hopeful += [cohort.take(np.flatnonzero(reasons == ""))] if (reasons == "").any() else []
+    parts, is_normal = [], (study.table["feedback"] == "normal").to_numpy()
+    for cohort in hopeful:
+        own = [is_normal[study.first_row[person] : study.first_row[person + 1]] for person in cohort.people]
+        found = map_pieces(_search, cohort.problem, (own, seed), workers, f"Fitting {variant.label}")
+        works = np.isfinite(found["log_likelihood"])
+        failures |= dict.fromkeys(
+            cohort.people[~works].tolist(), "not fitted: the likelihood is undefined or the model unstable"
+        )
+        if works.any():
+            parts.append(Part(cohort.take(np.flatnonzero(works)), **{name: a[works] for name, a in found.items()}))
+    return Fit(variant, study, cohorts, parts, failures)
+
+
+def _search(problem: Problem, is_normal: list[Bools], seed: int) -> Arrays:
+    optima, error = (
+        problem.likelihood.search(seed) if isinstance(problem.likelihood, Simulated) else (problem.search(seed), None)
+    )
+    evidence = learning_evidence(problem, optima.theta, np.concatenate(is_normal))
+    found = {"log_likelihood": optima.value, "converged": optima.converged > 0, "learning_evidence": evidence}
+    return assess(problem, optima.theta) | found | ({} if error is None else {"error": error})

@@ -1,0 +1,45 @@
+"""Which model is the commonest, if people differ in which they have."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import integrate, special
+
+from motoradapt.base.arrays import Floats
+
+
+class Selection(NamedTuple):
+    """Each model's expected share of the population, and the probability that it is the commonest."""
+
+    frequency: Floats
+    exceedance: Floats
+    protected_exceedance: Floats
+
+
+def select_models(log_evidence: Floats) -> Selection:
+    """Random-effects selection (Stephan and others 2009), protected as in Rigoux and others 2014."""
+    people, models = log_evidence.shape
+    evidence = log_evidence - log_evidence.max(axis=1, keepdims=True)
+    alpha = np.ones(models)
+    for _ in range(5000):
+        posterior = special.softmax(evidence + special.digamma(alpha), axis=1)
+        previous, alpha = alpha, 1 + posterior.sum(axis=0)
+        if np.abs(alpha - previous).max() < 1e-9:
+            break
+    # With alpha at its optimum, the terms in the expected log frequencies cancel.
+    free_energy = (posterior * evidence + special.entr(posterior)).sum()
+    free_energy += special.gammaln(alpha).sum() - special.gammaln(alpha.sum()) + special.gammaln(models)
+    all_equally_common = special.logsumexp(evidence, axis=1).sum() - people * np.log(models)
+    chance = special.expit(all_equally_common - free_energy)
+    exceedance = exceedance_probabilities(alpha)
+    return Selection(alpha / alpha.sum(), exceedance, exceedance * (1 - chance) + chance / models)
+
+
+def exceedance_probabilities(alpha: Floats) -> Floats:
+    """The chance that each share of a Dirichlet is the largest: that its gamma variate exceeds the others."""
+
+    def beats_others(quantile: float, k: int) -> float:
+        return float(np.prod(special.gammainc(np.delete(alpha, k), special.gammaincinv(alpha[k], quantile))))
+
+    found = np.array([integrate.quad(beats_others, 0, 1, (k,), full_output=True)[0] for k in range(len(alpha))])
+    return np.asarray(found / found.sum())
