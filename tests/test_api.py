@@ -74,6 +74,7 @@ def test_a_refusal_speaks_its_callers_language(data, command, tmp_path):
 @pytest.mark.parametrize(
     ("shell", "python"),
     [
+        ("Add --seed before you rely on what --trials selects.", "Add seed= before you rely on what trials= selects."),
         ("Add --pool.", "Add pool=True."),
         ("Leave out --method ml, or --group-mean.", 'Leave out method="ml", or group_mean=True.'),
         ("Try --holdout 0.25 (or --fix 'b[x]=1').", "Try holdout=0.25 (or fix='b[x]=1')."),

@@ -61,6 +61,7 @@ def test_the_tables_come_back_as_they_were_when_the_input_has_gone(table, tmp_pa
         assert loaded.record.states(label) == fresh.record.states(label)
     assert ma.compare(loaded)["aic"].tolist() == pytest.approx(ma.compare(fresh)["aic"].tolist())
     assert "simulated" in repr(loaded)
+    assert (" delta_aic" in repr(loaded)) == (fresh.findings.method == "ml")
 
 
 @pytest.mark.parametrize("folder", sorted(path.parent for path in STORED.rglob("fits.csv")), ids=str)

@@ -67,6 +67,7 @@ def test_no_winner_is_called_within_the_error(result):
     vars(findings).pop("comparison", None)
     assert findings.comparison["won_aic"].tolist() == [0, 0] and findings.comparison["weight_aic"].isna().all()
     assert "are tied in AIC" in str(noisy) and "BIC is tied within Monte Carlo error" in str(noisy)
+    assert findings.comparison["protected_exceedance"].tolist() == pytest.approx([0.5, 0.5])
 
 
 def test_a_fit_is_the_same_alone_in_other_units_and_from_a_checkpoint(people, result, tmp_path, monkeypatch):
@@ -91,6 +92,7 @@ def test_it_is_saved_drawn_loaded_and_predicts(result, tmp_path):
     assert [axes.get_ylabel() for axes in figure.axes] == ["Probability", "State (°)"] and faults(figure) == []
     assert ma.compare(loaded)["aic_error"].tolist() == pytest.approx(result.comparison["aic_error"].tolist())
     assert ma.compare(loaded)["aic"].tolist() == pytest.approx(result.comparison["aic"].tolist())
+    assert loaded.record.learning("coin") == list(TRUE) and "aic_error" in repr(loaded)
     assert len(loaded.predict("rebound", model="coin")) == 2 * 288
 
 
@@ -98,6 +100,20 @@ def test_a_mean_curve_is_fitted_by_least_squares():
     data = ma.simulate("coin", SHORT, TRUE | HELD, 20)
     fit = ma.fit(data, "coin", fix=HELD | {"sd_motor": 0.05}, runs=20, group_mean=True).fits.iloc[0]
     assert [fit["sd_process"], 1 - fit["retention_mean"]] == pytest.approx([0.05, 0.1], rel=0.3) and fit["r2"] > 0.99
+
+
+def test_its_error_reaches_the_verdict_on_people_left_out():
+    """With nothing to search, a change in the last digits of a parameter draws other runs, as a seed would."""
+    data, models = ma.simulate("coin", SHORT, TRUE | HELD, 3), ["single-state", "coin"]
+    results = [
+        ma.fit(data, models, fix=TRUE | HELD | {"alpha": 9 + i / 1e6}, runs=20, group_mean=True, jobs=1)
+        for i in range(8)
+    ]
+    own = of_coin(pd.concat(each.comparison for each in results))
+    assert 0.4 < own["left_out_mse"].std() / own["left_out_mse_error"].mean() < 2.5
+    rival = results[0].comparison.iloc[0]
+    assert rival["delta_left_out_upper"] - rival["delta_left_out"] > 2 * own["left_out_mse_error"][0]
+    assert "coin best predicts" in str(results[0]) and "Parameters of" not in str(results[0])  # it has none free
 
 
 def test_reported_aims_are_the_explicit_part_and_the_response_may_have_a_gain():

@@ -6,6 +6,8 @@ from twins import dense_gaussian, parallel
 
 import motoradapt as ma
 from motoradapt.analyses.fit.statistics.likelihood_ratios import nested_pairs
+from motoradapt.analyses.fit.verdict import Lead
+from motoradapt.inference.statistics.comparison import pairwise_tests
 from motoradapt.inference.statistics.selection import exceedance_probabilities, select_models
 
 ONE = {"a": 0.97, "b": 0.15, "sd_state": 1, "sd_output": 4}
@@ -29,6 +31,16 @@ def test_the_comparison_sums_weighs_and_tests(two_rate_people):
     pair = result.pairwise.iloc[0]
     assert pair["p"] == pytest.approx(stats.ttest_rel(aic["single-state"], aic["two-rate"]).pvalue)
     assert pair["shapiro_p"] == pytest.approx(stats.shapiro(aic["single-state"] - aic["two-rate"]).pvalue)
+
+
+def test_no_test_or_verdict_ignores_a_monte_carlo_error(two_rate_people):
+    fits = ma.fit(two_rate_people).findings.separate
+    fits[1].table["log_likelihood_error"] = 10.0
+    difference = fits[0].table["aic"] - fits[1].table["aic"]
+    assert pairwise_tests(fits)["t"][0] == pytest.approx(difference.mean() / np.hypot(difference.sem(), 20))
+    table = pd.DataFrame({"model": ["best", "beaten", "noisy"], "delta_aic": [0, 3, 8], "aic_error": [0, 0, 5]})
+    lead = Lead.by(table, "", "aic")
+    assert lead.is_tied and lead.second.model == "noisy"
 
 
 def test_exceedance_matches_a_beta_tail_and_sampling():

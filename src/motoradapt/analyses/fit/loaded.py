@@ -10,6 +10,7 @@ import pandas as pd
 from motoradapt.analyses.fit.result import Result
 from motoradapt.analyses.fit.saved import SavedRecord
 from motoradapt.analyses.fit.statistic import all_statistics
+from motoradapt.analyses.fit.wording import short_comparison
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.folder import checksum, read_manifest, staged_folder
@@ -23,7 +24,6 @@ from motoradapt.models.lookup import NO_FILE, names_code
 from motoradapt.reporting.page import Picture, Table, Text
 from motoradapt.reporting.result import PAGE, Brief
 
-_COMPARED = ("model", "n_parameters", "log_likelihood", "delta_aic", "ml_delta_aic", "delta_bic", "ml_delta_bic")
 _SUMMARISED = ("model", "group", "parameter", "n", "median", "quartile_1", "quartile_3")
 
 
@@ -107,7 +107,7 @@ class LoadedResult(Result):
         if names := saved.learning(saved.best):
             summary = saved.summary[(saved.summary["model"] == saved.best) & saved.summary["parameter"].isin(names)]
             yield Table(with_columns(summary, _SUMMARISED), "Parameters")
-        yield Table(with_columns(self.comparison, _COMPARED), "Comparison")
+        yield Table(short_comparison(self.comparison, saved.options), "Comparison")
         yield Text("\nData and decisions")
         yield from (Text(f"- {note}") for note in self.notes)
 

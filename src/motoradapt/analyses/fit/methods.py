@@ -163,11 +163,12 @@ def _settings(fit: Fit) -> list[str]:
 
 
 def _choice(findings: Findings) -> Iterator[str]:
+    is_simulated = any(fit.variant.model.simulation for fit in findings.fits)
     if findings.left_out:
         yield (
             f"Models were compared by refitting the curves {len(findings.left_out[0].theta)} times, so that every "
             "person was left out once, and scoring the mean squared error of that person's responses, with a paired t "
-            "interval for the difference."
+            f"interval for the difference{', widened by the Monte Carlo error' if is_simulated else ''}."
         )
     if len(findings.twins) > 1:
         refitted = (
@@ -178,3 +179,5 @@ def _choice(findings: Findings) -> Iterator[str]:
             "participants, counting noise parameters, "
             "and by random-effects selection with −BIC/2 as the log evidence (Stephan et al. 2009; Rigoux et al. 2014)."
         )
+        if is_simulated:
+            yield "For that selection, each participant's differences were reduced by twice their Monte Carlo error."

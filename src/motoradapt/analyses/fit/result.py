@@ -190,7 +190,10 @@ class Result(Presented):
                 write_tree(staging / self.record.posterior_file(each.label), each.posterior.tree)
         notes = "".join(f"{wording.without_folders(note, self)}\n" for note in self.notes)
         (staging / "decisions.txt").write_text(printable(notes), encoding="utf-8")
-        for_papers = {"summary": self.summary, "comparison": wording.short_comparison(self)}
+        for_papers = {
+            "summary": self.summary,
+            "comparison": wording.short_comparison(self.comparison, self.findings.options),
+        }
         (staging / "tables").mkdir()
         for name, table in (for_papers | {s.name: s.table for s in self.statistics if s.for_papers}).items():
             if not table.empty:

@@ -111,10 +111,13 @@ class SavedRecord(Record):
         return self.trials.iloc[self._rows[label]].reset_index(drop=True)
 
     def learning(self, label: str) -> list[str]:
-        """The estimated parameters that stand before the common ones in `fits.csv`."""
+        """Without the model's code, those that stand before the common ones in `fits.csv` and are named as no noise."""
+        estimated = [] if self.summary.empty else list(self.summary["parameter"][self.summary["model"] == label])
+        if declared := self.declared(label):
+            rates = {name for name, parameter in declared.items() if not parameter.is_nuisance}
+            return [name for name in dict.fromkeys(estimated) if Key.parse(name).name in rates]
         columns = list(self.tables["fits"].columns)
         end = next((i for i, name in enumerate(columns) if Key.parse(name).name in COMMON), len(columns))
-        estimated = [] if self.summary.empty else list(self.summary["parameter"][self.summary["model"] == label])
         return [name for name in dict.fromkeys(estimated) if name in columns[:end] and not name.startswith("sd_")]
 
     def states(self, label: str) -> list[str]:

@@ -14,7 +14,10 @@ _TIE = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Lead:
-    """The comparison's two best rows by one criterion, their difference, and how much Monte Carlo error explains."""
+    """The comparison's best row by one criterion and its rival, their difference, and what Monte Carlo error explains.
+
+    The rival is the next best, unless that is beaten and a model further behind is within its own error of the best.
+    """
 
     first: "pd.Series[Any]"
     second: "pd.Series[Any]"
@@ -24,9 +27,12 @@ class Lead:
 
     @classmethod
     def by(cls, table: pd.DataFrame, prefix: str, criterion: str) -> "Lead":
-        first, second = _best_two(table, column := f"{prefix}delta_{criterion}")
-        unsure = doubt(first, second, prefix + criterion)
-        return cls(first, second, second[column], unsure, second[column] < max(_TIE * (criterion == "aic"), unsure))
+        first, *others = _ranked(table, column := f"{prefix}delta_{criterion}")
+        leads = []
+        for row in others:
+            unsure = doubt(first, row, prefix + criterion)
+            leads.append(cls(first, row, row[column], unsure, row[column] < max(_TIE * (criterion == "aic"), unsure)))
+        return next((lead for lead in leads if lead.is_tied), leads[0])
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,8 @@ def verdict_of(findings: Findings) -> Inseparable | ByPrediction | ByCriteria | 
     if indistinguishable(leading := [findings.best, findings.separate[rest["index"][best_row(rest)]]]):
         return Inseparable([fit.label for fit in leading])
     if "left_out_mse" in table:
-        first, second = _best_two(table, "left_out_mse")
+        first, *others = _ranked(table, "left_out_mse")
+        second = next((row for row in others if row["delta_left_out_lower"] <= 0), others[0])
         lead = tuple(second[f"delta_left_out{end}"] for end in ("", "_lower", "_upper"))
         return ByPrediction(first.model, second.model, lead, list(table["model"][table["delta_left_out_lower"] > 0]))
     if f"{prefix}delta_aic" not in table:
@@ -83,5 +90,5 @@ def joint_lead(findings: Findings) -> Lead | None:
     return Lead.by(table, prefix, "aic") if is_known and findings.method == "ml" else None
 
 
-def _best_two(table: pd.DataFrame, column: str) -> list["pd.Series[Any]"]:
-    return [row for _, row in table.nsmallest(2, column).iterrows()]
+def _ranked(table: pd.DataFrame, column: str) -> list["pd.Series[Any]"]:
+    return [row for _, row in table.sort_values(column, kind="stable").iterrows()]

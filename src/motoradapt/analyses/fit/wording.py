@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.fit.findings import Findings
+from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.verdict import ByCriteria, ByPrediction, Inseparable, joint_lead, verdict_of
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import listed
@@ -13,6 +14,7 @@ from motoradapt.base.numbers import counted, short
 from motoradapt.base.tables import with_columns
 from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.health import MAY_BE_DRIFT, NO_LEARNING, UNDETERMINED
+from motoradapt.inference.fitting.variants import method_of
 from motoradapt.inference.statistics.summary import quartiles
 from motoradapt.reporting.page import Table, Text
 from motoradapt.reporting.result import Brief
@@ -26,7 +28,7 @@ _CRITERIA = (
     *("delta_bic", "bic_error", "won_bic"),
 )
 _SCORES = ("protected_exceedance", "holdout_log_likelihood", "cv_log_likelihood")
-_OF_PEOPLE_LEFT_OUT = ("left_out_mse", "delta_left_out", "won_left_out", "won_resamples")
+_OF_PEOPLE_LEFT_OUT = ("left_out_mse", "left_out_mse_error", "delta_left_out", "won_left_out", "won_resamples")
 _FLAGS = ("not fitted", "not converged", "unstable", NO_LEARNING, MAY_BE_DRIFT, "on a bound", UNDETERMINED)
 _MOST_FAILURES = 5
 _MOST_GROUPS = 4
@@ -47,16 +49,23 @@ def without_folders(note: str, result: "Result") -> str:
     return note
 
 
-def short_comparison(result: "Result") -> pd.DataFrame:
+def short_comparison(table: pd.DataFrame, options: FitOptions) -> pd.DataFrame:
     """The columns that a choice between models may rest on."""
-    table = result.comparison
-    if result.findings.method == "ml":
+    if method_of(options) == "ml":
         shown = [*_CRITERIA, *_SCORES, "marginal_delta_aic", "joint_delta_aic"]
-    elif result.findings.curves:
+    elif options.group_mean:
         shown = ["sse", *_OF_PEOPLE_LEFT_OUT, *_SCORES]
     else:
         shown = ["log_likelihood", *(f"ml_{name}" for name in _CRITERIA), *_SCORES]
     return with_columns(table, ["model", "n_parameters", *shown])
+
+
+def unmeasured_error(findings: Findings) -> list[str]:
+    """What must be said wherever a simulated model's out-of-sample scores are shown."""
+    simulated = [fit.label for fit in findings.fits if fit.variant.model.simulation]
+    if not (simulated and (findings.options.holdout or findings.options.cross_validate)):
+        return []
+    return [f"The out-of-sample log-likelihoods of {listed(simulated)} have a Monte Carlo error that was not measured."]
 
 
 def headline(findings: Findings) -> str:
@@ -75,7 +84,8 @@ def headline(findings: Findings) -> str:
         fitted += " That overstates evidence, so they were compared by maximum likelihood:"
     if joint := joint_lead(findings):
         how = "Pooled" if findings.options.pool else "With shared parameters"
-        fitted += f" {how}, {joint.first.model} has the lowest AIC. Fitted apart,"
+        standing = f"and {joint.second.model} are tied in AIC" if joint.is_tied else "has the lowest AIC"
+        fitted += f" {how}, {joint.first.model} {standing}. Fitted apart,"
     return f"{fitted} {_by_criteria(verdict)}"
 
 
@@ -182,14 +192,14 @@ def brief(result: "Result") -> Brief:
     yield Text(f"{title_of(findings)}. {headline(findings)}")
     yield from (Text(f"! {sentence}") for sentence in warnings(result))
     if not (estimates := single_estimates(result)).empty:
-        own = estimates[estimates["model"] == findings.best.label].drop(columns="model")
-        yield Table(own, f"Parameters of {findings.best.label}")
+        if len(own := estimates[estimates["model"] == findings.best.label]):
+            yield Table(own.drop(columns="model"), f"Parameters of {findings.best.label}")
     elif findings.best.learning and not findings.options.pool:
         yield _medians(findings)
     estimates_first = sorted(result.statistics, key=lambda each: (each.name != "population", each.name != "effects"))
     yield from (table for each in estimates_first for table in each.brief())
     if len(findings.fits) > 1 or set(_SCORES[1:]) & set(result.comparison):
-        yield Table(short_comparison(result), "Comparison")
+        yield Table(short_comparison(result.comparison, findings.options), "Comparison")
     counts = flag_counts(findings).set_index("model").loc[findings.best.label]
     if raised := [f"{flag}, {counts[flag]:,}" for flag in ("not converged", "unstable", "on a bound") if counts[flag]]:
         yield Text(f"\nFlags on {findings.best.label} (fits.csv has each participant's): {'; '.join(raised)}.")

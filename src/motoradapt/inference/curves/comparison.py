@@ -15,7 +15,7 @@ from motoradapt.inference.curves.joint import GroupCurves
 from motoradapt.inference.curves.resampling import People, Refits, refit, too_small
 from motoradapt.inference.fitting.averaging import aligned_records
 from motoradapt.inference.fitting.parts import CRITERIA, Part
-from motoradapt.inference.statistics.comparison import comparison_table, criteria_columns, outright_wins
+from motoradapt.inference.statistics.comparison import BEYOND_ERROR, comparison_table, criteria_columns, outright_wins
 
 MOST_FOLDS = 50
 """With more people than this, several are left out at a time."""
@@ -57,17 +57,32 @@ def curve_comparison(
     table["sse"] = [sum(_squared_error(part) for part in fit.parts) for fit in fits]
     if any(each.shared for each in models):
         table = _counted_once(table, models)
-    if left_out:
-        table = table.assign(**_left_out_columns(left_out))
-    if left_out and resampled:
+    if not left_out:
+        return table
+    errors = np.array([*map(_monte_carlo_error, models)])
+    table = table.assign(**_left_out_columns(left_out, errors))
+    if resampled:
         totals = np.array([_errors_of_absent(each)[0].sum(axis=1) for each in resampled])
         totals = np.nan_to_num(totals, nan=np.inf)[:, (resampled[0].counts == 0).any(axis=1)]
-        table["won_resamples"] = outright_wins(totals.T / totals.min(axis=0)[:, None] * 100) / totals.shape[1]
+        percent = totals.T / totals.min(axis=0)[:, None] * 100
+        table["won_resamples"] = outright_wins(percent, errors / table["left_out_mse"].min() * 100) / len(percent)
     return table
 
 
 def _squared_error(curve: Part) -> float:
     return float(np.nansum(curve.mse * (~np.isnan(curve.problem.records)).sum(axis=0)))
+
+
+def _monte_carlo_error(curves: GroupCurves) -> float:
+    """Of the mean squared error for people left out, which moves with that of their group's mean curve.
+
+    A curve's log-likelihood is −n/2 · log(its squared error), so the error of the one gives that of the other.
+    """
+    errors = [
+        0.0 if part.error is None else 2 * part.error[0] * _squared_error(part) / part.problem.n_observed[0] ** 2
+        for part in curves.fit.parts
+    ]
+    return float(np.average(errors, weights=[*map(len, curves.members)]))
 
 
 def _counted_once(table: pd.DataFrame, models: Sequence[GroupCurves]) -> pd.DataFrame:
@@ -80,20 +95,26 @@ def _counted_once(table: pd.DataFrame, models: Sequence[GroupCurves]) -> pd.Data
     return table.assign(n_parameters=k)
 
 
-def _left_out_columns(left_out: Sequence[Refits]) -> dict[str, Floats]:
-    """Each person's mean squared error, and its paired difference from the best model's with a t interval."""
+def _left_out_columns(left_out: Sequence[Refits], monte_carlo: Floats) -> dict[str, Floats]:
+    """Each person's mean squared error, and its paired difference from the best model's with a t interval.
+
+    Everyone shares each model's `monte_carlo` error, so it does not show in their spread and widens the interval.
+    """
     sums = np.array([_errors_of_absent(each) for each in left_out]).sum(axis=2)
     errors, sizes = sums[:, :, sums[0, 1] > 0].transpose(1, 0, 2)
     errors = np.nan_to_num(errors / sizes, nan=np.inf, posinf=np.inf)
-    count = errors.shape[1]
+    count, best = errors.shape[1], errors.mean(axis=1).argmin()
+    doubt = BEYOND_ERROR * np.hypot(monte_carlo, monte_carlo[best]) * (np.arange(len(errors)) != best)
     with np.errstate(invalid="ignore"):
-        excess = errors - errors[errors.mean(axis=1).argmin()]
-        margin = special.stdtrit(count - 1, 0.975) * excess.std(axis=1, ddof=1) / np.sqrt(count)
+        excess = errors - errors[best]
+        margin = np.hypot(special.stdtrit(count - 1, 0.975) * excess.std(axis=1, ddof=1) / np.sqrt(count), doubt)
+    percent = 100 / errors[best].mean()
     return {
         "n_people": np.full(len(errors), count),
         "left_out_mse": errors.mean(axis=1),
+        **({"left_out_mse_error": monte_carlo} if monte_carlo.any() else {}),
         "delta_left_out": excess.mean(axis=1),
         "delta_left_out_lower": excess.mean(axis=1) - margin,
         "delta_left_out_upper": excess.mean(axis=1) + margin,
-        "won_left_out": outright_wins(errors.T / errors.mean(axis=1).min() * 100),
+        "won_left_out": outright_wins(errors.T * percent, monte_carlo * percent),
     }

@@ -129,6 +129,6 @@ def fits_table(fits: Sequence[Fit], added: Sequence[Mapping[str, Floats]]) -> pd
     table = pd.concat(fit.table.assign(**own) if own else fit.table for fit, own in zip(fits, added, strict=True))
     order = sorted((name for name in table if name not in ERRORS), key=lambda name: place.get(str(name), 0))
     for name in filter(table.__contains__, ERRORS):
-        table[name] = table[name].fillna(0.0)
+        table[name] = table[name].fillna(0.0).where(table["log_likelihood"].notna().to_numpy())
         order.insert(order.index(name.removesuffix("_error")) + 1, name)
     return table.sort_index(kind="stable").reset_index(drop=True)[order]

@@ -1,6 +1,5 @@
 """Estimates from the rows of `fits.csv`, with no search."""
 
-
 import numpy as np
 import pandas as pd
 

@@ -1,6 +1,5 @@
 """Search for one variant's estimates, for everyone."""
 
-
 import numpy as np
 
 from motoradapt.base.arrays import Bools

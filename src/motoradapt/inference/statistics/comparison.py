@@ -58,11 +58,18 @@ def criteria_columns(name: str, totals: Floats) -> dict[str, Floats]:
     return {name: totals, f"delta_{name}": differences, f"weight_{name}": special.softmax(-differences / 2)}
 
 
-def outright_wins(losses: Floats, errors: Floats | None = None) -> Ints:
-    """For each model, the rows of `losses[row, model]` in which it alone is lowest, beyond any Monte Carlo `errors`."""
-    errors = np.zeros(losses.shape) if errors is None else errors
+def excess_beyond_error(losses: Floats, errors: Floats) -> Floats:
+    """How far each of `losses[row, model]` lies above its row's lowest, less what Monte Carlo error explains."""
+    errors = np.broadcast_to(errors, losses.shape)
     of_lowest = np.take_along_axis(errors, losses.argmin(axis=1)[:, None], axis=1)
-    is_lowest = losses <= losses.min(axis=1, keepdims=True) + 1e-4 + BEYOND_ERROR * np.hypot(errors, of_lowest)
+    with np.errstate(invalid="ignore"):
+        excess = losses - losses.min(axis=1, keepdims=True)
+    return np.asarray(np.maximum(excess - BEYOND_ERROR * np.hypot(errors, of_lowest), 0))
+
+
+def outright_wins(losses: Floats, errors: Floats) -> Ints:
+    """For each model, the rows in which it alone is lowest, beyond any Monte Carlo error."""
+    is_lowest = excess_beyond_error(losses, errors) <= 1e-4
     return np.asarray(is_lowest[is_lowest.sum(axis=1) == 1].sum(axis=0))
 
 
@@ -104,7 +111,8 @@ def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataF
             columns[f"mean_{name}"] = values.mean(axis=0)
             columns[f"won_{name}"] = outright_wins(values, 2 * errors)
         if all(fit.variant.method == "ml" for fit in fits):
-            return pd.DataFrame(columns | select_models(-_per_person(fits, "bic") / 2)._asdict())
+            evidence = -excess_beyond_error(_per_person(fits, "bic") / 2, errors)
+            return pd.DataFrame(columns | select_models(evidence)._asdict())
         columns |= {f"weight_{name}": np.nan for name in CRITERIA}
         if twins and "aic" in (judged := comparison_table(twins)):
             columns |= {
@@ -116,17 +124,21 @@ def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataF
 
 
 def pairwise_tests(fits: Sequence[Fit]) -> pd.DataFrame:
-    """Zarahn's tests of each pair's AIC differences: paired t, and Shapiro–Wilk for its assumption."""
+    """Zarahn's tests of each pair's AIC differences: paired t, and Shapiro–Wilk for its assumption.
+
+    A Monte Carlo error that people share does not show in their spread, so it is added to the standard error.
+    """
     rows = []
     if len(fits) < 2:
         return pd.DataFrame()
-    aic = _per_person(fits, "aic")
+    aic, errors = _per_person(fits, "aic"), 2 * _errors(fits)
     for i, j in combinations(range(len(fits)), 2) if len(aic) >= 3 else ():
         difference = aic[:, i] - aic[:, j]
         row = {"first": fits[i].label, "second": fits[j].label, "mean_aic_difference": difference.mean()}
         if np.ptp(difference) > 1e-6:
-            t = stats.ttest_1samp(difference, 0)
-            row |= {"t": t.statistic, "df": len(aic) - 1, "p": t.pvalue}
+            shared = np.hypot(errors[:, i].mean(), errors[:, j].mean())
+            t = stats.ttest_1samp(difference, 0).statistic / np.hypot(1, shared / stats.sem(difference))
+            row |= {"t": t, "df": len(aic) - 1, "p": 2 * stats.t.sf(abs(t), len(aic) - 1)}
             if len(aic) <= 5000:  # beyond which its p value is not accurate
                 row["shapiro_w"], row["shapiro_p"] = stats.shapiro(difference)
         rows.append(row)

@@ -70,6 +70,7 @@ _HEADINGS = {
     "sse": Heading("SSE", "score", "summed squared error"),
     "mse": Heading("MSE"),
     "left_out_mse": Heading("Left-out MSE", meaning="mean squared error in predicting people left out of the fit"),
+    "left_out_mse_error": Heading("±_{MSE}", meaning="its Monte Carlo error"),
     "delta_left_out": Heading("ΔMSE", meaning="its excess over the best model's"),
     "won_left_out": Heading("*n*_{best}", meaning="people whom the model predicts best"),
     "won_resamples": Heading("Best in resamples", "share"),

@@ -95,6 +95,8 @@ def _comparison(view: View) -> Iterator[Picture]:
         aic = pd.DataFrame({label: record.rows(table, label)[column] for label in view.labels})
         if len(aic.iloc[view.people].dropna()):
             caption = "Each point is a participant; the bars are the median and quartiles."
+            if "aic_error" in record.tables["comparison"]:
+                caption += " Monte Carlo errors are not drawn, and a difference within them favours neither model."
             yield Picture("comparison", partial(parameters.comparison_figure, view, aic), caption)
 
 

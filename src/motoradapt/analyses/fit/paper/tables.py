@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from motoradapt.analyses.fit.findings import Findings
-from motoradapt.analyses.fit.wording import short_comparison, single_estimates
+from motoradapt.analyses.fit.wording import short_comparison, single_estimates, unmeasured_error
 from motoradapt.base.numbers import counted
 from motoradapt.base.tables import stacked, with_columns
 from motoradapt.inference.fitting.health import UNDETERMINED
@@ -124,10 +124,11 @@ def _what_is_estimated(findings: Findings, table: pd.DataFrame) -> Rich | str:
 
 
 def comparison_table(result: "Result") -> Table:
-    findings, table = result.findings, short_comparison(result)
+    findings = result.findings
+    table = short_comparison(result.comparison, findings.options)
     if findings.curves:
         table = table.join(with_columns(result.comparison, ["delta_left_out_lower", "delta_left_out_upper"]))
-        return Table(table, "The models' fit to the mean curves.")
+        return Table(table, " ".join(["The models' fit to the mean curves.", *unmeasured_error(findings)]))
     if len(table) == 1:
         scores = [name + ending for name in ("log_likelihood", "aic", "bic") for ending in ("", "_error")]
         kept = ["model", "n_parameters", *scores, "holdout_log_likelihood", "cv_log_likelihood"]
@@ -139,7 +140,7 @@ def comparison_table(result: "Result") -> Table:
         caption.append("Least squares overstates evidence, so the models were judged by maximum likelihood (ML).")
     if any(name.startswith(("marginal_", "joint_")) for name in table.columns):
         caption.append("The last column is of the fit to everyone together.")
-    return Table(table, " ".join(caption))
+    return Table(table, " ".join([*caption, *unmeasured_error(findings)]))
 
 
 def contrasts_table(findings: Findings, contrasts: pd.DataFrame) -> Table:

@@ -78,9 +78,11 @@ class Intervals(Statistic):
                 yield "With heavy-tailed noise, the intervals of rates were widened to hold those with Gaussian noise."
             if self.findings.method == "ls":
                 yield "Intervals come from maximum-likelihood fits of the same models, as residuals are correlated."
+            is_wander = all(fit.variant.model.observation.is_correlated for fit in self.findings.fits)
+            noise = "wander" if is_wander else "state noise"
             yield (
                 f"95% intervals are profile-likelihood intervals. Each cut-off (median "
                 f"{short(float(self.table['cutoff'].median()))}) was the 95th percentile of the likelihood ratio in "
-                f"{first.replicates} simulations from the participant's fit, with a low or a high state noise among "
+                f"{first.replicates} simulations from the participant's fit, with a low or a high {noise} among "
                 f"those that their data allow (whichever gave more), and at least χ²'s 3.84; {failures}."
             )

@@ -7,8 +7,9 @@ import pandas as pd
 
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.statistic import Statistic
+from motoradapt.analyses.fit.wording import unmeasured_error
 from motoradapt.base.arrays import Floats
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.errors import InputError
 from motoradapt.base.workers import Workers
 from motoradapt.inference.statistics.prediction import BLOCK, FOLDS, out_of_sample
 
@@ -52,11 +53,8 @@ class Prediction(Statistic):
     def notes(self) -> Iterator[str]:
         if self.findings.joint:
             yield "Out-of-sample scores are of each participant's own fit, apart from the others."
-        if simulated := [fit.label for fit in self.findings.fits if fit.variant.model.simulation]:
-            yield (
-                f"The out-of-sample scores of {listed(simulated)} have a Monte Carlo error that was not measured, "
-                "since that takes further fits. Repeat them with another --seed before you rely on a difference."
-            )
+        for caution in unmeasured_error(self.findings):
+            yield f"{caution} Before you rely on a difference, repeat the fit with another --seed."
         if unfair := max(int(scores.isna().any(axis=1).sum()) for scores in self.scores.values()):
             yield (
                 f"{unfair:,} participant(s) have no out-of-sample score, because the fitted trials are too few "
@@ -74,3 +72,4 @@ class Prediction(Statistic):
                 f"For cross-validation, blocks of {BLOCK} responses were dealt to {FOLDS} folds in turn, and each fold "
                 "was scored by its likelihood given the others, under a fit to those."
             )
+        yield from unmeasured_error(self.findings)
