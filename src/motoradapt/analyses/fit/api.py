@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from motoradapt.analyses.fit.findings import analyse
+from motoradapt.analyses.fit.analysis import analyse
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.provenance import Provenance
 from motoradapt.analyses.fit.result import Result

@@ -9,33 +9,29 @@ import pandas as pd
 
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.base.arrays import Ints
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.errors import listed
 from motoradapt.base.tables import stacked
-from motoradapt.base.workers import Workers
-from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.summary import counts_of
-from motoradapt.engine.variant import Method, Variant
-from motoradapt.inference.curves.comparison import curve_comparison, leave_out
-from motoradapt.inference.curves.contrasts import check_contrasts
-from motoradapt.inference.curves.joint import GroupCurves, fit_together
-from motoradapt.inference.curves.resampling import RESAMPLES, Refits, resample
+from motoradapt.engine.variant import Method
+from motoradapt.inference.curves.comparison import curve_comparison
+from motoradapt.inference.curves.joint import GroupCurves
+from motoradapt.inference.curves.resampling import Refits
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.run import fit_variants
 from motoradapt.inference.fitting.study import Study
-from motoradapt.inference.fitting.twins import by_likelihood
-from motoradapt.inference.pooling import Pooled, Shared, joint_comparison, pool, share
-from motoradapt.inference.pooling.predictors import check_formula
-from motoradapt.inference.pooling.sharing import check_shared_names
-from motoradapt.inference.sampling.run import Sampled, check_can_sample, sample
+from motoradapt.inference.pooling import Pooled, Shared, joint_comparison
+from motoradapt.inference.sampling.run import Sampled
 from motoradapt.inference.statistics.comparison import best_row, comparison_notes, comparison_table
-from motoradapt.inference.statistics.contrasts import contrast_columns
-from motoradapt.inference.statistics.intervals import FEWEST_REPLICATES
 from motoradapt.inference.statistics.persons import person_notes
 from motoradapt.inference.statistics.summary import summary_table
 from motoradapt.models.linear import IN_CLAMP
 
 MOST_CHECKED = 100
 """Of more participants, an even sample is checked and has its states drawn, so that the report stays quick."""
+
+
+def evenly(count: int, most: int) -> Ints:
+    """The positions of up to `most` of `count` participants, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +58,10 @@ class Findings:
     def fits(self) -> list[Fit]:
         """The fits that are reported."""
         return [each.fit for each in (*self.joint, *self.curves)] or self.separate
+
+    def fit(self, label: str) -> Fit:
+        """One model's reported fit."""
+        return next(fit for fit in self.fits if fit.label == label)
 
     @property
     def study(self) -> Study:
@@ -118,50 +118,7 @@ class Findings:
     def failed(self) -> int:
         return sum(len(fit.failures) for fit in self.fits)
 
-    def sample(self, most: int) -> Ints:
-        """Up to this many participants, evenly spaced."""
-        count = len(self.study.participants)
-        return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
-
-
-def analyse(data: Data, variants: list[Variant], options: FitOptions, workers: Workers) -> Findings:
-    _check_offered(variants, options)
-    fits, seed = fit_variants(data, variants, options, workers), options.seed
-    check_shared_names(fits, options.share)
-    if options.group_mean:
-        return _of_curves(fits, options, workers)
-    is_needed = fits[0].variant.method == "ml" or len(fits) > 1 or options.intervals or options.likelihood_ratio
-    twins = [by_likelihood(fit, seed, workers) for fit in fits] if is_needed else []
-    if options.pool:
-        check_formula(fits, options.formula)
-        if options.sample:
-            check_can_sample(fits, options)
-        pooled = [pool(fit, seed, workers, options.covariate, options.contrast, options.formula) for fit in fits]
-        sampled = (
-            sample(pooled, options, options.contrast, bool(options.formula), seed, workers) if options.sample else []
-        )
-        return Findings(options, fits, twins, [*pooled], sampled=sampled)
-    if options.share:
-        return Findings(options, fits, twins, [share(fit, options.share, seed, workers) for fit in fits])
-    return Findings(options, fits, twins, [])
-
-
-def _check_offered(variants: list[Variant], options: FitOptions) -> None:
-    """Refuse at once what a simulated likelihood would refuse, or take days over, only after its fit."""
-    of_people = None if options.group_mean else options.intervals
-    needs = {"--pool": options.pool, "--share": options.share, "--likelihood-ratio": options.likelihood_ratio}
-    asked = [flag for flag, value in (needs | {"--intervals": of_people}).items() if value]
-    if asked and (simulated := [variant.label for variant in variants if variant.model.simulation]):
-        raise InputError(
-            f"{asked[0]} needs a smooth likelihood that is quick to refit, and that of {simulated[0]} is simulated. "
-            "Leave out one of the two. Means across people still have their intervals, and --contrast its tests."
-        )
-
-
-def _of_curves(fits: list[Fit], options: FitOptions, workers: Workers) -> Findings:
-    contrast_columns(fits, options.contrast)
-    check_contrasts(fits, options.contrast)
-    curves, seed = [fit_together(fit, options.share, options.seed) for fit in fits], options.seed
-    count = max(options.replicates or RESAMPLES, FEWEST_REPLICATES)
-    resampled = [resample(each, count, seed, workers) for each in curves if options.intervals or options.contrast]
-    return Findings(options, fits, [], [], curves, leave_out(curves, seed, workers), resampled)
+    @property
+    def simulated(self) -> list[str]:
+        """The models whose likelihood is estimated from random runs."""
+        return [fit.label for fit in self.separate if fit.variant.model.simulation]

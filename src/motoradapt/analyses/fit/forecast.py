@@ -16,6 +16,7 @@ from motoradapt.engine.columns import levels_in
 from motoradapt.engine.nuisance import OTHER_TARGETS
 from motoradapt.inference.fitting.averaging import EVERYONE
 from motoradapt.inference.fitting.phases import block_numbers, infer_phases
+from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.simulation.options import SimulationOptions
 from motoradapt.inference.simulation.runs import Run, check_size, counterbalanced
 from motoradapt.inference.simulation.schedules import Schedule, ScheduleChoice, load_schedule
@@ -157,7 +158,7 @@ class _Values:
 
     @classmethod
     def of(cls, run: Run, table: pd.DataFrame, estimates: pd.DataFrame, chosen: _Set) -> "_Values":
-        declared = run.model.parameters_for({column: levels_in(table, column) for column in run.model.sizing_columns})
+        declared = run.model.parameters_for(sizing_levels(run.model, table))
         levels: dict[str, list[str | None]] = {
             name: [*map(level_name, levels_in(table, column))] for name, column in run.vary.items()
         }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from motoradapt.analyses.fit.findings import Findings
+from motoradapt.analyses.fit.wording import people_of
 from motoradapt.base.numbers import counted
 from motoradapt.base.text import and_list
 from motoradapt.data.reading import screening
@@ -61,10 +62,7 @@ def _parameter_table(fit: Fit) -> pd.DataFrame:
 
 def _fitting(findings: Findings) -> Iterator[str]:
     study, options, fits = findings.study, findings.options, findings.separate
-    people = counted(
-        len((study.individuals or study).participants),
-        "simulated participant" if study.data.simulated else "participant",
-    )
+    people = people_of(findings)
     whom = (
         f"the mean curve{'s of the groups among' if len(study.participants) > 1 else ' of'} {people}"
         if study.individuals
@@ -80,7 +78,7 @@ def _fitting(findings: Findings) -> Iterator[str]:
     if options.trials:
         yield f"Only {study.data.step}s {options.trials[0]} to {options.trials[1]} were scored."
     if options.outliers == "screen":
-        wild = counted(int((study.individuals or study).excluded.sum()), "wild response")
+        wild = counted(int(study.unaveraged.excluded.sum()), "wild response")
         yield f"We treated {wild} as missing. {screening.RULE}"
     else:
         yield "No responses were screened out."
@@ -92,7 +90,7 @@ def _fitting(findings: Findings) -> Iterator[str]:
         yield f"In {curves.fit.label}, the curves shared {curves.description}, and their summed error was minimised."
     for name in study.outputs:
         yield f"The recorded {name} was fitted together with the response, with noise of its own (sd_{name})."
-        if wild_count := int((study.individuals or study).of_output(name).excluded.sum()):
+        if wild_count := int(study.unaveraged.of_output(name).excluded.sum()):
             yield f"Of its values, {wild_count:,} were treated as missing by the same rule."
     if allowed := allowances(fits):
         yield f"The fits allowed for {and_list(allowed)}."
@@ -163,12 +161,11 @@ def _settings(fit: Fit) -> list[str]:
 
 
 def _choice(findings: Findings) -> Iterator[str]:
-    is_simulated = any(fit.variant.model.simulation for fit in findings.fits)
     if findings.left_out:
         yield (
             f"Models were compared by refitting the curves {len(findings.left_out[0].theta)} times, so that every "
             "person was left out once, and scoring the mean squared error of that person's responses, with a paired t "
-            f"interval for the difference{', widened by the Monte Carlo error' if is_simulated else ''}."
+            f"interval for the difference{', widened by the Monte Carlo error' if findings.simulated else ''}."
         )
     if len(findings.twins) > 1:
         refitted = (
@@ -179,5 +176,5 @@ def _choice(findings: Findings) -> Iterator[str]:
             "participants, counting noise parameters, "
             "and by random-effects selection with −BIC/2 as the log evidence (Stephan et al. 2009; Rigoux et al. 2014)."
         )
-        if is_simulated:
+        if findings.simulated:
             yield "For that selection, each participant's differences were reduced by twice their Monte Carlo error."

@@ -9,11 +9,11 @@ from motoradapt.analyses.fit.findings import Findings
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.errors import unknown
-from motoradapt.engine.columns import levels_in
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.curves import curves, expected_curve, state_names
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.study import Study
+from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.sampling.tree import Tree
 from motoradapt.inference.statistics.comparison import best_row
 from motoradapt.models.declaration import Model
@@ -57,7 +57,7 @@ class Record(ABC):
         if not self.has_code(label):
             return {}
         model = self.variant(label).model
-        return model.parameters_for({column: levels_in(self.study.table, column) for column in model.sizing_columns})
+        return model.parameters_for(sizing_levels(model, self.study.table))
 
     def varies_by(self, label: str, name: str) -> str | None:
         return (self.variant(label).varying if self.has_code(label) else self.options.vary).get(name)
@@ -130,7 +130,7 @@ class FreshRecord(Record):
         return self.fit(label).variant
 
     def fit(self, label: str) -> Fit:
-        return next(fit for fit in self._findings.fits if fit.label == label)
+        return self._findings.fit(label)
 
     def separate(self, label: str) -> Fit:
         return next(fit for fit in self._findings.separate if fit.label == label)

@@ -31,15 +31,18 @@ _SCORES = ("protected_exceedance", "holdout_log_likelihood", "cv_log_likelihood"
 _OF_PEOPLE_LEFT_OUT = ("left_out_mse", "left_out_mse_error", "delta_left_out", "won_left_out", "won_resamples")
 _FLAGS = ("not fitted", "not converged", "unstable", NO_LEARNING, MAY_BE_DRIFT, "on a bound", UNDETERMINED)
 _MOST_FAILURES = 5
-_MOST_GROUPS = 4
-"""More columns than this do not fit a terminal."""
+MOST_COLUMNS = 4
+"""Of groups side by side. More do not fit a terminal."""
 _DECISIVE = 0.9
 
 
+def people_of(findings: Findings) -> str:
+    study = findings.study.unaveraged
+    return counted(len(study.participants), "simulated participant" if study.data.simulated else "participant")
+
+
 def title_of(findings: Findings) -> str:
-    study = findings.study.individuals or findings.study
-    people = counted(len(study.participants), "simulated participant" if study.data.simulated else "participant")
-    return f"Motor adaptation in {people}"
+    return f"Motor adaptation in {people_of(findings)}"
 
 
 def without_folders(note: str, result: "Result") -> str:
@@ -62,8 +65,8 @@ def short_comparison(table: pd.DataFrame, options: FitOptions) -> pd.DataFrame:
 
 def unmeasured_error(findings: Findings) -> list[str]:
     """What must be said wherever a simulated model's out-of-sample scores are shown."""
-    simulated = [fit.label for fit in findings.fits if fit.variant.model.simulation]
-    if not (simulated and (findings.options.holdout or findings.options.cross_validate)):
+    simulated, options = findings.simulated, findings.options
+    if not (simulated and (options.holdout or options.cross_validate)):
         return []
     return [f"The out-of-sample log-likelihoods of {listed(simulated)} have a Monte Carlo error that was not measured."]
 
@@ -166,9 +169,9 @@ def warnings(result: "Result") -> list[str]:
 
 def _medians(findings: Findings) -> Table:
     """Of the best model, with a column for each group."""
-    fit = next(fit for fit in findings.fits if fit.label == findings.best.label)
+    fit = findings.fit(findings.best.label)
     groups = groups_of(fit.study)
-    if not 1 < len(groups) <= _MOST_GROUPS:
+    if not 1 < len(groups) <= MOST_COLUMNS:
         groups = {"median (quartiles)": np.arange(len(fit.table))}
     keys = [key for key in fit.estimated if key not in fit.nuisance]
     table = pd.DataFrame({"parameter": [*map(str, keys)]})

@@ -12,7 +12,7 @@ from motoradapt.base.errors import InputError
 from motoradapt.base.tables import Row, stacked
 from motoradapt.inference.curves.resampling import Refits
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.statistics.contrasts import BIASED_IN_BASELINE, holm, level_pairs, named_across
+from motoradapt.inference.statistics.contrasts import BIASED_IN_BASELINE, NO_TEST, adjusted, level_pairs, named_across
 from motoradapt.inference.statistics.intervals import has_interval
 from motoradapt.models.keys import Key
 
@@ -43,8 +43,7 @@ def curve_contrasts(refits: Refits, columns: Sequence[str]) -> pd.DataFrame:
         pairs = [pair for pair in pairs if has_interval(fit, pair.sides[0][1]) and not _is_shared(refits, *pair.sides)]
         if pairs:
             family = pd.DataFrame({"model": fit.label, "column": column} | _tested(refits, pair) for pair in pairs)
-            is_nuisance = np.array([pair.sides[0][1] in fit.nuisance for pair in pairs])
-            families.append(family.assign(p_adjusted=holm(family["p"].mask(is_nuisance).to_numpy())))
+            families.append(adjusted(family, fit, [pair.sides[0][1] for pair in pairs]))
     table = stacked(families)
     if table.empty:
         return table
@@ -103,8 +102,7 @@ def _tested(refits: Refits, pair: _Pair) -> Row:
     if pair.names["group"] == "" and pair.sides[0][0] == pair.sides[1][0]:
         persons = [set(refits.people.person[np.concatenate(members)])] * 2
     row: Row = {**pair.names, "paired": bool(persons[0] & persons[1])}
-    row |= {"n_first": len(persons[0]), "n_second": len(persons[1])}
-    row |= dict.fromkeys(("difference", "lower", "upper", "p", "p_adjusted", "effect_size"), np.nan)
+    row |= {"n_first": len(persons[0]), "n_second": len(persons[1]), **NO_TEST}
     doubts = {
         pair.objection: bool(pair.objection),
         "an estimate is not determined": any(fit.undetermined[key][curve] for curve, key in where),

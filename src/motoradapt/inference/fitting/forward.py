@@ -10,9 +10,9 @@ from motoradapt.base.arrays import ranges
 from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.seeds import random_for
 from motoradapt.data.trial_table import first_rows
-from motoradapt.engine.columns import levels_in
 from motoradapt.engine.packing import pack
 from motoradapt.engine.variant import Variant
+from motoradapt.inference.levels import sizing_levels
 from motoradapt.models.declaration import Model
 from motoradapt.models.keys import Key
 
@@ -31,7 +31,7 @@ def run_forward(
     Without a `seed`, there is no noise. A value is one number, or one for each participant. Others take their
     defaults. A person's noise depends on the seed and their id, not on their length.
     """
-    declared = model.parameters_for({column: levels_in(table, column) for column in model.sizing_columns})
+    declared = model.parameters_for(sizing_levels(model, table))
     for key in values:
         if key.name not in declared:
             raise unknown("parameter", key, declared, f"in {model.name}")

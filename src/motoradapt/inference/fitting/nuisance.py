@@ -41,7 +41,7 @@ def nuisance_notes(fits: Sequence[Fit]) -> Iterator[str]:
         yield f"The fits allow for {'; '.join(allowed)}."
     elif not (fits[0].variant.classic or fits[0].variant.model.observation.is_correlated):
         yield "Unseen noise, forgetting in breaks and a bias per target were not added: none applies here."
-    study = fits[0].study.individuals or fits[0].study
+    study = fits[0].study.unaveraged
     ignoring = [fit.label for fit in fits if not any(p.role == Role.BREAK for p in _in_use(fit))]
     if ignoring and follows_break(study.table).any():
         yield f"The data have breaks, which count for nothing in {listed(ignoring)}."

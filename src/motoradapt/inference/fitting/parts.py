@@ -87,17 +87,21 @@ class Part:
         return health.undetermined(self.problem, self.theta, self.standard_errors, self.learns | self.joins_learners)
 
     @property
+    def is_mode(self) -> Bools:
+        """For each derived quantity, whether it is an eigenvalue, which is reported as a time constant."""
+        return np.array([quantity.kind == "mode" for quantity in self.problem.derived], dtype=bool)
+
+    @property
     def derived_undetermined(self) -> Bools:
         # With most rates unknown, as when two processes are one, a mode is never driven. The plateau may be known.
         is_lost = 2 * self.undetermined.sum(axis=1) > self.problem.space.shapes_curve.sum()
-        is_mode = np.array([quantity.kind == "mode" for quantity in self.problem.derived], dtype=bool)
         is_vague = health.derived_undetermined(self.problem, self.theta, self._covariance)
-        return np.asarray(is_vague | ((is_lost | ~(self.learns | self.joins_learners))[:, None] & is_mode))
+        return np.asarray(is_vague | ((is_lost | ~(self.learns | self.joins_learners))[:, None] & self.is_mode))
 
     def statistics(self) -> pd.DataFrame:
         problem = self.problem
         n, k = problem.n_observed, problem.space.size
-        eigenvalues = problem.derived_at(self.theta)[:, [quantity.kind == "mode" for quantity in problem.derived]]
+        eigenvalues = problem.derived_at(self.theta)[:, self.is_mode]
         unstable = self.runs_away | (np.abs(eigenvalues) > 1 + 1e-9).any(axis=1)
         aic = 2 * k - 2 * self.log_likelihood
         statistics = {

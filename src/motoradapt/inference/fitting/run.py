@@ -13,7 +13,6 @@ from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable, read_data
 from motoradapt.data.trial_table import REPORTS, follows_break
-from motoradapt.engine.columns import levels_in
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.averaging import group_means
 from motoradapt.inference.fitting.estimates import Fit
@@ -23,6 +22,7 @@ from motoradapt.inference.fitting.preparation import prepare
 from motoradapt.inference.fitting.search import estimate
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import ModelChoice, narrowed, requested_variants
+from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.models.declaration import BREAK_LENGTH, COMMON
 from motoradapt.models.keys import Key
@@ -47,7 +47,7 @@ def read_for_fitting(source: Readable, models: ModelChoice, options: EstimationO
 def _columns_modelled(models: ModelChoice, options: EstimationOptions, person: pd.DataFrame) -> Iterator[str]:
     yield from options.person_columns
     for variant in requested_variants(models, options):
-        levels = {column: levels_in(person, column) for column in variant.model.sizing_columns}
+        levels = sizing_levels(variant.model, person)
         # Reports are left out, since reading takes one that is named here for a model's input.
         own = [name for name in variant.model.outputs if name not in REPORTS]
         yield from (*variant.level_columns, *trace_twice(variant.model, levels).columns, *own)
@@ -85,7 +85,7 @@ def fit_variants(data: Data, variants: list[Variant], options: EstimationOptions
 def _columns_read(variant: Variant, study: Study) -> list[str]:
     """Tracing every model now also shows a mistake in the last before the first is fitted."""
     first_person = study.table.iloc[: study.first_row[1]]
-    levels = {column: levels_in(first_person, column) for column in variant.model.sizing_columns}
+    levels = sizing_levels(variant.model, first_person)
     traced = trace_twice(variant.model, levels, list(study.table.columns))
     if _allows_breaks(variant):
         return [*variant.level_columns, *traced.columns, *traced.break_columns]

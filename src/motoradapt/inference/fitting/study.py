@@ -32,6 +32,11 @@ class Study:
     individuals: "Study | None" = None
     outputs: tuple[str, ...] = ()
 
+    @property
+    def unaveraged(self) -> "Study":
+        """The study of the real participants, whether or not their mean curves are fitted."""
+        return self.individuals or self
+
     @cached_property
     def first_row(self) -> Ints:
         return first_rows(self.table)

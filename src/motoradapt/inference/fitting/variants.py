@@ -11,6 +11,7 @@ from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.engine.columns import levels_in
 from motoradapt.engine.variant import Method, Variant
 from motoradapt.inference.fitting.outputs import recorded_outputs
+from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.options import EstimationOptions, ParameterOptions
 from motoradapt.models.builtin.zarahn import ZARAHN_MODELS
 from motoradapt.models.declaration import Model
@@ -106,10 +107,7 @@ def noise_to_record(variants: Sequence[Variant], options: EstimationOptions) -> 
 
 def narrowed(variants: list[Variant], options: EstimationOptions, table: pd.DataFrame) -> list[Variant]:
     """The variants with only the options that name their parameters. An option that fits no model is refused."""
-    declared = {
-        v.label: v.model.parameters_for({column: levels_in(table, column) for column in v.model.sizing_columns})
-        for v in variants
-    }
+    declared = {v.label: v.model.parameters_for(sizing_levels(v.model, table)) for v in variants}
     everyone = {name: p for parameters in declared.values() for name, p in parameters.items()}
     _check_names(options, everyone, f"in {listed(declared)}")
     for label, given in options.variant.items():

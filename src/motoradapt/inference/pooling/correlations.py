@@ -13,7 +13,7 @@ from scipy import special
 from motoradapt.base.arrays import Floats
 from motoradapt.base.tables import Row
 from motoradapt.inference.pooling.tables import NO_SPREAD, Summary
-from motoradapt.inference.statistics.contrasts import holm
+from motoradapt.inference.statistics.contrasts import holm_within
 
 CORRELATION_COLUMNS = ("model", "parameter", "covariate", "r", "lower", "upper", "p", "p_adjusted", "n", "note")
 
@@ -42,7 +42,7 @@ def correlation_table(summary: Summary, slope_of: Callable[[int, str], Row]) -> 
                 }
             )
     table = pd.DataFrame(rows, columns=CORRELATION_COLUMNS)
-    return table.assign(p_adjusted=table.groupby("covariate")["p"].transform(lambda p: holm(p.to_numpy(dtype=float))))
+    return table.assign(p_adjusted=holm_within(table["p"], table["covariate"]))
 
 
 def correlation(explained: Floats, residual: Floats, n: int) -> Row:

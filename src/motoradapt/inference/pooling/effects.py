@@ -13,7 +13,7 @@ from motoradapt.base.tables import Row
 from motoradapt.inference.pooling.grid import Grid
 from motoradapt.inference.pooling.moments import Quantity
 from motoradapt.inference.pooling.tables import Summary
-from motoradapt.inference.statistics.contrasts import holm
+from motoradapt.inference.statistics.contrasts import holm_within
 
 EFFECT_COLUMNS = (
     *("model", "parameter", "term", "contrast", "estimate", "lower", "upper"),
@@ -30,9 +30,8 @@ class Effects:
         fit = self.summary.fit
         rows = [{"parameter": name} | row for name, family in self._grid.families.items() for row in self._rows(family)]
         table = pd.DataFrame(rows).assign(model=fit.label).reindex(columns=EFFECT_COLUMNS)
-        nuisance = [str(name) for key in fit.nuisance for name in (key, key.base)]
-        tests = table["p"].mask(table["parameter"].isin(nuisance) | table["f"].isna())
-        return table.assign(p_adjusted=tests.groupby(table["term"]).transform(lambda p: holm(p.to_numpy(dtype=float))))
+        tests = table["p"].mask(table["parameter"].isin(self.summary.nuisance) | table["f"].isna())
+        return table.assign(p_adjusted=holm_within(tests, table["term"]))
 
     def slope(self, k: int, column: str) -> Row:
         """Of one parameter, at one level."""

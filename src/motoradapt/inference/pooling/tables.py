@@ -19,7 +19,7 @@ from motoradapt.inference.pooling.design import Design
 from motoradapt.inference.pooling.moments import FIRST_SLOPE, MEAN, VARIANCE, Moments, Quantity
 from motoradapt.inference.pooling.population import MEAN_PRIOR_SD
 from motoradapt.inference.pooling.scale import Link
-from motoradapt.inference.statistics.contrasts import holm
+from motoradapt.inference.statistics.contrasts import holm_within
 from motoradapt.inference.statistics.summary import describe
 
 POPULATION_COLUMNS = ("model", "parameter", "term", "estimate", "se", "lower", "upper", "p", "n", "flags")
@@ -63,6 +63,11 @@ class Summary:
     @cached_property
     def moments(self) -> Moments:
         return Moments(self.solution, covariance_of(self.solution, self.design))
+
+    @property
+    def nuisance(self) -> set[str]:
+        """The names under which nuisance parameters are tested. Those tests join no family."""
+        return {str(name) for key in self.fit.nuisance for name in (key, key.base)}
 
     def across_people(self) -> pd.DataFrame:
         """As `summary_table`, but of the population and not of people's estimates. `sem` is the mean's error."""
@@ -109,9 +114,7 @@ class Summary:
             rows, columns=["column", "parameter", "first", "second", "estimate", "lower", "upper", "p", "flags"]
         )
         table = table.rename(columns={"estimate": "difference", "flags": "note"}).assign(model=self.fit.label)
-        nuisance = {str(name) for key in self.fit.nuisance for name in (key, key.base)}
-        families = table["p"].mask(table["parameter"].isin(nuisance)).groupby(table["column"])
-        table["p_adjusted"] = families.transform(lambda p: holm(p.to_numpy(dtype=float)))
+        table["p_adjusted"] = holm_within(table["p"].mask(table["parameter"].isin(self.nuisance)), table["column"])
         return table[list(CONTRAST_COLUMNS)]
 
     def _terms(self, k: int) -> Iterator[Row]:

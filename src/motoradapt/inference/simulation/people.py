@@ -13,8 +13,8 @@ from motoradapt.base.options import Options
 from motoradapt.base.signatures import called_with
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.engine.columns import levels_in
 from motoradapt.engine.space import describe_constraint
+from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.simulation.options import SimulationOptions
 from motoradapt.inference.simulation.runs import Run, check_size, counterbalanced
 from motoradapt.inference.simulation.schedules import Schedule, ScheduleChoice, load_schedule
@@ -80,7 +80,7 @@ def simulate(chosen: SimulateArguments) -> Data:
     for key in keyed(chosen.set):
         if key.level is not None and key.name not in {**model.vary, **chosen.vary}:
             raise InputError(f"{key.name} does not vary, so there is no {key}. Add --vary {key.name}=phase.")
-    levels = {column: levels_in(rows, column) for column in model.sizing_columns}
+    levels = sizing_levels(model, rows)
     traced = trace_twice(model, levels, ["participant", *rows.columns])
     size = len(rows) * (1 if len(schedule.people) > 1 else len(ids))
     pieces = np.array_split(np.arange(len(ids)), min(-(-size * (len(traced.states) + 12) // _VALUES_AT_ONCE), len(ids)))

@@ -11,8 +11,8 @@ from motoradapt.base.errors import InputError, listed
 from motoradapt.data.paradigms import PARADIGMS
 from motoradapt.data.paradigms.paradigm import REPORTED, is_reported
 from motoradapt.data.trial_table import OPTIONAL_COLUMNS
-from motoradapt.engine.columns import levels_in
 from motoradapt.inference.fitting.forward import run_forward
+from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.simulation.crossings import cut_at_crossings
 from motoradapt.inference.simulation.schedules import Schedule
 from motoradapt.models.declaration import Model
@@ -39,7 +39,7 @@ class Run:
         model = self.model
         needed = [*model.sizing_columns, *model.vary.values(), *self.vary.values()]
         if all(column in table for column in model.sizing_columns):
-            needed += trace(model, {column: levels_in(table, column) for column in model.sizing_columns}).columns
+            needed += trace(model, sizing_levels(model, table)).columns
         for column in needed:
             if column in (*table, *OPTIONAL_COLUMNS):
                 continue

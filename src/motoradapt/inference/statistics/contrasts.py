@@ -11,14 +11,14 @@ from scipy import stats
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.errors import InputError, unknown
 from motoradapt.base.seeds import random_for
-from motoradapt.base.tables import Row
+from motoradapt.base.tables import Row, stacked
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.statistics.persons import by_person, matched, persons_of
 from motoradapt.models.keys import Key, level_name
 
 MOST_LEVELS = 12
 BIASED_IN_BASELINE = "rates from baseline alone are biased"
-PERMUTATIONS = 9999
+NO_TEST = dict.fromkeys(("difference", "lower", "upper", "p", "p_adjusted", "effect_size"), np.nan)
 _MOST_LEVELS_UNASKED = 5
 _FEWEST = 3
 _MOST_IN_DOUBT = 1 / 3
@@ -27,12 +27,12 @@ _MOST_IN_DOUBT = 1 / 3
 
 def permutations_for(people: int) -> int:
     """Fewer in very large samples, where each is slow."""
-    return PERMUTATIONS if people <= 500 else 999
+    return 9999 if people <= 500 else 999
 
 
 def contrast_columns(fits: Sequence[Fit], asked: Sequence[str]) -> list[str]:
     """The columns asked for or else, if they have few levels, `group` and those that parameters vary by."""
-    study = fits[0].study.individuals or fits[0].study
+    study = fits[0].study.unaveraged
     within = [column for fit in fits for column in fit.variant.varying.values()]
     if not asked:
         candidates = dict.fromkeys((["group"] if "group" in study.people else []) + within)
@@ -66,9 +66,8 @@ def contrast_table(fits: Sequence[Fit], columns: Sequence[str], seed: int) -> pd
                 for pair in pairs
             )
             if pairs:
-                is_nuisance = np.array([pair.key in fit.nuisance for pair in pairs])
-                families.append(family.assign(p_adjusted=holm(family["p"].mask(is_nuisance).to_numpy())))
-    return pd.concat(families, ignore_index=True) if families else pd.DataFrame()
+                families.append(adjusted(family, fit, [pair.key for pair in pairs]))
+    return stacked(families)
 
 
 class _Sample(NamedTuple):
@@ -81,7 +80,6 @@ class _Sample(NamedTuple):
     @classmethod
     def of(cls, fit: Fit, keys: list[Key], people: Bools) -> "_Sample":
         """Each person has at most one of the `keys`."""
-
         values, persons = np.fmax.reduce([fit.values[key] for key in keys]), persons_of(fit.study)
 
         def count(marks: dict[Key, Bools]) -> int:
@@ -160,8 +158,7 @@ def _within(fit: Fit, column: str) -> Iterator[_Pair]:
 
 
 def _untested(first: Floats, second: Floats, paired: bool) -> Row:
-    blanks = dict.fromkeys(("difference", "lower", "upper", "p", "p_adjusted", "effect_size"), np.nan)
-    return {"paired": paired, "n_first": len(first), "n_second": len(second), **blanks, "note": ""}
+    return {"paired": paired, "n_first": len(first), "n_second": len(second), **NO_TEST, "note": ""}
 
 
 def contrast(first: Floats, second: Floats, paired: bool, random: np.random.Generator) -> Row:
@@ -202,10 +199,20 @@ def _absolute_t(*samples: Floats, axis: int) -> Floats:
         return np.asarray(np.abs(difference) / np.sqrt(variance))
 
 
+def adjusted(family: pd.DataFrame, fit: Fit, keys: Sequence[Key]) -> pd.DataFrame:
+    """A family of tests, one for each of `keys`, with the p values adjusted over those of learning."""
+    is_nuisance = np.array([key in fit.nuisance for key in keys])
+    return family.assign(p_adjusted=holm(family["p"].mask(is_nuisance).to_numpy()))
+
+
+def holm_within(p: pd.Series, families: pd.Series) -> pd.Series:
+    return p.groupby(families).transform(lambda own: holm(own.to_numpy(dtype=float)))
+
+
 def holm(p: Floats) -> Floats:
     """Holm's adjustment. NaN marks a test that was not made."""
     made = np.count_nonzero(~np.isnan(p))
     order = np.argsort(p)[:made]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(made, 0, -1)), 1)
-    return adjusted
+    found = np.full(len(p), np.nan)
+    found[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(made, 0, -1)), 1)
+    return found

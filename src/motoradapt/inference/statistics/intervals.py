@@ -161,7 +161,6 @@ def interval_table(fit: Fit, part: Part, found: Arrays, count: int) -> pd.DataFr
     problem, space = part.problem, part.problem.space
     people, size, n_derived = len(part.people), space.size, len(problem.derived)
     limits = problem.limits()
-    is_eigenvalue = np.array([quantity.kind == "mode" for quantity in problem.derived], dtype=bool)
     lowest = np.hstack([limits.lower, np.full((people, n_derived), -np.inf)])
     highest = np.hstack([limits.upper, np.full((people, n_derived), np.inf)])
     lower, upper = np.maximum(found["ends"][..., 0], lowest), np.minimum(found["ends"][..., 1], highest)
@@ -174,8 +173,8 @@ def interval_table(fit: Fit, part: Part, found: Arrays, count: int) -> pd.DataFr
         lower, upper = np.where(unknown, lowest, lower), np.where(unknown, highest, upper)
     is_open = np.stack([lower <= lowest, upper >= highest], axis=-1) | found.get("is_open", False)
     # Rates on their bounds give a mode that never settles, and full learning or none.
-    is_open[:, size:, 1] |= upper[:, size:] >= 1 - np.where(is_eigenvalue, 1e-9, 1e-4)
-    is_open[:, size:, 0] |= ~is_eigenvalue & (np.abs(lower[:, size:]) <= 1e-4)
+    is_open[:, size:, 1] |= upper[:, size:] >= 1 - np.where(part.is_mode, 1e-9, 1e-4)
+    is_open[:, size:, 0] |= ~part.is_mode & (np.abs(lower[:, size:]) <= 1e-4)
 
     def reported(values: Floats) -> Floats:
         derived = [quantity.reported(values[:, size + i]) for i, quantity in enumerate(problem.derived)]

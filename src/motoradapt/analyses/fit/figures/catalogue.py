@@ -29,7 +29,7 @@ def _has_states(view: View, label: str) -> bool:
 
 
 def _turned(view: View) -> str:
-    sign = (view.study.individuals or view.study).upward
+    sign = view.study.unaveraged.upward
     return " Responses to a negative perturbation are turned upward." if (sign < 0).any() else ""
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.fit.findings import MOST_CHECKED
+from motoradapt.analyses.fit.findings import MOST_CHECKED, evenly
 from motoradapt.analyses.fit.record import Record
 from motoradapt.analyses.quantities import in_order, response_unit, with_unit
 from motoradapt.base.arrays import Floats, Ints
@@ -82,7 +82,7 @@ class View:
     @cached_property
     def people(self) -> Ints:
         count = len(self._chosen)
-        return self._chosen[np.linspace(0, count - 1, min(count, self.most or count)).round().astype(np.int64)]
+        return self._chosen[evenly(count, self.most or count)]
 
     def sample(self, most: int = MOST_CHECKED) -> "View":
         return replace(self, most=most)

@@ -26,7 +26,7 @@ _Sentences = Iterator[Rich | str]
 
 def results_paragraph(result: "Result") -> Rich:
     findings = result.findings
-    fit = next(fit for fit in findings.fits if fit.label == findings.best.label)
+    fit = findings.fit(findings.best.label)
     ordered = sorted(result.statistics, key=lambda each: each.section == "Fit checks")
     of_models = [text for each in ordered if each.section == "Comparison" for text in each.results()]
     others = [text for each in ordered if each.section != "Comparison" for text in each.results()]

@@ -34,7 +34,7 @@ def printed_tables(result: "Result") -> dict[str, Table]:
 
 def symbol_in(findings: Findings, model: str, name: str) -> Rich:
     """A level that is a bare number is given its column, as in b (hit = 1)."""
-    varying = next(fit.variant.varying for fit in findings.fits if fit.label == model)
+    varying = findings.fit(model).variant.varying
     columns = {varying[base]} if (base := Key.parse(name).name) in varying else set(varying.values())
     return symbol(name, columns.pop() if len(columns) == 1 else "")
 
@@ -45,8 +45,7 @@ def _meaning(findings: Findings, model: str, name: str) -> str:
         return "plateau, as a multiple of the clamp" if is_clamp else "share of the perturbation learned in the end"
     if name.startswith("time_constant"):
         return f"time constant{' in the clamp' if name.endswith(IN_CLAMP) else ''}, in {findings.study.data.step}s"
-    declared = next(fit.declared for fit in findings.fits if fit.label == model)
-    return next((p.meaning for key, p in declared.items() if key.name == name), "")
+    return next((p.meaning for key, p in findings.fit(model).declared.items() if key.name == name), "")
 
 
 def by_parameter(findings: Findings, table: pd.DataFrame, caption: Iterable[Rich | str], folded: bool = False) -> Table:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from motoradapt.analyses.fit.findings import MOST_CHECKED
+from motoradapt.analyses.fit.findings import MOST_CHECKED, evenly
 from motoradapt.analyses.fit.statistic import Statistic
 from motoradapt.base.workers import Workers
 from motoradapt.inference.fitting.estimates import Fit
@@ -24,7 +24,7 @@ class FitChecks(Statistic):
     def _checks_of(self, fit: Fit) -> list[Checks]:
         """Of the response, and then of each further output."""
         if fit.label not in self._done:
-            people, seed = self.findings.sample(MOST_CHECKED), self.findings.options.seed
+            people, seed = evenly(len(fit.study.participants), MOST_CHECKED), self.findings.options.seed
             self._done[fit.label] = [check_fit(fit, people, seed, name) for name in (None, *fit.study.outputs)]
         return self._done[fit.label]
 
@@ -34,7 +34,7 @@ class FitChecks(Statistic):
 
     @property
     def _of_best(self) -> list[Checks]:
-        return self._checks_of(self.findings.fits[self.findings.separate.index(self.findings.best)])
+        return self._checks_of(self.findings.fit(self.findings.best.label))
 
     def warnings(self) -> list[str]:
         return [sentence for checks in self._of_best for sentence in checks.advice]

@@ -32,5 +32,5 @@ class Pairwise(Statistic):
     def methods(self) -> Iterator[str]:
         if not self.table.empty:
             yield "AIC differences were tested by paired t tests, and their normality by Shapiro–Wilk tests."
-            if any(fit.variant.model.simulation for fit in self.findings.fits):
+            if self.findings.simulated:
                 yield "The standard errors of those t tests included the Monte Carlo error."

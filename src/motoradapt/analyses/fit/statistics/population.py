@@ -9,6 +9,7 @@ from motoradapt.analyses.fit.findings import Findings
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.paper.tables import population_table
 from motoradapt.analyses.fit.statistic import Statistic
+from motoradapt.analyses.fit.wording import MOST_COLUMNS
 from motoradapt.base.arrays import Floats
 from motoradapt.base.numbers import counted, short
 from motoradapt.base.tables import stacked
@@ -23,8 +24,6 @@ _POOLED = (
     "to put into a t test, so differences are tested in the population model."
 )
 _SHARED = "Some parameters have one value for everyone, or for each group, and all were fitted jointly."
-_MOST_GROUPS = 4
-"""More columns than this do not fit a terminal."""
 
 
 class Population(Statistic):
@@ -102,7 +101,7 @@ def _brief_population(label: str, rows: pd.DataFrame) -> Iterator[Table]:
     if rows.empty:
         return
     groups = rows.loc[rows["term"].str.startswith("mean["), "term"].unique()
-    terms = list(groups) if 1 < len(groups) <= _MOST_GROUPS else ["mean", "sd"]
+    terms = list(groups) if 1 < len(groups) <= MOST_COLUMNS else ["mean", "sd"]
     cells = rows.assign(cell=[*map(_with_interval, rows["estimate"], rows["lower"], rows["upper"])])
     table = cells.pivot(index="parameter", columns="term", values="cell").loc[rows["parameter"].unique(), terms]
     yield Table(table.rename_axis(columns=None).reset_index(), f"Population of {label}, with 95% intervals")
