@@ -23,7 +23,7 @@ def test_packages_import_only_from_those_above_them_on_the_architecture_page():
 
 def test_the_command_line_starts_without_heavy_libraries():
     script = (
-        "import sys, motoradapt.cli as cli; cli.build_parser(); print(*{'numpy', 'pandas', 'rich'} & set(sys.modules))"
+        "import sys, motoradapt.cli as cli; cli.parse(['demo']); print(*{'numpy', 'pandas', 'rich'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
 

@@ -12,7 +12,7 @@ from examples import BLOCK
 import motoradapt as ma
 from motoradapt.cli import main
 from motoradapt.cli.commands import COMMANDS
-from motoradapt.cli.parser import build_parser
+from motoradapt.cli.parser import parse
 from motoradapt.models.builtin import MODELS
 
 ROOT = Path(__file__).parent.parent
@@ -87,7 +87,7 @@ def test_commands_that_are_shown_but_not_run_can_be_parsed():
     scripts = [body for text in PAGES.values() for language, _, body in BLOCK.findall(text) if language == "sh"]
     lines = re.findall(r"^motoradapt (.*)", "".join(scripts).replace("\\\n", ""), re.MULTILINE)
     lines += [f"{name} {line}" for name, command in COMMANDS.items() for line in command.examples.values()]
-    assert {build_parser().parse_args(shlex.split(line, comments=True)).command for line in lines} > {"fit", "convert"}
+    assert {parse(shlex.split(line, comments=True))["command"] for line in lines} > {"fit", "convert"}
 
 
 @pytest.mark.parametrize("name", ["fit", "convert", "savings"])

@@ -10,7 +10,7 @@ from typing import NoReturn
 from motoradapt.base.errors import InputError
 from motoradapt.base.spelling import IN_SHELL
 from motoradapt.cli.commands import COMMANDS
-from motoradapt.cli.parser import build_parser
+from motoradapt.cli.parser import parse
 from motoradapt.cli.terminal import allow_any_text, complain
 
 REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     allow_any_text()
     outside = IN_SHELL.set(True)
     try:
-        given = vars(build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"]))
+        given = parse((sys.argv[1:] if argv is None else argv) or ["--help"])
         function = pkgutil.resolve_name(f"motoradapt.cli.{COMMANDS[given.pop('command')].function}")
         return int(function(**{name: value for name, value in given.items() if value is not None}))
     except InputError as error:

@@ -57,7 +57,7 @@ def _plot(subject: str) -> Arguments:
     return {"--plot": {"metavar": "FILE", "type": Path, "help": f"Draw {subject}, as .svg, .pdf or .png."}}
 
 
-_FILES = {"files": {"metavar": "FILE", "nargs": "+", "help": "Data files."}}
+_FILES = {"files": {"metavar": "FILE", "nargs": "+", "help": "Data files: text, Excel, MATLAB, R or Parquet."}}
 _MODELS = {
     "--model": {
         "metavar": "NAME",
@@ -103,7 +103,7 @@ COMMANDS = {
         "FILE... --out DIR [options]",
         _FILES | _out("DIR", "The results folder.") | _MODELS | _NO_REPORT,
         _FITTING | {"statistics": FitOptions, "reading": ReadOptions},
-        common=("--out", "--model", *_COMMON_READING, "--intervals", "--pool", "--group-mean"),
+        common=("files", "--out", "--model", *_COMMON_READING, "--intervals", "--pool", "--group-mean"),
         examples={
             "Fit single-state and two-rate to each person, and compare them": "trials.csv --out results",
             "Say which trials are clamps, and fit a population of two-rate learners": (
@@ -117,7 +117,7 @@ COMMANDS = {
         "FILE... --out TIDY.csv [options]",
         _FILES | _out("TIDY.csv", "The trial table to write.") | _plot("what was understood"),
         {"reading": ReadOptions},
-        common=("--out", "--plot", *_COMMON_READING, "--derive", "--join"),
+        common=("files", "--out", "--plot", *_COMMON_READING, "--derive", "--join"),
         examples={
             "See what is understood": "reaches.xlsx --out tidy.csv --plot understood.png",
             "Name the responses, and take a blank rotation for a clamp": (
@@ -155,7 +155,7 @@ COMMANDS = {
     "plot": Command(
         "plot:run",
         "Draw a figure for a paper from a results folder, without fitting again.",
-        "RESULTS --kind KIND --width 85mm --out FIGURE.pdf [options]",
+        "RESULTS [--kind KIND] [--width 85mm] --out FIGURE.pdf [options]",
         _RESULTS | _FIGURE | _out("FIGURE.pdf", "The figure to write, as .pdf, .svg or .png."),
         {"what to show": ViewOptions, "size and type": SheetOptions},
     ),
@@ -187,7 +187,7 @@ COMMANDS = {
         "FILE... --out DIR [options]",
         _FILES | _out("DIR", "The results folder.") | _MODELS | _NO_REPORT,
         _FITTING | {"measures": SavingsOptions, "reading": ReadOptions},
-        common=("--out", "--model", "--no-models", "--exposures", "--window", "--early"),
+        common=("files", "--out", "--model", "--no-models", "--exposures", "--window", "--early"),
         examples={
             "Measure savings, and see how much of it four models explain": "trials.csv --out savings",
             "Compare the first and third exposures, without models": (

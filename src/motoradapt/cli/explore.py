@@ -15,6 +15,7 @@ def run(
     result = load(results, [*filter(names_code, models or [])]) if results else None
     page = explore(result, model=models, **options)
     page.save(out, overwrite=overwrite)
-    say(page)
+    for note in page.notes:
+        say(note)
     say(f"Wrote {out}. Open it in a browser.")
     return 0

@@ -4,6 +4,8 @@ import argparse
 import re
 import shutil
 import textwrap
+from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from motoradapt.base.errors import InputError
@@ -70,6 +72,28 @@ def _groups(command: Command) -> dict[str, Arguments]:
             valued = {"action": "append" if declared.repeats else _Once, "metavar": declared.form}
             groups[title][flag] = {"help": declared.help.replace("%", "%%"), **(valued if declared.form else switch)}
     return groups
+
+
+def parse(words: Sequence[str]) -> dict[str, Any]:
+    """The command and its arguments. By itself, argparse only lists the words that are left over."""
+    given, left_over = build_parser().parse_known_args(words)
+    if left_over:
+        raise InputError(f"{_why_left_over(left_over[0], given.command)} See 'motoradapt {given.command} --help'.")
+    return vars(given)
+
+
+def _why_left_over(word: str, command: str) -> str:
+    if not re.match(r"-+[^\W\d]", word):
+        return (
+            f"'{word}' belongs to no option. Name all files together, repeat an option for each of its values, "
+            "and put double quotes around a value that has spaces."
+        )
+    flag = word.partition("=")[0]
+    flags = [name for group in _groups(COMMANDS[command]).values() for name in group if name.startswith("-")]
+    if flag in flags:
+        return f"{flag} must come after '{command}'."
+    close = get_close_matches(flag, flags, n=1, cutoff=0.75)
+    return f"'{command}' has no option {flag}." + (f" Did you mean {close[0]}?" if close else "")
 
 
 def build_parser() -> argparse.ArgumentParser:

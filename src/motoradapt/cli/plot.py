@@ -41,7 +41,8 @@ def run(results: Path, out: Path, overwrite: bool, kind: str | None = None, inde
     if view.unit is None and any(text.get_text().endswith("(°)") for text in shown_text(figure)):
         say("The schedule looks like a rotation's, so the axes say degrees. --unit changes that.")
     if len(pictures) > 1:
-        say(f"This is the figure at --index {index}, of 0 to {len(pictures) - 1}. --model also chooses among them.")
+        following = (index + 1) % len(pictures)
+        say(f"There are {len(pictures)} figures of this kind. For another, give --index {following}.")
     if any("missing from" in str(each.message) for each in raised):
         say("! The font lacks some of the letters. Name one that has them with --font.")
     if found:

@@ -33,6 +33,11 @@ class Explorer:
     def html(self) -> str:
         return page_text(self.title, [Section("", self.blocks)])
 
+    @property
+    def notes(self) -> list[str]:
+        """What the page leaves out."""
+        return [str(block.text) for block in self.blocks if isinstance(block, Text)]
+
     def save(self, path: FilePath, *, overwrite: bool = False) -> Path:
         """Write the page, and return its path. A file that is not an earlier page is replaced only with `overwrite`."""
         if (path := Path(path)).suffix.lower() not in (".html", ".htm"):
@@ -42,7 +47,7 @@ class Explorer:
         return path
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.title}.", *(str(block.text) for block in self.blocks if isinstance(block, Text))])
+        return "\n".join([f"{self.title}.", *self.notes])
 
     def _repr_html_(self) -> str:
         """In a frame, so that the page and the notebook leave each other's styles alone."""
