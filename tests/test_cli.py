@@ -1,6 +1,8 @@
-"""What the command says of words that it cannot place."""
+"""What the command says of words that it cannot place, and how it lays out what it prints."""
 
 import pytest
+
+from motoradapt.data.paradigms import PARADIGMS
 
 
 @pytest.mark.parametrize(
@@ -20,3 +22,10 @@ def test_a_word_that_is_left_over_is_explained(command, words, said):
     assert status == 2
     assert said in printed
     assert printed.endswith("See 'motoradapt fit --help'.\n")
+
+
+def test_the_list_of_paradigms_keeps_its_columns_in_a_narrow_terminal(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    lines = command("paradigms")[1].split("\n\n")[0].splitlines()
+    assert max(map(len, lines)) <= 80
+    assert [line.split()[0] for line in lines if not line.startswith(" ")] == list(PARADIGMS)

@@ -61,7 +61,8 @@ def _section(report, title):
 
 
 def on_page_content(html, **_):
-    """On a phone, a cell of prose must not shrink to a word a line, and no line may break at an option's hyphens."""
+    """On a phone, a cell of prose must not shrink to a word a line. No line may break in an option or in short code."""
+    html = re.sub(r"(?<!<pre>)<code>(?=[^<]{1,20}</code>)", '<code class="short">', html)
     html = re.sub(r"<td>(?=(?:(?!</td>).){80})", '<td class="prose">', html)
     return re.sub(r"(<[^>]*>)|--[a-z][\w-]*", lambda match: match[1] or f'<span class="flag">{match[0]}</span>', html)
 

@@ -22,6 +22,7 @@ def commands() -> str:
     described: dict[object, str] = {}
     for name, command in COMMANDS.items():
         lines += ["", f"## {name}", "", command.summary, "", f"```text\nmotoradapt {name} {command.usage}\n```", ""]
+        lines += [f"{aim}:\n\n```sh\nmotoradapt {name} {line}\n```\n" for aim, line in command.examples.items()]
         lines += [_entry(flag, each.get("metavar", ""), each["help"]) for flag, each in command.arguments.items()]
         lines += _options(name, command, described)
     return "\n".join(lines)
@@ -58,5 +59,6 @@ def python() -> str:
 
 def _directive(public: object) -> str:
     name = public.__name__
-    options = {"members": _MEMBERS.get(name, False), "merge_init_into_class": name in _BUILT_BY_USERS}
+    members = _MEMBERS.get(name, False)
+    options = {"members": members, "inherited_members": members, "merge_init_into_class": name in _BUILT_BY_USERS}
     return f"::: {public.__module__}.{name}\n    options: {json.dumps(options)}"

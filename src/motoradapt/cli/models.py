@@ -1,7 +1,6 @@
 """motoradapt models"""
 
 import math
-import shutil
 import textwrap
 from collections.abc import Iterator
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from motoradapt.base.converters import Given
 from motoradapt.base.errors import InputError
-from motoradapt.cli.terminal import say
+from motoradapt.cli.terminal import say, wrapped
 from motoradapt.engine.space import describe_constraint
 from motoradapt.inference.simulation.catalogue import CAVEAT, catalogue, percent
 from motoradapt.inference.simulation.effects import EFFECTS, LEVELS, THRESHOLD, effect_sizes
@@ -30,11 +29,6 @@ def run(name: str | None = None, **given: Given) -> int:
     return 0
 
 
-def _wrapped(text: str, indent: int = 0) -> str:
-    width = min(max(shutil.get_terminal_size().columns, 60), 120)
-    return textwrap.fill(text, width, initial_indent=" " * indent, subsequent_indent=" " * indent)
-
-
 def _aligned(rows: list[list[str]]) -> Iterator[str]:
     widths = pd.DataFrame(rows).map(len).max()
     return ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -43,17 +37,17 @@ def _aligned(rows: list[list[str]]) -> Iterator[str]:
 def _everything() -> Iterator[str]:
     for row in catalogue().to_dict("records"):
         yield row["model"]
-        yield _wrapped(row["description"], 4)
-        yield _wrapped(f"Effects: {row['effects'] or 'none'}.", 4)
+        yield wrapped(row["description"], "    ")
+        yield wrapped(f"Effects: {row['effects'] or 'none'}.", "    ")
     yield ""
-    yield _wrapped(f"{CAVEAT} 'motoradapt models NAME' defines the effects, and shows equations and parameters.")
+    yield wrapped(f"{CAVEAT} 'motoradapt models NAME' defines the effects, and shows equations and parameters.")
 
 
 def _one(model: Model, options: ModelOptions) -> Iterator[str]:
     levels = {column: LEVELS.get(column) or (options.at.get(column, 1.0),) for column in model.sizing_columns}
     traced = trace(model, levels)
     yield model.name
-    yield from (_wrapped(text) for text in (model.description, model.source and f"Source: {model.source}.") if text)
+    yield from (wrapped(text) for text in (model.description, model.source and f"Source: {model.source}.") if text)
     example = "".join(f"; here with {len(values)} value(s) of {column}" for column, values in levels.items())
     yield f"\nEquations (a prime marks the next trial{example})"
     yield from (f"  {line}".rstrip() for line in equations(traced))
@@ -61,7 +55,7 @@ def _one(model: Model, options: ModelOptions) -> Iterator[str]:
     rows = [_parameter(model, p, options) for p in traced.parameters.values()]
     yield from _aligned([["name", "value", "bounds", "meaning"], *rows])
     if model.constraints:
-        yield _wrapped(f"Fits keep {', '.join(map(describe_constraint, model.constraints))}.", 2)
+        yield wrapped(f"Fits keep {', '.join(map(describe_constraint, model.constraints))}.", "  ")
 
     unset = [f"--set {n}=VALUE" for n, p in traced.parameters.items() if p.default is None and n not in options.set]
     supplied = (*LEVELS, *options.at, "phase", "trial", "perturbation", "feedback", "clamp_error")
@@ -75,12 +69,12 @@ def _one(model: Model, options: ModelOptions) -> Iterator[str]:
         size = sizes[effect.name]
         verdict = "not measurable" if math.isnan(size) else f"{'yes' if size > THRESHOLD else 'no'}, {percent(size)}"
         yield f"  {effect.name}: {verdict}"
-        yield _wrapped(effect.meaning, 6)
+        yield wrapped(effect.meaning, "      ")
     yield "\nClosed form"
     try:
         yield textwrap.indent(repr(linear_system(model, options.set, options.at)), "  ")
     except InputError as refusal:
-        yield _wrapped(str(refusal), 2)
+        yield wrapped(str(refusal), "  ")
 
 
 def _parameter(model: Model, parameter: Parameter, options: ModelOptions) -> list[str]:

@@ -1,6 +1,6 @@
 """motoradapt paradigms"""
 
-from motoradapt.cli.terminal import say
+from motoradapt.cli.terminal import say, wrapped
 from motoradapt.data.paradigms import PARADIGMS, load_paradigm, to_toml
 
 
@@ -10,6 +10,6 @@ def run(name: str | None = None) -> int:
         return 0
     width = max(map(len, PARADIGMS))
     for paradigm in PARADIGMS.values():
-        say(f"{paradigm.name:{width}}  {paradigm.description}")
+        say(wrapped(paradigm.description, paradigm.name.ljust(width + 2)))
     say("\n'motoradapt paradigms NAME' prints one as TOML, to save and edit.")
     return 0

@@ -2,14 +2,13 @@
 
 import argparse
 import re
-import shutil
-import textwrap
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from motoradapt.base.errors import InputError
 from motoradapt.cli.commands import COMMANDS, Arguments, Command
+from motoradapt.cli.terminal import wrapped
 from motoradapt.version import __version__
 
 
@@ -39,7 +38,7 @@ class _ShortHelp(argparse.Action):
         command: Command = self.const
         groups = _groups(command)
         examples = [f"  {purpose}:\n    {parser.prog} {line}" for purpose, line in command.examples.items()]
-        opening = "\n".join([_wrapped(command.summary), "", "examples:", *examples])
+        opening = "\n".join([wrapped(command.summary), "", "examples:", *examples])
         short = _Parser(
             usage=parser.usage,
             description=opening,
@@ -53,13 +52,8 @@ class _ShortHelp(argparse.Action):
         print(f"{short.format_help()}\nother options, which '{parser.prog} --help-all' describes:")
         for title, group in groups.items():
             others = [name for name in group if name.startswith("-") and name not in command.common]
-            print(_wrapped(" ".join(others), f"  {title}:".ljust(14)))
+            print(wrapped(" ".join(others), f"  {title}:".ljust(14)))
         parser.exit()
-
-
-def _wrapped(text: str, lead: str = "") -> str:
-    width = max(shutil.get_terminal_size().columns - 2, 40)
-    return textwrap.fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False)
 
 
 def _groups(command: Command) -> dict[str, Arguments]:

@@ -2,7 +2,9 @@
 
 import codecs
 import io
+import shutil
 import sys
+import textwrap
 
 from motoradapt.base.text import printable
 
@@ -25,6 +27,12 @@ def allow_any_text() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=_IN_ASCII)
+
+
+def wrapped(text: str, lead: str = "") -> str:
+    """As wide as the terminal, with later lines indented as far as the `lead`. Names are not split at hyphens."""
+    width = min(max(shutil.get_terminal_size().columns - 2, 58), 118)
+    return textwrap.fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False)
 
 
 def say(text: object) -> None:
