@@ -61,10 +61,15 @@ def _section(report, title):
 
 
 def on_page_content(html, **_):
-    """On a phone, a cell of prose must not shrink to a word a line. No line may break in an option or in short code."""
+    """On a phone, a cell of prose must not shrink to a word a line. Options and short code are marked to stay whole."""
     html = re.sub(r"(?<!<pre>)<code>(?=[^<]{1,20}</code>)", '<code class="short">', html)
-    html = re.sub(r"<td>(?=(?:(?!</td>).){80})", '<td class="prose">', html)
+    html = re.sub(r"<td>(.*?)</td>", _cell, html)
     return re.sub(r"(<[^>]*>)|--[a-z][\w-]*", lambda match: match[1] or f'<span class="flag">{match[0]}</span>', html)
+
+
+def _cell(match):
+    is_prose = len(re.sub(r"<[^>]*>", "", match[1])) > 60
+    return f'<td class="prose">{match[1]}</td>' if is_prose else match[0]
 
 
 def on_post_build(config):

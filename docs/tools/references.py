@@ -21,7 +21,7 @@ def commands() -> str:
     lines += [f"| [`{name}`](#{name}) | {command.summary} |" for name, command in COMMANDS.items()]
     described: dict[object, str] = {}
     for name, command in COMMANDS.items():
-        lines += ["", f"## {name}", "", command.summary, "", f"```text\nmotoradapt {name} {command.usage}\n```", ""]
+        lines += ["", f"## {name}", "", command.summary, "", f"```sh\nmotoradapt {name} {command.usage}\n```", ""]
         lines += [f"{aim}:\n\n```sh\nmotoradapt {name} {line}\n```\n" for aim, line in command.examples.items()]
         lines += [_entry(flag, each.get("metavar", ""), each["help"]) for flag, each in command.arguments.items()]
         lines += _options(name, command, described)
