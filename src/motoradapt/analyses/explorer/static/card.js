@@ -128,7 +128,7 @@ class Card {
     const text = (this.options.value = asOptions(this.flag, model, this.start, this.values));
     const advice = [
       `${lead}Add them to: `,
-      html("code", {}, model.commands[this.flag][0]),
+      html("code", {}, ...unbrokenWords(model.commands[this.flag][0])),
       this.start.sliders.some(({ written }) => !written) && " The targets' offsets stay as the fit finds them.",
       this.flag === "set" &&
         this.start.layout.varying.length > 0 &&

@@ -15,6 +15,8 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const labelled = (text, control) => html("label", { class: "field" }, html("span", {}, text), control);
 const button = (text, click) => html("button", { type: "button", click }, text);
+/** A line would otherwise break between an option's hyphens and its name. */
+const unbrokenWords = (text) => text.split(/( )/).map((part) => (part === " " ? part : html("span", {}, part)));
 const withMinus = (text) => String(text).replace(/^-/, "−");
 
 /** A menu of `{ name, section, value }`, which calls `choose` with the value. */
