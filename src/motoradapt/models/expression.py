@@ -191,7 +191,9 @@ def total(terms: Iterable[Any]) -> Expr:
 
 
 def dot(left: Iterable[Any], right: Iterable[Any]) -> Expr:
-    return total(apply("mul", a, b) for a, b in zip(left, right, strict=True))
+    """The slopes of a model with many states are nearly all 0, so those are passed over before any work is done."""
+    pairs = zip(map(as_expr, left), map(as_expr, right), strict=True)
+    return total(apply("mul", a, b) for a, b in pairs if not (is_constant(a, 0) or is_constant(b, 0)))
 
 
 def _applying(op: str) -> Callable[..., Expr]:

@@ -66,7 +66,9 @@ def emit(
     n_outputs, positions = len(outputs or []), {c.symbol: i for i, c in enumerate(carried)}
 
     w = Writer(lanes, WIDTH if lanes % WIDEST else WIDEST)
-    even, odd, spare = (w.new(f"alloca [{n * lanes} x double], align 64") for n in (len(carried), len(carried), 1))
+    is_in_registers = len(carried) <= _MOST_IN_REGISTERS
+    sizes = len(carried) * (1 if is_in_registers else 2), len(carried) * is_in_registers, 1
+    even, odd, spare = (w.new(f"alloca [{n * lanes} x double], align 64") for n in sizes)
 
     def parts(*arrays: str) -> list[list[str]]:
         """Each vector's worth of lanes has its own instructions, which run while another's wait."""
@@ -95,10 +97,11 @@ def emit(
     for row, first in parts(table_row(0), even):
         _write(w, [(root, first, i) for i, root in enumerate(firsts)], slots, lambda n, row=row: w.load(row, slots[n]))  # type: ignore[misc]
     with w.loop("%n_trials") as trial:
-        buffers, is_in_registers = [even, odd], len(carried) <= _MOST_IN_REGISTERS
+        buffers = [even, odd]
         if not is_in_registers:
-            is_odd = w.new(f"trunc i64 {trial} to i1")
-            buffers = [w.new(f"select i1 {is_odd}, ptr {a}, ptr {b}") for a, b in ((odd, even), (even, odd))]
+            # Halves of one array. A choice between two arrays would be turned into a choice at every load.
+            parity = w.new(f"and i64 {trial}, 1")
+            buffers = [w.offset(even, half, len(carried) * lanes) for half in (parity, w.new(f"xor i64 {parity}, 1"))]
         given = w.offset("%inputs", trial, len(inputs))
         arrays = parts(table_row(trial), w.offset("%outputs", trial, n_outputs * lanes), *buffers)
         if if_blank:

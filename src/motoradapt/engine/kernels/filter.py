@@ -15,6 +15,9 @@ from motoradapt.models.calculus import jacobian
 from motoradapt.models.expression import Expr, Symbol, apply, as_expr, dot, is_constant, symbol, total, where
 from motoradapt.models.tracing import ERROR, FEEDBACK_IS_NORMAL, MOVEMENT, Trace
 
+_MOST_TABLED = 16
+"""With more states, a table of every pair's product of slopes takes longer to fill and read than it saves."""
+
 
 class FilterStep(NamedTuple):
     """One trial of the filter as expressions. `summed` has a pair for each output, as `Kernels.filter` does."""
@@ -116,7 +119,7 @@ def filter_of(
         rectified = dot([a * b for a, b in zip(first[n + 1 :], second[n + 1 :], strict=True)], line.noise.values())
         first, second = first[: n + 1], second[: n + 1]
         left, right = ([k for k in range(n, -1, -1) if not is_constant(own[k], 0)] for own in (first, second))
-        if len(left) * len(right) <= len(left) + len(right):
+        if n <= _MOST_TABLED and len(left) * len(right) <= len(left) + len(right):
             # Slopes mostly depend on settings alone, so their products cost nothing on a trial.
             found = total([added, *(first[j] * second[k] * joint[j][k] for j in left for k in right), rectified])
         else:
