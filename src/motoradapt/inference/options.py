@@ -90,8 +90,8 @@ class EstimationOptions(ParameterOptions, RunOptions):
     method: Literal["ml", "ls"] | None = choice(("ml", "ls"), "Maximum likelihood (default), or least squares.")
     variant: Variants = option(
         _variants,
-        "'LABEL=MODEL [fix|free|bounds|vary|noise VALUE]... [unordered]'",
-        "Also fit a named variant of a model, as in 'heavy=two-rate noise student'.",
+        '"LABEL=MODEL [fix|free|bounds|vary|noise VALUE]... [unordered]"',
+        'Also fit a named variant of a model, as in "heavy=two-rate noise student".',
         repeats=True,
     )
     preset: Literal["classic", "zarahn"] | None = choice(
@@ -106,7 +106,7 @@ class EstimationOptions(ParameterOptions, RunOptions):
         integer(20, 100_000), "N", "Runs on which a fit of COIN is scored (default: 200). Its search grows with them."
     )
     response_only: bool = switch("Fit the response alone, without any reported aim or other further output.")
-    plain_search: bool = switch("Search without shortcuts, as release 0.1.0 did. It takes twice as long.")
+    plain_search: bool = switch("Search without shortcuts, which is slower.")
     group_mean: bool = switch("Fit each group's mean curve, by least squares, instead of each participant.")
 
     @property

@@ -52,7 +52,7 @@ class ViewOptions(Options):
     )
     overlay: bool = switch("Put the groups' curves in one panel.")
     bin: int = option(integer(1), "N", "Average the curves over this many trials.", 1)
-    quantity: str | None = option(text, "NAME", "The responses' name on the axes, such as 'Hand angle'.")
+    quantity: str | None = option(text, "NAME", 'The name of the responses on the axes, such as "Hand angle".')
     unit: str | None = option(
         text, "UNIT", "Their unit, such as N (default: degrees, if the schedule is a rotation's)."
     )

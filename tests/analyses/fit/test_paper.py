@@ -71,7 +71,7 @@ def test_the_results_give_the_difference_that_is_there_and_claim_no_other(result
     expected = [row["difference"], 95, row["lower"], row["upper"], row["p_adjusted"]]
     np.testing.assert_allclose(numbers_in(told), expected, atol=6e-4)
     assert "estimate of a was" not in text and "was established for a (" in text
-    assert "No one block of trials was missed significantly" in text
+    assert "did not miss any block of trials significantly" in text
 
 
 @pytest.mark.parametrize(

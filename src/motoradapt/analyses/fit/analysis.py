@@ -1,7 +1,5 @@
 """Make every fit and refit that the options ask for."""
 
-
-
 from motoradapt.analyses.fit.findings import Findings
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.base.errors import InputError

@@ -129,7 +129,7 @@ def _search(every: list[Fit], seed: int) -> Iterator[str]:
     starts = and_list([str(problem.n_starts) for problem in problems]) + (
         " starts respectively" if fits[1:] else " starts"
     )
-    yield f"The search{whose} was damped Fisher scoring within bounds, from {starts} (seed {seed})."
+    yield f"The search{whose} was damped Fisher scoring within bounds, from up to {starts} (seed {seed})."
     if seeded := [fit.label for fit, problem in zip(fits, problems, strict=True) if problem.special_cases]:
         yield f"The starts of {and_list(seeded)} included the fits of nested models."
 

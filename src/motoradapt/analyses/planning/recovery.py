@@ -25,6 +25,7 @@ from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.variants import ModelChoice, requested_variants
 from motoradapt.inference.options import ParameterOptions
 from motoradapt.inference.pooling import Pooled, Shared, joint_comparison, pool, share
+from motoradapt.inference.statistics.comparison import excess_beyond_error
 
 DEFAULT_PEOPLE = 200
 SEPARATE, POOLED, SHARED = "separate", "pooled", "shared"
@@ -170,15 +171,20 @@ def accuracy(estimates: pd.DataFrame) -> pd.DataFrame:
 
 
 def _choices(fits: Sequence[Fit], together: Sequence[Pooled | Shared], criterion: str) -> Iterator[Row]:
-    """For one study, how many participants each model won, and whether it won the study. Ties are split."""
+    """For one study, how many participants each model won, and whether it won the study.
+
+    Ties are split, as are leads within Monte Carlo error.
+    """
     if len(fits) < 2:
         return
     values = np.column_stack([fit.table[criterion].to_numpy(dtype=float) for fit in fits])
-    values = values[np.isfinite(values).all(axis=1)]
+    errors = np.column_stack([fit.table.get(f"{criterion}_error", np.zeros(len(values))) for fit in fits])
+    is_fitted = np.isfinite(values).all(axis=1)
+    values, errors = values[is_fitted], errors[is_fitted]
     totals = values.sum(axis=0)
     if together:
         totals = joint_comparison(together)["bic" if criterion == "bic" else "aic"].to_numpy()
-    is_best = np.vstack([values, totals]) <= np.vstack([values, totals]).min(axis=1, keepdims=True) + 1e-6
+    is_best = excess_beyond_error(np.vstack([values, totals]), np.vstack([errors, errors.sum(axis=0)])) <= 1e-6
     wins = is_best / np.maximum(is_best.sum(axis=1, keepdims=True), 1)
     for fit, own in zip(fits, wins.T, strict=True):
         yield {"chosen": fit.label, "participants": own[:-1].sum(), "of": len(values), "studies": own[-1]}

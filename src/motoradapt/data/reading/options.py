@@ -152,7 +152,7 @@ class ReadOptions(Options):
         repeats=True,
     )
     wide: Names = option(
-        names, "COLUMNS", "The columns that each hold one person's responses, as in 'p*' or A,B.", repeats=True
+        names, "COLUMNS", 'The columns of responses, one for each person, as in "p*" or A,B.', repeats=True
     )
     trials_in: Literal["rows", "columns"] | None = choice(("rows", "columns"), "Which way the trials run in a matrix.")
     each_file: Literal["participant", "group", "session"] | None = choice(

@@ -11,6 +11,7 @@ from motoradapt.analyses.fit.figures import checks, parameters, posterior
 from motoradapt.analyses.fit.figures.clamp_sizes import FEWEST_SIZES, clamp_sizes_figure, people_by_clamp_size
 from motoradapt.analyses.fit.figures.contexts import contexts_figure
 from motoradapt.analyses.fit.figures.curves import curves_figure, states_figure
+from motoradapt.analyses.fit.figures.panels import panels_of
 from motoradapt.analyses.fit.figures.participants import participants_figure
 from motoradapt.analyses.fit.figures.pooling import shrinkage_figure
 from motoradapt.analyses.fit.figures.summary import summary_figure
@@ -201,6 +202,8 @@ def _innovations(view: View) -> Iterator[Picture]:
     caption = (
         "Innovations are one-step prediction errors, in SDs. They should be centred on 0, uncorrelated and normal."
     )
+    if len(panels_of(view.sample())) > 1:
+        caption += " The first panel shows only the most people who share a group and a schedule."
     yield Picture("innovations", partial(checks.innovations_figure, view.sample()), caption + view.sample().sampled)
 
 

@@ -43,7 +43,7 @@ class FitChecks(Statistic):
         misses = [miss for checks in self._of_best for miss in checks.misses]
         yield from (re.sub(r" -(?=\d)", " −", miss) for miss in misses)
         if not misses:
-            yield "No one block of trials was missed significantly, at the 1% level over all blocks."
+            yield "The expected curve did not miss any block of trials significantly (at the 1% level over all blocks)."
         summary = self._of_best[0].summary
         if self.findings.method == "ml" and summary["participants"]:
             yield marked(
@@ -54,8 +54,7 @@ class FitChecks(Statistic):
     def blocks(self) -> Iterator[Block]:
         advice = [sentence for checks in self.checked for sentence in checks.advice]
         yield Items(
-            advice
-            or ["No one block is missed significantly. In small groups that takes a large miss: see the figures."]
+            advice or ["No block is missed significantly. In small groups that takes a large miss: see the figures."]
         )
         caption = "The last two columns count participants with p < 0.05, which 1 in 20 reach by chance."
         yield Table(pd.DataFrame([checks.summary for checks in self.checked]), f"Standardised innovations. {caption}")
