@@ -35,6 +35,8 @@ from motoradapt.models.parameters import Role
 
 _OPTIMISM_WITHOUT_STATE_NOISE = 40.0
 """A poor curve then counts as noise, so that a step promises far less than is left to gain."""
+_CLEAR_GAIN, _ROUNDING = 1.0, 1e-6
+"""Where a model gains less over a nested one, its likelihood is too flat for shortcuts. The plain search follows."""
 NOISE_FLOOR = 1e-12
 """The least variance of the main noise, relative to its typical size: an exact fit has no finite likelihood."""
 
@@ -195,15 +197,22 @@ class Problem:
         """
         if isinstance(self.likelihood, Simulated):
             return self.likelihood.search(seed)[0]
-        drawn, reach = self.drawn_starts(seed, thoroughness)
-        known, seeding = [] if also_from is None else [also_from], UNPOLISHED if self.is_plain else None
+        known = [np.empty((len(self), 0, self.space.size)) if also_from is None else also_from]
+        seeding, nested = tolerances or (UNPOLISHED if self.is_plain else None), np.full(len(self), -np.inf)
         for case in self.special_cases if thoroughness >= 1 else ():
-            simpler = case.problem.search(seed, thoroughness, tolerances=tolerances or seeding).theta
-            known.append(np.einsum("pj,wij->pwi", simpler, case.matrices) + case.offsets)
-        points = np.concatenate([*known, drawn], axis=1)
-        reach = np.vstack([np.ones((points.shape[1] - len(reach), self.space.size)), reach])
+            simpler = case.problem.search(seed, thoroughness, tolerances=seeding)
+            known.append(np.einsum("pj,wij->pwi", simpler.theta, case.matrices) + case.offsets)
+            nested = np.maximum(nested, simpler.value)
+        points, is_usual = np.concatenate(known, axis=1), limits is None and penalty is None and tolerances is None
         limits = limits or self.limits()
-        optima = self.likelihood.maximise(points, reach, limits, self.typical, self._suited(tolerances), penalty)
+        optima = self._climbs(points, seed, thoroughness, limits, penalty, tolerances)
+        if is_usual and not self.is_plain and len(flat := np.flatnonzero(optima.value < nested + _CLEAR_GAIN)):
+            plain = replace(self, likelihood=self.likelihood.take(flat), special_cases=(), is_plain=True)
+            again = plain._climbs(points[flat], seed, thoroughness, plain.limits(), None, None)
+            is_higher = again.value > optima.value[flat] + _ROUNDING
+            for own, other in zip(optima[:3], again[:3], strict=True):
+                own[flat[is_higher]] = other[is_higher]
+            optima.evaluations[flat] += again.evaluations
         if (
             self.likelihood.is_rough
             and self.space.size
@@ -212,6 +221,19 @@ class Problem:
         ):
             return self.maximise_from(self._scattered(optima.theta, limits, seed), limits, penalty, tolerances)
         return optima
+
+    def _climbs(
+        self,
+        known: Floats,
+        seed: int,
+        thoroughness: float,
+        limits: Limits,
+        penalty: Floats | None,
+        tolerances: Tolerances | None,
+    ) -> Optima:
+        drawn, reach = self.drawn_starts(seed, thoroughness)
+        points, reach = np.concatenate([known, drawn], axis=1), np.vstack([np.ones(known.shape[1:]), reach])
+        return self.likelihood.maximise(points, reach, limits, self.typical, self._suited(tolerances), penalty)
 
     def _scattered(self, theta: Floats, limits: Limits, seed: int) -> Floats:
         # An optimum lies on the very edge of a jump, where differences mean nothing, so look a little to one side.

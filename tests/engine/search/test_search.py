@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from people import simulate_people
 from scipy import optimize
 from twins import two_rate_log_likelihood
 
@@ -136,6 +137,17 @@ def test_shortcuts_save_a_quarter_of_the_evaluations_and_lose_no_peak(method):
     quick, plain = problem.search(), replace(problem, is_plain=True).search()
     assert len(problem) == 40 and (quick.value > plain.value - 0.01).all() and quick.converged.all()
     assert quick.evaluations.sum() < 0.75 * plain.evaluations.sum()
+
+
+def test_shortcuts_lose_no_peak_where_a_second_rate_is_in_doubt():
+    """With shortcuts alone, nine of these weak learners lose up to 1.2."""
+    schedule = np.repeat([0.0, 30, -30, np.nan], [16, 44, 4, 16])
+    table = simulate_people(300, 80, schedule, unseen=3, lapses=0.02, b_fast=0.03, b_slow=0.005)[0]
+    quick, plain = (
+        ma.fit(table, "two-rate", sign="same", as_is=True, plain_search=is_plain, jobs=1).fits["log_likelihood"]
+        for is_plain in (False, True)
+    )
+    assert (quick > plain - 0.01).all()
 
 
 def test_a_peak_is_found_along_a_parameter_that_the_data_hardly_show():
