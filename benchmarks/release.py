@@ -1,6 +1,6 @@
 """Time a released version, in a process of its own that waits between requests.
 
-`MOTORADAPT_RELEASE` is the Python path that holds it, as after `pip install --target FOLDER motoradapt==0.1.0`.
+`MOTORADAPT_RELEASE` is the Python path that holds it, as after `pip install --target FOLDER` in a checkout of it.
 """
 
 import os

@@ -49,7 +49,7 @@ def release():
     with released() as old_fit:
         for label, data in _studies().items():
             cases, rounds = _cases(data), []
-            for _ in range(10):  # in turns, so that a busy moment favours nobody
+            for _ in range(40):  # in turns, so that a busy moment favours nobody
                 rounds.append([old_fit(data.table), *(_ours(own, repeats=2, preset=p) for own, p in cases.values())])
             old, *ours = np.min([[taken for taken, _ in each] for each in rounds], axis=0) / 32 * 1e3
             gain = rounds[0][1][1]["log_likelihood"] - rounds[0][0][1]["log_likelihood"]

@@ -68,6 +68,8 @@ class Problem:
 
     def take(self, people: Ints) -> "Problem":
         """The problem of these people, who may repeat."""
+        if np.array_equal(people, np.arange(len(self))):
+            return self
         cases = tuple(case._replace(problem=case.problem.take(people)) for case in self.special_cases)
         return replace(self, likelihood=self.likelihood.take(people), special_cases=cases)
 
