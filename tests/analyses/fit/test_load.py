@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import motoradapt as ma
+from motoradapt.reporting.lettering import faults
 
 STORED = Path(__file__).parents[2] / "stored"
 OWN = """
@@ -73,7 +74,16 @@ def test_stored_results_load_and_are_copied(folder, tmp_path):
         numbers = written.select_dtypes("number").dropna(axis=1, how="all")
         pd.testing.assert_frame_equal(getattr(loaded, name)[numbers.columns], numbers, check_dtype=False)
     again = ma.run(loaded.save(tmp_path / "deep/copy"))
-    assert again.fits["log_likelihood"].tolist() == pytest.approx(loaded.fits["log_likelihood"].tolist(), abs=1e-3)
+    # Another processor rounds COIN's particles differently, which amounts to another seed.
+    allowed = 1e-3 + 6 * loaded.fits.get("log_likelihood_error", 0)
+    assert ((again.fits["log_likelihood"] - loaded.fits["log_likelihood"]).abs() <= allowed).all()
+
+
+def test_stored_draws_open_and_give_the_stored_table():
+    loaded = ma.load(STORED / "format-2/0.2.0/posterior")
+    stated = loaded.posterior_population.set_index("term").loc["mean", "posterior_median"]
+    assert float(loaded.posterior.posterior["population_mean"].median()) == pytest.approx(stated, rel=1e-5)
+    assert faults(loaded.plot("posterior", width="85mm")) == []
 
 
 def test_a_users_model_runs_only_if_it_is_given_again(table, tmp_path):
