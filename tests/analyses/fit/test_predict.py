@@ -1,5 +1,6 @@
 """Fitted people in other experiments."""
 
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -69,8 +70,13 @@ def test_recorded_errors_in_other_units_are_predicted_as_they_were_fitted(table)
 
 @pytest.mark.parametrize("folder", sorted(path.parent for path in STORED.rglob("fits.csv")), ids=str)
 def test_stored_fits_predict_their_own_curves(folder):
+    """Another processor rounds COIN's runs differently, so its curve need only be within their Monte Carlo error."""
     loaded = ma.load(folder)
-    assert loaded.predict()["expected"].tolist() == pytest.approx(loaded.trials["expected"].tolist(), abs=1e-7)
+    misses, is_coin = (loaded.predict()["expected"] - loaded.trials["expected"]).abs(), loaded.trials["model"] == "coin"
+    assert (misses[~is_coin] < 1e-7).all()
+    if is_coin.any():
+        runs = tomllib.loads((folder / "analysis.toml").read_text())["fit"]["runs"]
+        assert (misses[is_coin] < loaded.trials["state[baseline]_sd"].max() / np.sqrt(runs)).all()
 
 
 def test_named_people_get_their_own_estimates_or_their_groups(result, table):

@@ -93,6 +93,7 @@ def test_it_is_saved_drawn_loaded_and_predicts(result, tmp_path):
     assert ma.compare(loaded)["aic_error"].tolist() == pytest.approx(result.comparison["aic_error"].tolist())
     assert ma.compare(loaded)["aic"].tolist() == pytest.approx(result.comparison["aic"].tolist())
     assert loaded.record.learning("coin") == list(TRUE) and "aic_error" in repr(loaded)
+    assert loaded.predict(model="coin")["expected"].tolist() == pytest.approx(trials["expected"].tolist(), abs=1e-7)
     assert len(loaded.predict("rebound", model="coin")) == 2 * 288
 
 
