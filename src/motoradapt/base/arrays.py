@@ -15,6 +15,11 @@ def ranges(firsts: Ints, chosen: Ints) -> tuple[Ints, Ints]:
     return np.repeat(firsts[chosen] - new_firsts[:-1], lengths) + np.arange(new_firsts[-1]), new_firsts
 
 
+def evenly(count: int, most: int) -> Ints:
+    """Up to `most` of `count` positions, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
 def run_starts(*columns: NDArray[np.generic]) -> Bools:
     """The first row, and those in which any of the columns changes."""
     starts = np.zeros(len(columns[0]), bool)

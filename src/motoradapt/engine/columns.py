@@ -8,12 +8,18 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError, unknown
 from motoradapt.data.trial_table import FEEDBACK_KINDS, OPTIONAL_COLUMNS
+from motoradapt.models.declaration import Model
 from motoradapt.models.expression import Symbol
 from motoradapt.models.keys import Level, level_name
 
 
 def levels_in(table: pd.DataFrame, column: str) -> tuple[Level, ...]:
     return tuple(Columns(table).levels(column)[1])
+
+
+def sizing_levels(model: Model, table: pd.DataFrame) -> dict[str, tuple[Level, ...]]:
+    """How the table sizes a model that has a state or a parameter for each target, hand or context."""
+    return {column: levels_in(table, column) for column in model.sizing_columns}
 
 
 class Columns:

@@ -11,7 +11,7 @@ from motoradapt.base.arrays import Bools, Floats, Ints, ranges
 from motoradapt.base.errors import InputError
 from motoradapt.data.trial_table import drive_of, first_rows
 from motoradapt.engine.blanks import check_blanks
-from motoradapt.engine.columns import Columns, levels_in
+from motoradapt.engine.columns import Columns, sizing_levels
 from motoradapt.engine.kalman import KalmanLikelihood
 from motoradapt.engine.kernels.emit import Kernel, emit
 from motoradapt.engine.kernels.programs import LANES, Kernels, build_kernels
@@ -102,7 +102,7 @@ def pack(
         _check_count(variant, column, len(columns.levels(column)[1]))
     freed, level_columns = {}, variant.level_columns
     if not variant.classic:
-        sizing = {c: levels_in(table.iloc[: first_row[1]], c) for c in variant.model.sizing_columns}
+        sizing = sizing_levels(variant.model, table.iloc[: first_row[1]])
         design = variant, trace(variant.model, sizing, columns.names), table, ~np.isnan(records[:, 0]), person
         freed = freed_by_design(*design)
         if bias_levels := own_bias_levels(*design):

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.fit.options import FitOptions
-from motoradapt.base.arrays import Ints
 from motoradapt.base.errors import listed
 from motoradapt.base.tables import stacked
 from motoradapt.data.reading.summary import counts_of
@@ -27,11 +25,6 @@ from motoradapt.models.linear import IN_CLAMP
 
 MOST_CHECKED = 100
 """Of more participants, an even sample is checked and has its states drawn, so that the report stays quick."""
-
-
-def evenly(count: int, most: int) -> Ints:
-    """The positions of up to `most` of `count` participants, evenly spaced."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)

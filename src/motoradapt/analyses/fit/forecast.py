@@ -12,11 +12,10 @@ from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.numbers import counted
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.engine.columns import levels_in
+from motoradapt.engine.columns import levels_in, sizing_levels
 from motoradapt.engine.nuisance import OTHER_TARGETS
 from motoradapt.inference.fitting.averaging import EVERYONE
 from motoradapt.inference.fitting.phases import block_numbers, infer_phases
-from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.simulation.options import SimulationOptions
 from motoradapt.inference.simulation.runs import Run, check_size, counterbalanced
 from motoradapt.inference.simulation.schedules import Schedule, ScheduleChoice, load_schedule

@@ -9,11 +9,11 @@ from motoradapt.analyses.fit.findings import Findings
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.errors import unknown
+from motoradapt.engine.columns import sizing_levels
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.curves import curves, expected_curve, state_names
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.study import Study
-from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.sampling.tree import Tree
 from motoradapt.inference.statistics.comparison import best_row
 from motoradapt.models.declaration import Model

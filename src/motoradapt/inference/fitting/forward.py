@@ -10,9 +10,9 @@ from motoradapt.base.arrays import ranges
 from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.seeds import random_for
 from motoradapt.data.trial_table import first_rows
+from motoradapt.engine.columns import sizing_levels
 from motoradapt.engine.packing import pack
 from motoradapt.engine.variant import Variant
-from motoradapt.inference.levels import sizing_levels
 from motoradapt.models.declaration import Model
 from motoradapt.models.keys import Key
 

@@ -13,6 +13,7 @@ from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable, read_data
 from motoradapt.data.trial_table import REPORTS, follows_break
+from motoradapt.engine.columns import sizing_levels
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.averaging import group_means
 from motoradapt.inference.fitting.estimates import Fit
@@ -22,7 +23,6 @@ from motoradapt.inference.fitting.preparation import prepare
 from motoradapt.inference.fitting.search import estimate
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import ModelChoice, narrowed, requested_variants
-from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.models.declaration import BREAK_LENGTH, COMMON
 from motoradapt.models.keys import Key

@@ -8,10 +8,9 @@ import pandas as pd
 
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError, listed, unknown
-from motoradapt.engine.columns import levels_in
+from motoradapt.engine.columns import levels_in, sizing_levels
 from motoradapt.engine.variant import Method, Variant
 from motoradapt.inference.fitting.outputs import recorded_outputs
-from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.options import EstimationOptions, ParameterOptions
 from motoradapt.models.builtin.zarahn import ZARAHN_MODELS
 from motoradapt.models.declaration import Model

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from motoradapt.base.arrays import Floats
+from motoradapt.base.arrays import Floats, evenly
 from motoradapt.base.seeds import random_for
 from motoradapt.base.workers import Arrays, Workers
 from motoradapt.inference.pooling.outsiders import broad_evidence, mixed
@@ -38,7 +38,7 @@ def marginals(
 ) -> dict[int, Floats]:
     """Each of these people's log-likelihood given the population, in up to `count` of the draws `shared[draw]`."""
     hierarchy, names = sampled.hierarchy, sampled.pooled.fit.study.participants
-    shared = shared[np.linspace(0, len(shared) - 1, min(count, len(shared))).round().astype(int)]
+    shared = shared[evenly(len(shared), count)]
     pieces = {}
     for cohort, stand_in, broad in zip(hierarchy.cohorts, hierarchy.stand_ins, hierarchy.solution.broad, strict=True):
         prior = hierarchy.people_at(shared, cohort)

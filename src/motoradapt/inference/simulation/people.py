@@ -13,8 +13,8 @@ from motoradapt.base.options import Options
 from motoradapt.base.signatures import called_with
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
+from motoradapt.engine.columns import sizing_levels
 from motoradapt.engine.space import describe_constraint
-from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.simulation.options import SimulationOptions
 from motoradapt.inference.simulation.runs import Run, check_size, counterbalanced
 from motoradapt.inference.simulation.schedules import Schedule, ScheduleChoice, load_schedule

@@ -11,8 +11,8 @@ from motoradapt.base.errors import InputError, listed
 from motoradapt.data.paradigms import PARADIGMS
 from motoradapt.data.paradigms.paradigm import REPORTED, is_reported
 from motoradapt.data.trial_table import OPTIONAL_COLUMNS
+from motoradapt.engine.columns import sizing_levels
 from motoradapt.inference.fitting.forward import run_forward
-from motoradapt.inference.levels import sizing_levels
 from motoradapt.inference.simulation.crossings import cut_at_crossings
 from motoradapt.inference.simulation.schedules import Schedule
 from motoradapt.models.declaration import Model

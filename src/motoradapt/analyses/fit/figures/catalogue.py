@@ -202,9 +202,10 @@ def _innovations(view: View) -> Iterator[Picture]:
     caption = (
         "Innovations are one-step prediction errors, in SDs. They should be centred on 0, uncorrelated and normal."
     )
-    if len(panels_of(view.sample())) > 1:
+    sample = view.sample()
+    if len(panels_of(sample)) > 1:
         caption += " The first panel shows only the most people who share a group and a schedule."
-    yield Picture("innovations", partial(checks.innovations_figure, view.sample()), caption + view.sample().sampled)
+    yield Picture("innovations", partial(checks.innovations_figure, sample), caption + sample.sampled)
 
 
 def _trade_offs(view: View) -> Iterator[Picture]:

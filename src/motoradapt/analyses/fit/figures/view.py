@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.fit.findings import MOST_CHECKED, evenly
+from motoradapt.analyses.fit.findings import MOST_CHECKED
 from motoradapt.analyses.fit.record import Record
 from motoradapt.analyses.quantities import in_order, response_unit, with_unit
-from motoradapt.base.arrays import Floats, Ints
+from motoradapt.base.arrays import Floats, Ints, evenly
 from motoradapt.base.errors import InputError, listed
 from motoradapt.inference.fitting.averaging import EVERYONE, groups_of
 from motoradapt.inference.fitting.study import Study

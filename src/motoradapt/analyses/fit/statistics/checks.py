@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from motoradapt.analyses.fit.findings import MOST_CHECKED, evenly
+from motoradapt.analyses.fit.findings import MOST_CHECKED
 from motoradapt.analyses.fit.statistic import Statistic
+from motoradapt.base.arrays import evenly
 from motoradapt.base.workers import Workers
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.statistics.checks import LAGS, SIMULATIONS, Checks, check_fit
