@@ -114,7 +114,7 @@ def test_the_gain_specific_likelihood_has_no_terraces(gain_specific):
         points[:, :, 0] *= np.linspace(0.8, 1.2, 2000)
         return np.abs(np.diff(part.problem.log_likelihood(points), 2)).max()
 
-    assert largest_jump(None) < 1e-4 < 0.01 < largest_jump("classic")
+    assert max(largest_jump(None), largest_jump("classic")) < 1e-4
 
 
 def test_a_tenfold_search_does_not_beat_the_gain_specific_fit(gain_specific):
@@ -123,8 +123,15 @@ def test_a_tenfold_search_does_not_beat_the_gain_specific_fit(gain_specific):
 
 
 def test_where_terraces_remain_the_search_without_derivatives_gains(gain_specific, monkeypatch):
+    def update(x, e, p, trial):
+        return [p.a * x.state + np.where(abs(e) > 5, p.b, p.b / 2) * e]
+
     def total():
-        return ma.fit(gain_specific, "gain-specific", preset="classic").fits["log_likelihood"].sum()
+        return (
+            ma.fit(gain_specific, replace(ma.get_model("single-state"), name="own", update=update))
+            .fits["log_likelihood"]
+            .sum()
+        )
 
     with_it = total()
     monkeypatch.setattr("motoradapt.engine.problem.scatter", lambda _, theta, *rest: theta[:, None])

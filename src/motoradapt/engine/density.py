@@ -76,7 +76,7 @@ def sum_over(cohort: Cohort, leaves: Leaves, theta: Sequence[Expr], value: Expr,
     assert isinstance(likelihood, KalmanLikelihood)
     kernels, fixed = likelihood.kernels, problem.space.fixed
     built_in = {(key.name, fixed[key]) for key in fixed if Symbol("parameter", key.name) not in kernels.settings}
-    step = filter_step(cohort.trace, frozenset(built_in), not cohort.variant.classic)
+    step = filter_step(cohort.trace, frozenset(built_in))
     constant = leaves.given(problem.n_observed * log(2 * pi) / 2 if kernels.is_gaussian else 0)
     value, *reported = substitute([value, *reported], {LOG_LIKELIHOOD.value: LOG_LIKELIHOOD - constant})
     of = Filter(step, kernels.settings, kernels.is_gaussian, theta)

@@ -195,7 +195,7 @@ class _Packer:
             if (value := space.fixed.get(Key(p.name))) is not None
             and (value == _SWITCHED_OFF.get(p.role) or (variant.method == "ls" and p.unit == "noise" and value == 0))
         }
-        kernels = build_kernels(traced, frozenset(constants.items()), not variant.classic, space.size)
+        kernels = build_kernels(traced, frozenset(constants.items()), space.size)
         if not only_seeds:
             has_breaks = constants.get(BREAK_LENGTH.name) != 0
             check_blanks(traced, variant.varying, has_breaks, self.columns, self.rows, self.first_row)
@@ -204,7 +204,7 @@ class _Packer:
             if only_seeds
             else _derived(derived_quantities(without_wander(traced), self.clamped), variant, space, self.levels)
         )
-        is_rough = traced.has_kinks(besides_rectifiers=variant.method == "ml" and not variant.classic)
+        is_rough = traced.has_kinks(besides_rectifiers=variant.method == "ml")
         # The search's shortcuts lose optima of models that are not linear.
         variant = replace(variant, plain_search=variant.plain_search or linear_form(traced) is None)
         cases = tuple(

@@ -40,9 +40,9 @@ def expected_program(trace: Trace, built_in: BuiltIn) -> Program:
 
 
 @lru_cache(maxsize=32)
-def likelihood_program(trace: Trace, built_in: BuiltIn, matches_moments: bool) -> Program:
+def likelihood_program(trace: Trace, built_in: BuiltIn) -> Program:
     """Its one output, summed over trials, is the log-likelihood."""
-    step = filter_step(trace, built_in, matches_moments)
+    step = filter_step(trace, built_in)
     records = {old: symbol("record", str(k)) for k, old in enumerate(step.inputs[RESPONSE::N_INPUTS])}
     return _program(trace, step.carried, [total(_log_density(*pair) for pair in step.summed)], records)
 

@@ -76,7 +76,11 @@ def test_stored_results_load_and_are_copied(folder, tmp_path):
     again = ma.run(loaded.save(tmp_path / "deep/copy"))
     # Another processor rounds COIN's particles differently, which amounts to another seed.
     allowed = 1e-3 + 6 * loaded.fits.get("log_likelihood_error", 0)
-    assert ((again.fits["log_likelihood"] - loaded.fits["log_likelihood"]).abs() <= allowed).all()
+    # Format 1 approximated a model with kinks in another way, and a rerun uses today's filter.
+    is_same = (again.fits["log_likelihood"] - loaded.fits["log_likelihood"]).abs() <= allowed
+    assert is_same[loaded.fits["model"] != "gain-specific"].all()
+    if not loaded.record.options.group_mean:
+        assert ma.compare(loaded)["aic"].tolist() == pytest.approx(loaded.comparison["aic"].tolist())
 
 
 def test_stored_draws_open_and_give_the_stored_table():

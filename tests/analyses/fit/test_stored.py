@@ -30,13 +30,17 @@ def test_a_stored_paradigm_gives_the_same_schedule(stored):
 
 
 def test_format_1_means_the_classic_model_even_when_run_twice(tmp_path, command):
-    """These data have breaks, targets and unseen noise, and one model has kinks."""
+    """These data have breaks, targets and unseen noise. The model with kinks gets today's filter."""
     stored = FORMATS[0] / "untidy"
-    folder = shutil.copytree(stored, tmp_path / "copy") / "results"
+    results, folder = stored / "results", shutil.copytree(stored, tmp_path / "copy") / "results"
     for _ in range(2):
         assert command("run", folder, "--no-report")[0] == 0
-        for name in ("fits.csv", "comparison.csv", "trials.csv"):
-            before, after = (pd.read_csv(path / name).select_dtypes("number") for path in (stored / "results", folder))
-            before = before.drop(columns="flags", errors="ignore")
+        for name in ("fits.csv", "trials.csv"):
+            before, after = (pd.read_csv(path / name).query("model == 'two-rate'") for path in (results, folder))
+            before = before.select_dtypes("number").drop(columns="flags", errors="ignore")
             pd.testing.assert_frame_equal(after[before.columns], before, rtol=1e-4, atol=1e-4)
+        before, after = (pd.read_csv(path / "fits.csv") for path in (results, folder))
+        assert after["n_parameters"].tolist() == before["n_parameters"].tolist()
+        anew = ma.fit(stored / "simulated.csv", ["two-rate", "gain-specific"], preset="classic").fits
+        assert after["log_likelihood"].tolist() == pytest.approx(anew["log_likelihood"].tolist(), abs=1e-4)
     assert 'preset = "classic"' in (folder / "analysis.toml").read_text()

@@ -13,7 +13,7 @@ from motoradapt.inference.pooling.design import design_of
 from motoradapt.inference.pooling.members import members_of
 from motoradapt.inference.pooling.outsiders import BROAD_SD, BROAD_SHARE, broad_evidence, mixed
 from motoradapt.inference.pooling.population import Derivatives
-from motoradapt.inference.pooling.posterior import Draws, Normal, weigh_draws
+from motoradapt.inference.pooling.posterior import Normal, weigh_draws
 
 TRIALS, NOISE = 20, 6.0
 ONLY_BIAS = {"a": 0, "b": 0, "sd_state": 0, "sd_output": NOISE}
@@ -25,32 +25,32 @@ def solved(data, model, covariates=(), **options):
     return fit, solve(cohorts, design_of(fit, cohorts, covariates), fit.study.participants, 0, Workers(1))
 
 
-def test_a_bias_alone_is_the_classical_random_effects_model(joint):
+def test_a_bias_alone_is_the_classical_random_effects_model(joint, monkeypatch):
+    monkeypatch.setattr("motoradapt.inference.pooling.outsiders.BROAD_SHARE", 1e-12)  # that model has no odd people
     people, random = 60, np.random.default_rng(0)
     paradigm = ma.Paradigm("brief", [ma.Block(trials=TRIALS, perturbation=30)])
     group, age = np.repeat([0, 1], people // 2), random.uniform(20, 80, people)
     bias = 2 * group + 0.05 * age + random.normal(0, 2, people)
     data = ma.simulate("single-state", paradigm, ONLY_BIAS | {"bias": bias}, people)
     table = data.table.assign(group=np.repeat(np.array(["A", "B"])[group], TRIALS), age=np.repeat(age, TRIALS))
-    pooled = joint(
-        replace(data, table=table), "single-state", fix=ONLY_BIAS, pool=True, covariate="age", preset="classic"
-    )
+    pooled = joint(replace(data, table=table), "single-state", fix=ONLY_BIAS, pool=True, covariate="age")
     rows = pooled.population.set_index("term")
 
     responses = table["response"].to_numpy().reshape(people, TRIALS)
     own, x = responses.mean(axis=1), np.column_stack([np.ones(people), group, age])
-    beta = np.linalg.lstsq(x, own)[0]
-    spread, noise = rows.loc["sd", "estimate"] ** 2, NOISE**2 / TRIALS
-    errors = np.sqrt(np.diag(np.linalg.inv(x.T @ x)) * (spread + noise))
+    spread, noise = rows.loc[["sd[A]", "sd[B]"], "estimate"].to_numpy()[group] ** 2, NOISE**2 / TRIALS
+    covariance = np.linalg.inv(x.T / (spread + noise) @ x)
+    beta, errors = covariance @ x.T @ (own / (spread + noise)), np.sqrt(np.diag(covariance))
     effects = rows.loc[["difference[B - A]", "slope[age]"]]
     assert (np.abs(effects["estimate"] - beta[1:]) < 0.03 * errors[1:]).all()
     assert effects["se"].to_numpy() == pytest.approx(errors[1:], rel=0.02)
-    assert spread + noise == pytest.approx(np.var(own - x @ beta), rel=0.05)
+    assert spread.mean() + noise == pytest.approx(np.var(own - x @ beta), rel=0.05)
     shrunken = x @ beta + spread / (spread + noise) * (own - x @ beta)
     assert pooled.fit.table["bias"].to_numpy() == pytest.approx(shrunken, abs=0.03)
-    marginal = stats.multivariate_normal(cov=spread + NOISE**2 * np.eye(TRIALS)).logpdf(responses - (x @ beta)[:, None])
+    each = zip(responses - (x @ beta)[:, None], spread, strict=True)
+    marginal = np.array([stats.multivariate_normal(cov=s + NOISE**2 * np.eye(TRIALS)).logpdf(r) for r, s in each])
     assert pooled.marginal_log_likelihood == pytest.approx(marginal.sum(), abs=0.1)
-    assert pooled.n_parameters == 4
+    assert pooled.n_parameters == 5
 
 
 def test_skewed_posteriors_agree_with_quadrature(learners):
@@ -85,9 +85,7 @@ def test_the_gradient_and_curvature_are_those_of_the_marginal_likelihood(learner
         total = Derivatives(np.zeros(size), *np.zeros((3, size, size)))
         for cohort, found in zip(solution.cohorts, solution.found, strict=True):
             aim, turns = Normal(found["mean"], found["covariance"]), np.tile(np.eye(3), (3, 1, 1))
-            weighed = weigh_draws(
-                cohort.reduced, cohort.scale, population.prior(cohort), loadings, aim, turns, Draws(64, True)
-            )
+            weighed = weigh_draws(cohort.reduced, cohort.scale, population.prior(cohort), loadings, aim, turns, 64)
             marginal, weighed["membership"] = mixed(weighed["marginal"], found["marginal"] - [2, 0, 1])
             population.add_derivatives(total, cohort, weighed, aim)
             value += marginal.sum()

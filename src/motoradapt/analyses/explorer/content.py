@@ -68,7 +68,7 @@ class Content:
         held = frozenset((key.name, value) for key, value in space.fixed.items() if key.level is None)
         programs = {"expected": expected_program(trace, held)}
         if scores:
-            programs["likelihood"] = likelihood_program(trace, held, not variant.classic)
+            programs["likelihood"] = likelihood_program(trace, held)
         reads = list(dict.fromkeys(read for program in programs.values() for read in program.reads))
         used = {read.name for read in reads if read.kind == "parameter"}
         names = [*map(str, space.keys)]

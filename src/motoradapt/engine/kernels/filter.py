@@ -27,10 +27,10 @@ class FilterStep(NamedTuple):
     summed: list[list[Expr]]
 
 
-def filter_step(trace: Trace, built_in: BuiltIn, matches_moments: bool) -> FilterStep:
+def filter_step(trace: Trace, built_in: BuiltIn) -> FilterStep:
     """For kernels that run the filter in another way. The arguments are those of `build_kernels`."""
     system = system_of(trace, built_in)[0]
-    carried, seen, _ = filter_of(system, matches_moments)
+    carried, seen, _ = filter_of(system)
     return FilterStep([node.value for node in system.inputs], carried, [each.summed for each in seen])
 
 
@@ -71,9 +71,7 @@ def _innovation(
     return innovation, usual, where(observed, density, 0), factor, precision_with(factor)
 
 
-def filter_of(
-    system: System, matches_moments: bool, is_scored: bool | None = None
-) -> tuple[list[Carried], list[Seen], list[Expr]]:
+def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carried], list[Seen], list[Expr]]:
     """The step for any trial, or for those whose response `is_scored` or not. Only the first serves the smoother."""
     n, x = system.n_noisy, system.states
     (scale, sd_motor, sd_record), variables = system.gain_and_noise, [state.value for state in x[:n]]
@@ -135,7 +133,7 @@ def filter_of(
         return mean, covariance_of(slopes, slopes, line)
 
     def linearised(roots: list[Expr]) -> Linearised:
-        return linearise(roots, moments) if matches_moments and not certain else Linearised(roots, {}, {})
+        return Linearised(roots, {}, {}) if certain else linearise(roots, moments)
 
     spreads: dict[tuple[int, ...], tuple[list[Expr], list[Expr]]] = {}
     for k, (output, sd) in enumerate(system.further, 1):

@@ -43,33 +43,32 @@ class Kernels:
     is_gaussian: bool
 
 
-def build_kernels(trace: Trace, built_in: BuiltIn, matches_moments: bool, size: int) -> Kernels:
+def build_kernels(trace: Trace, built_in: BuiltIn, size: int) -> Kernels:
     """Kernels for a trace. The `built_in` parameter values are constants, so what they switch off costs nothing.
 
-    With `matches_moments`, rectifiers are carried by their mean and variance, and otherwise by their slope. The
-    filter's lanes suit `size` free parameters.
+    The filter's lanes suit `size` free parameters.
     """
-    most = min(_MOST_PARTS, _MOST_NODES // _n_nodes(trace, built_in, matches_moments))
+    most = min(_MOST_PARTS, _MOST_NODES // _n_nodes(trace, built_in))
     needed = size // WIDTH + 1
-    return _kernels(trace, built_in, matches_moments, ceil(needed / ceil(needed / max(most, 1))), is_small=most > 0)
+    return _kernels(trace, built_in, ceil(needed / ceil(needed / max(most, 1))), is_small=most > 0)
 
 
 @lru_cache(maxsize=32)
-def _n_nodes(trace: Trace, built_in: BuiltIn, matches_moments: bool) -> int:
-    return len(ordered(merged([c.following for c in filter_step(trace, built_in, matches_moments).carried])[0]))
+def _n_nodes(trace: Trace, built_in: BuiltIn) -> int:
+    return len(ordered(merged([c.following for c in filter_step(trace, built_in).carried])[0]))
 
 
 @lru_cache(maxsize=32)
-def _kernels(trace: Trace, built_in: BuiltIn, matches_moments: bool, parts: int, is_small: bool) -> Kernels:
+def _kernels(trace: Trace, built_in: BuiltIn, parts: int, is_small: bool) -> Kernels:
     system, settings = system_of(trace, built_in)
     inputs = [node.value for node in system.inputs]
-    carried, seen, smoothing = filter_of(system, matches_moments)
+    carried, seen, smoothing = filter_of(system)
     smoother, if_blank = emit(settings, inputs, carried, smoothing, 1), None
     if is_small:
         # Each kind of trial takes far less arithmetic than one step that serves both.
-        blank, unseen, _ = filter_of(system, matches_moments, is_scored=False)
+        blank, unseen, _ = filter_of(system, is_scored=False)
         if_blank = IfBlank(inputs[RESPONSE], blank, _summed(unseen))
-        carried, seen, _ = filter_of(system, matches_moments, is_scored=True)
+        carried, seen, _ = filter_of(system, is_scored=True)
     draws, simulated, outcomes = simulator_of(system)
     return Kernels(
         settings,

@@ -36,7 +36,6 @@ def restore(variant: Variant, study: Study, table: pd.DataFrame) -> Fit:
         evidence = learning_evidence(problem, theta, is_normal[ranges(study.first_row, cohort.people)[0]])
         converged = own["converged"].to_numpy(dtype=bool)
         error = own["log_likelihood_error"].to_numpy(dtype=float) if variant.model.simulation else None
-        parts.append(
-            Part(cohort, converged=converged, learning_evidence=evidence, error=error, **assess(problem, theta))
-        )
+        found = assess(problem, theta) | {"log_likelihood": own["log_likelihood"].to_numpy(dtype=float)}
+        parts.append(Part(cohort, converged=converged, learning_evidence=evidence, error=error, **found))
     return Fit(variant, study, cohorts, parts, {int(i): table["flags"].iloc[i] for i in np.flatnonzero(~is_fitted)})

@@ -12,7 +12,7 @@ from motoradapt.inference.pooling.design import Design
 from motoradapt.inference.pooling.members import Members
 from motoradapt.inference.pooling.outsiders import MOST_ODD, broad_evidence, mixed
 from motoradapt.inference.pooling.population import Derivatives, Population
-from motoradapt.inference.pooling.posterior import Draws, Normal, carried, map_cohorts, modes_of, steadied, weigh_enough
+from motoradapt.inference.pooling.posterior import Normal, carried, map_cohorts, modes_of, steadied, weigh_enough
 
 DRAWS = (256, 1024, 4096)
 """Per person and round. Few are enough to approach the optimum, and the most are used only where they are needed."""
@@ -55,16 +55,14 @@ def solve(cohorts: Sequence[Members], design: Design, names: Sequence[str], seed
 
     Where many of a group come out as odd they are part of its variety, and it is fitted again with all of them.
     """
-    broad: list[Floats | None] = [None] * len(cohorts) if design.is_classic else [*broad_evidence(cohorts, workers)]
+    broad: list[Floats | None] = [*broad_evidence(cohorts, workers)]
     in_group = design.rows[:, : len(design.groups)] * design.has.any(axis=1, keepdims=True)
     while True:
         solution = _ascend(cohorts, design, broad, names, seed, workers)
         is_varied = in_group[solution.odd_people].sum(axis=0) > MOST_ODD * in_group.sum(axis=0)
         if not is_varied.any():
             return solution
-        broad = [
-            None if is_varied[design.groups.index(c.group)] else own for c, own in zip(cohorts, broad, strict=True)
-        ]
+        broad = [None if is_varied[design.group_of(c)] else own for c, own in zip(cohorts, broad, strict=True)]
 
 
 def _ascend(
@@ -113,13 +111,13 @@ def _first_guess(design: Design, cohorts: Sequence[Members]) -> Population:
     estimates = np.full(design.has.shape, np.nan)
     for cohort in cohorts:
         estimates[np.ix_(cohort.people, design.columns(cohort))] = cohort.own_estimates
-    low, middle, high = np.nanquantile(estimates, [0.25, 0.5, 0.75], axis=0)
+    low, high = np.nanquantile(estimates, [0.25, 0.75], axis=0)
     coefficients = np.zeros(design.is_estimated.shape)
     for k, g in np.argwhere(design.counts):
-        coefficients[k, g] = middle[k] if design.is_classic else np.nanmedian(estimates[design.rows[:, g] > 0, k])
+        coefficients[k, g] = np.nanmedian(estimates[design.rows[:, g] > 0, k])
     variances = np.clip((high - low) / 1.35, 0.1, 0.7) ** 2 / design.loadings.sum(axis=1)
     spreads = np.sqrt(variances @ design.loadings / design.loadings.sum(axis=0))
-    return Population(design, np.append(coefficients, np.tile(np.log(spreads), design.n_spread_sets)))
+    return Population(design, np.append(coefficients, np.tile(np.log(spreads), len(design.groups))))
 
 
 def _total(
@@ -139,15 +137,14 @@ def _weigh(
     stage: int,
     workers: Workers,
 ) -> list[Arrays]:
-    numbers, pieces = (*DRAWS[stage:], MOST_DRAWS) if stage else DRAWS[:1], []
-    counts = [Draws(number, matched=not population.design.is_classic) for number in numbers]
+    counts, pieces = (*DRAWS[stage:], MOST_DRAWS) if stage else DRAWS[:1], []
     for cohort, proposal, own in zip(cohorts, proposals, streams, strict=True):
         prior, loadings = population.prior(cohort), population.design.loadings[population.design.columns(cohort)]
         rotations = np.linalg.qr([stream.standard_normal(prior.covariance.shape) for stream in own]).Q
         pieces.append(
             [
                 (*start, prior.take(people), loadings, proposal.take(people), rotations[people], counts)
-                for people, start in cohort.pieces(numbers[0])
+                for people, start in cohort.pieces(counts[0])
             ]
         )
     return map_cohorts(weigh_enough, pieces, workers)

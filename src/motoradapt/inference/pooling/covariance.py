@@ -15,7 +15,7 @@ def covariance_of(solution: Solution, design: Design) -> Floats:
     if design.has_repeats:
         return _by_person(solution, design, people / left)
     # Maximum likelihood makes spreads too small for each effect that it fits. Their prior only makes up for the groups.
-    return solution.covariance * (1 if design.is_classic else max((people - len(design.groups)) / left, 1))
+    return solution.covariance * max((people - len(design.groups)) / left, 1)
 
 
 def _by_person(solution: Solution, design: Design, correction: float) -> Floats:

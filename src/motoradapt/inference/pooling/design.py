@@ -34,8 +34,6 @@ MOST_CELLS = 512
 class Design:
     """`rows[person]` marks a person's group, then holds their columns of the other `terms`. `has[person, k]`
     says whose parameter `keys[k]` is. Without groups, `groups` is one empty name.
-
-    The classic population has one set of spreads for all groups, and holds everyone.
     """
 
     keys: tuple[Key, ...]
@@ -47,7 +45,6 @@ class Design:
     """Everyone's values of those."""
     persons: Ints
     has: Bools
-    is_classic: bool
 
     @property
     def covariates(self) -> dict[str, Number]:
@@ -95,12 +92,8 @@ class Design:
         """Where a cohort's parameters are among the `keys`."""
         return np.array([self.keys.index(key) for key in cohort.keys])
 
-    @property
-    def n_spread_sets(self) -> int:
-        return 1 if self.is_classic else len(self.groups)
-
-    def spread_set(self, group: int) -> int:
-        return 0 if self.is_classic else group
+    def group_of(self, cohort: Members) -> int:
+        return self.groups.index(cohort.group)
 
     @cached_property
     def counts(self) -> Ints:
@@ -130,8 +123,7 @@ class Design:
 
     @property
     def n_parameters(self) -> int:
-        spreads = self.loadings.shape[1] if self.is_classic else np.count_nonzero(self.loadings.T @ self.counts)
-        return int(self.is_estimated.sum() + spreads)
+        return int(self.is_estimated.sum() + np.count_nonzero(self.loadings.T @ self.counts))
 
 
 def design_of(
@@ -155,7 +147,7 @@ def design_of(
         if column not in predictors and (column in covariates or not changes_within(study, column)):
             is_category = column in whole.categories or (flag == "--formula" and column in fit.variant.varying.values())
             predictors[column], frame[column] = read_predictor(study, column, fitted, flag, is_category)
-    design = Design(keys, groups, whole, predictors, frame, persons, has, fit.variant.classic)
+    design = Design(keys, groups, whole, predictors, frame, persons, has)
     _check_size(fit, design, formula is not None)
     terms = ([counted(len(groups), "group")] if len(groups) > 1 else []) + [*map(":".join, design.terms)]
     needed = 1 + (design.n_between if design.has_repeats else design.rows.shape[1])

@@ -1,7 +1,7 @@
 """The people of a fit, as the population sees them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.pooling.reduced import Reduced
-from motoradapt.inference.pooling.scale import Scale, links_for, trial_noises
+from motoradapt.inference.pooling.scale import Scale, links_for
 from motoradapt.models.keys import Key
 
 _POINTS_PER_PIECE = 2**15
@@ -60,8 +60,6 @@ def members_of(fit: Fit, by_group: bool = True) -> list[Members]:
     found = []
     for part, reduced in zip(parts, reductions, strict=True):
         scale = Scale.of(reduced.space, links, yielding)
-        if not fit.variant.classic:
-            scale = replace(scale, noises=trial_noises(reduced.space))
         kinds = pd.DataFrame({"group": labels[part.people], "learns": _learns(fit, part)})
         for _, own in kinds.groupby(["group", "learns"], sort=False):
             chosen, first = own.index.to_numpy(), own.iloc[0]
@@ -70,5 +68,5 @@ def members_of(fit: Fit, by_group: bool = True) -> list[Members]:
 
 
 def _learns(fit: Fit, part: Part) -> Bools:
-    """The classic population holds everyone, and so does one in which no rate is estimated."""
-    return part.learns | (fit.variant.classic or not fit.learning)
+    """A population in which no rate is estimated holds everyone."""
+    return part.learns | (not fit.learning)

@@ -61,8 +61,7 @@ class Moments:
         population = self.solution.population
         design = population.design
         groups, keys = rows[:, : len(design.groups)].argmax(axis=1), [list(self.homes).index(k) for k in design.keys]
-        centres, sets = rows @ population.coefficients.T, np.array([design.spread_set(g) for g in groups.tolist()])
-        spreads = population.spreads[sets]
+        centres, spreads = rows @ population.coefficients.T, population.spreads[groups]
 
         def means(centres: Floats, spreads: Floats) -> Floats:
             return np.asarray(self._around(centres[None], spreads)[0, keys].mean(axis=-1))
@@ -72,7 +71,7 @@ class Moments:
         by_spread = [means(centres, spreads * np.exp(nudge)) - value for nudge in _STEP * np.eye(spreads.shape[1])]
         gradients = (
             np.einsum("jkr,rc->jckr", by_centre, rows),
-            np.einsum("jkr,rs->sjkr", by_spread, np.eye(design.n_spread_sets)[sets]),
+            np.einsum("jkr,rs->sjkr", by_spread, np.eye(len(design.groups))[groups]),
         )
         return value, np.concatenate([own.reshape(-1, *value.shape) for own in gradients]) / _STEP
 
@@ -91,9 +90,8 @@ class Moments:
         value = self._moments_at(population, groups)
         gradient = np.zeros((len(population.vector), *value.shape))
         columns = np.tile(np.arange(design.rows.shape[1]), len(design.keys))
-        sets = np.array([design.spread_set(group) for group in groups.tolist()])
         moved = [groups[[column]] if column < len(groups) else groups for column in columns]
-        moved += [groups[sets == own] for own in np.repeat(np.unique(sets), design.loadings.shape[1])]
+        moved += [groups[[own]] for own in np.repeat(groups, design.loadings.shape[1])]
         for i, (nudge, own) in enumerate(zip(_STEP * np.eye(len(moved)), moved, strict=True)):
             nudged = self._moments_at(replace(population, vector=population.vector + nudge), own)
             with np.errstate(invalid="ignore"):
@@ -115,7 +113,7 @@ class Moments:
         centres = (
             population.coefficients[:, groups].T + _STEP * np.vstack([np.zeros(len(design.keys)), slopes])[:, None]
         )
-        return self._around(centres, population.spreads[[design.spread_set(group) for group in groups]])
+        return self._around(centres, population.spreads[groups])
 
     def _around(self, centres: Floats, spreads: Floats) -> Floats:
         """`[shift, quantity, row, node]`, from `centres[shift, row]` and `spreads[row]` on the unbounded scale."""

@@ -57,16 +57,13 @@ class Population:
 
     @property
     def spreads(self) -> Floats:
-        """`[set, source]`, where each group has a set."""
-        return np.exp(self.vector[self.n_coefficients :]).reshape(self.design.n_spread_sets, -1)
-
-    def _spread_set(self, cohort: Members) -> int:
-        return self.design.spread_set(self.design.groups.index(cohort.group))
+        """`[group, source]`."""
+        return np.exp(self.vector[self.n_coefficients :]).reshape(len(self.design.groups), -1)
 
     def prior(self, cohort: Members) -> Normal:
         """The distribution of these people's parameters."""
         columns = self.design.columns(cohort)
-        root = self.design.loadings[columns] * self.spreads[self._spread_set(cohort)]
+        root = self.design.loadings[columns] * self.spreads[self.design.group_of(cohort)]
         return Normal(self.design.rows[cohort.people] @ self.coefficients[columns].T, root @ root.T)
 
     @property
@@ -90,7 +87,7 @@ class Population:
         """Each person's, by their own means and by their log spreads."""
         loadings, size = self.design.loadings[self.design.columns(cohort)], len(cohort.keys)
         overlap = loadings.T @ np.linalg.inv(self.prior(cohort).covariance) @ loadings
-        variances = self.spreads[self._spread_set(cohort)] ** 2
+        variances = self.spreads[self.design.group_of(cohort)] ** 2
         return found["features"][:, :size], variances * (found["features"][:, size:] - np.diag(overlap))
 
     def scores(self, cohort: Members, found: Arrays) -> Floats:
@@ -98,7 +95,7 @@ class Population:
         (pull, by_spread), count = self._gradients(cohort, found), len(cohort.people)
         means, spreads = np.zeros((count, *self.coefficients.shape)), np.zeros((count, *self.spreads.shape))
         means[:, self.design.columns(cohort)] = pull[:, :, None] * self.design.rows[cohort.people, None]
-        spreads[:, self._spread_set(cohort)] = by_spread
+        spreads[:, self.design.group_of(cohort)] = by_spread
         return np.asarray(
             found["membership"][:, None] * np.hstack([own.reshape(count, -1) for own in (means, spreads)])
         )
@@ -107,7 +104,7 @@ class Population:
         """Add these people's, by Fisher's and Louis's identities, from the result of `weigh_draws`."""
         prior, size = self.prior(cohort), len(cohort.keys)
         loadings = self.design.loadings[self.design.columns(cohort)]
-        variances = self.spreads[self._spread_set(cohort)] ** 2
+        variances = self.spreads[self.design.group_of(cohort)] ** 2
         precision = np.linalg.inv(prior.covariance)
         overlap = loadings.T @ precision @ loadings
         pull, by_spread = self._gradients(cohort, found)
@@ -140,7 +137,7 @@ class Population:
         rows, size, sources = self.design.rows[cohort.people], len(cohort.keys), self.spreads.shape[1]
         used = np.flatnonzero(rows.any(axis=0))
         means, rows = (self.design.columns(cohort)[:, None] * rows.shape[1] + used).ravel(), rows[:, used]
-        spreads = self.n_coefficients + self._spread_set(cohort) * sources + np.arange(sources)
+        spreads = self.n_coefficients + self.design.group_of(cohort) * sources + np.arange(sources)
         total.gradient[means] += (gradient[:, :size].T @ rows).ravel()
         total.gradient[spreads] += gradient[:, size:].sum(axis=0)
         for own, summed in zip(matrices, total[1:], strict=True):

@@ -89,37 +89,28 @@ def find_modes(reduced: Reduced, scale: Scale, prior: Normal, starts: Floats) ->
     return {"mean": u[best], "covariance": np.linalg.inv(curvature[best]), "marginal": marginal}
 
 
-class Draws(NamedTuple):
-    """How many to take for each person. If they are `matched`, a normal posterior's covariance comes out exactly.
-
-    Where people hardly differ, what their data tell is a small difference between that covariance and the prior's.
-    Unmatched draws, which the classic population keeps, can then put a standard error off by half.
-    """
-
-    number: int
-    matched: bool
-
-
 @lru_cache(maxsize=16)
-def even_draws(size: int, draws: Draws) -> tuple[Floats, Floats]:
-    """Evenly spread points `[k, i]` of a spherical t distribution, in opposite pairs, and their log densities."""
-    half = draws.number // 2
+def even_draws(size: int, draws: int) -> tuple[Floats, Floats]:
+    """Evenly spread points `[k, i]` of a spherical t distribution, in opposite pairs, and their log densities.
+
+    They are stretched so that a normal posterior's covariance comes out exactly. Where people hardly differ, what their
+    data tell is a small difference between that covariance and the prior's, which sampling error would swamp.
+    """
+    half = draws // 2
     normal = special.ndtri(stats.qmc.Sobol(size, rng=0).random(half)).T
     length = np.linalg.norm(normal, axis=0)
     squared = size * stats.f.ppf((stats.rankdata(length) - 0.5) / half, size, TAIL_DEGREES)
     points = normal / length * np.sqrt(squared)
     points = np.hstack([points, -points])
     log_density = np.asarray(stats.multivariate_t(np.zeros(size), df=TAIL_DEGREES).logpdf(points.T))
-    if not draws.matched:
-        return points, log_density
     log_weight = special.log_softmax(stats.norm.logpdf(points).sum(axis=0) - log_density)
     variances, axes = np.linalg.eigh(points * np.exp(log_weight) @ points.T)
     points = axes / np.sqrt(variances) @ axes.T @ points
-    return points, stats.norm.logpdf(points).sum(axis=0) - log_weight - np.log(draws.number)
+    return points, stats.norm.logpdf(points).sum(axis=0) - log_weight - np.log(draws)
 
 
 def weigh_draws(
-    reduced: Reduced, scale: Scale, prior: Normal, loadings: Floats, proposal: Normal, rotations: Floats, draws: Draws
+    reduced: Reduced, scale: Scale, prior: Normal, loadings: Floats, proposal: Normal, rotations: Floats, draws: int
 ) -> Arrays:
     """Each person's marginal likelihood and posterior moments, from `draws` around `proposal`.
 
@@ -146,7 +137,7 @@ def weigh_draws(
     shift, covariance = _moments(offset, weight)
     features, feature_covariance = _moments(np.concatenate([pull, (loadings.T @ pull) ** 2], axis=1), weight)
     return {
-        "marginal": top + np.log(total / draws.number) + constant,
+        "marginal": top + np.log(total / draws) + constant,
         "effective": np.where(np.isinf(top), 0.0, 1 / (weight**2).sum(axis=1)),
         "mean": proposal.mean + shift,
         "covariance": covariance,
@@ -163,7 +154,7 @@ def weigh_enough(
     loadings: Floats,
     proposal: Normal,
     rotations: Floats,
-    counts: Sequence[Draws],
+    counts: Sequence[int],
 ) -> Arrays:
     """As `weigh_draws` with the first of `counts`, and with the next for anyone whose weight fell on few draws."""
     found = weigh_draws(reduced, scale, prior, loadings, proposal, rotations, counts[0])

@@ -85,7 +85,7 @@ def _placed(link: Link, ends: Floats) -> Link:
     return replace(link, centre=float(low + high) / 2, unit=float(unit))
 
 
-def trial_noises(space: Space) -> tuple[int, int] | None:
+def _trial_noises(space: Space) -> tuple[int, int] | None:
     """Where the motor noise and the record noise are, if each is one number that may take any size."""
     both = [*space.having(Role.MOTOR_NOISE), *space.having(Role.RECORD_NOISE)]
     is_plain = all(space.keys[k].level is None and space.parameters[k].bounds == (0, np.inf) for k in both)
@@ -102,14 +102,15 @@ class Scale:
 
     links: tuple[Link, ...]
     conditions: dict[int, Floats]
-    noises: tuple[int, int] | None = None
+    noises: tuple[int, int] | None
 
     @classmethod
     def of(cls, space: Space, links: Mapping[Key, Link], yielding: Collection[Key] = ()) -> "Scale":
         """Parameters that are `yielding` come last, so that they bend for the others and never bend them."""
         order = sorted(range(space.size), key=lambda k: space.keys[k] in yielding)
         remaining = {k: conditions_without(space, order[:i:-1]) for i, k in enumerate(order)}
-        return cls(tuple(links[name] for name in space.keys), {k: c[c[:, k] != 0] for k, c in remaining.items()})
+        conditions = {k: c[c[:, k] != 0] for k, c in remaining.items()}
+        return cls(tuple(links[name] for name in space.keys), conditions, _trial_noises(space))
 
     def natural(self, u: Floats) -> Floats:
         """Parameter values that meet every bound and constraint, for any `u[..., k, i]`."""

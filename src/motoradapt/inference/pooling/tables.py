@@ -125,8 +125,7 @@ class Summary:
         for g in np.flatnonzero(weights) if len(design.groups) > 1 else []:
             count, own = {"n": int(design.counts[k, g])}, np.eye(len(weights))[g]
             yield {"term": f"mean[{design.groups[g]}]"} | count | self._mean_row(k, own)
-            if not design.is_classic:
-                yield {"term": f"sd[{design.groups[g]}]"} | count | self.spread_row(k, own)
+            yield {"term": f"sd[{design.groups[g]}]"} | count | self.spread_row(k, own)
         for first, second, test in self._group_differences(k):
             yield {"term": f"difference[{second} - {first}]"} | test
         for column in () if self.has_formula else design.covariates:
@@ -164,11 +163,10 @@ class Summary:
         centre = link.unbounded(np.array(mean.value))
         slope = np.ptp(link.natural(centre + np.array([-_STEP, _STEP]))) / (2 * _STEP)
         lower, upper = link.natural(centre + np.array([-1, 1]) * (reach / slope if slope else np.inf))
-        if not self.design.is_classic:
-            key = self.design.keys[k]
-            is_variance = self.moments.homes[key].reduced.space.declared[key].unit == "noise"
-            lower = link.low if mean.value - reach * (2 if is_variance else 1) <= link.low else lower
-            upper = link.high if mean.value + reach >= link.high else upper
+        key = self.design.keys[k]
+        is_variance = self.moments.homes[key].reduced.space.declared[key].unit == "noise"
+        lower = link.low if mean.value - reach * (2 if is_variance else 1) <= link.low else lower
+        upper = link.high if mean.value + reach >= link.high else upper
         return {"estimate": mean.value, "se": error, "lower": lower, "upper": upper, "flags": self._flags(mean, k)}
 
     def spread_row(self, k: int, weights: Floats) -> Row:
@@ -211,7 +209,7 @@ class Summary:
     def degrees(self, k: int, weights: Floats) -> float:
         """Satterthwaite's, for a weighted sum over groups that have their own spreads."""
         pooled = max(int(self.design.degrees_of_freedom[k]), 1)
-        if self.design.n_spread_sets == 1:
+        if len(self.design.groups) == 1:
             return pooled
         design, used = self.design, np.flatnonzero(weights)
         errors = [self.moments.error(self._quantity(MEAN, k, own)) for own in np.diag(weights)[used]]

@@ -90,17 +90,16 @@ def method(fit: Fit, solution: Solution) -> Iterator[str]:
         f"ordering{', with means that depended on ' if terms else ''}{listed(terms, 30)}"
         f"{'; the levels of a varied parameter shared a participant effect' if is_repeated else ''}."
     )
-    if design.n_spread_sets > 1:
+    if len(design.groups) > 1:
         yield f"Each group had its own spreads, tied by a normal prior on their logarithms (SD {SPREAD_TIE:g})."
     if any(cohort.scale.noises for cohort in solution.cohorts):
         yield "The seen and the unseen noise were pooled as their total and the logit of the unseen share."
     if any(cohort.reduced.n_held for cohort in solution.cohorts):
         yield "Of the targets' biases the mean was pooled, and the deviations were held at each participant's own."
-    if not design.is_classic:
-        yield (
-            f"A broad component (weight {BROAD_SHARE:g}, SD {BROAD_SD:g}) was mixed into the population. Participants "
-            "with no learning seen were assigned to it, and all who more probably belonged to it kept their own fits."
-        )
+    yield (
+        f"A broad component (weight {BROAD_SHARE:g}, SD {BROAD_SD:g}) was mixed into the population. Participants "
+        "with no learning seen were assigned to it, and all who more probably belonged to it kept their own fits."
+    )
     yield (
         f"The population's {design.n_parameters} parameters maximised the marginal likelihood, with weak priors on "
         f"means (normal, SD {MEAN_PRIOR_SD:g}) and spreads (gamma, shape 2, mode {SPREAD_PRIOR_MODE:g}). It was "

@@ -77,7 +77,7 @@ class Hierarchy:
     def spreads(self) -> Ints:
         """Where they are. Each source has a column: its middle (see `_log_spread`), then how the groups differ."""
         first, end = self.coefficients.size, len(self.solution.population.vector)
-        return np.arange(first, end).reshape(self.design.n_spread_sets, -1)
+        return np.arange(first, end).reshape(len(self.design.groups), -1)
 
     @cached_property
     def partials(self) -> dict[tuple[int, int], int]:
@@ -105,9 +105,6 @@ class Hierarchy:
             StandIn.of(Normal(own["mean"], own["covariance"]), self.solution.population.prior(c)) for c, own in each
         ]
 
-    def spread_set(self, cohort: Members) -> int:
-        return self.design.spread_set(self.design.groups.index(cohort.group))
-
     def _correlation_root(self, entry: Callable[[int], Any]) -> list[list[Any]]:
         """Its square is the sources' correlation matrix. `entry` gives those of a position, as numbers or traced."""
         rows: list[list[Any]] = np.eye(self.spreads.shape[1]).tolist()
@@ -119,10 +116,10 @@ class Hierarchy:
         rows = self._correlation_root(lambda index: shared[:, index])
         return {(j, k): np.asarray(sum(map(np.multiply, rows[j], rows[k]))) for j, k in self.partials}
 
-    def _root(self, entry: Callable[[int], Any], spread_set: int) -> list[list[Any]]:
+    def _root(self, entry: Callable[[int], Any], group: int) -> list[list[Any]]:
         """`[parameter, source]`, whose square is the covariance between people."""
         rows = self._correlation_root(entry)
-        ties = linalg.helmert(len(self.spreads))[:, spread_set]
+        ties = linalg.helmert(len(self.spreads))[:, group]
         spreads = [
             np.exp(_log_spread(entry(first))[0] + sum(tie * entry(i) for tie, i in zip(ties, others, strict=True)))
             for first, *others in self.spreads.T
@@ -132,14 +129,14 @@ class Hierarchy:
             for loading in self.design.loadings
         ]
 
-    def root_at(self, shared: Floats, spread_set: int) -> Floats:
+    def root_at(self, shared: Floats, group: int) -> Floats:
         """`[draw, parameter, source]` at `shared[draw]`."""
-        return np.moveaxis(np.array(self._root(lambda index: shared[:, index], spread_set)), -1, 0)
+        return np.moveaxis(np.array(self._root(lambda index: shared[:, index], group)), -1, 0)
 
     def people_at(self, shared: Floats, cohort: Members) -> Normal:
         """The distribution of these people's parameters, with the draws along the first axis."""
         columns = self.design.columns(cohort)
-        root = self.root_at(shared, self.spread_set(cohort))[:, columns]
+        root = self.root_at(shared, self.design.group_of(cohort))[:, columns]
         return Normal(self.design.rows[cohort.people] @ shared[:, self.coefficients[columns]].mT, root @ root.mT)
 
     def sums(self, without: int | None = None) -> tuple[list[Sum], int]:
@@ -162,7 +159,7 @@ class Hierarchy:
         used = np.flatnonzero(rows.any(axis=0))
         marks = [leaves.given(rows[:, c]) for c in used]
         mean = [dot(marks, map(leaves.variable, self.coefficients[k, used])) for k in columns]
-        whole = self._root(leaves.variable, self.spread_set(cohort))
+        whole = self._root(leaves.variable, self.design.group_of(cohort))
         root = algebra.cholesky(algebra.gram([whole[k] for k in columns]))
         inverse = algebra.gram([algebra.solved(root, [*map(as_expr, unit)]) for unit in np.eye(size)])
 

@@ -15,7 +15,7 @@ from motoradapt.base.arrays import Floats, evenly
 from motoradapt.base.seeds import random_for
 from motoradapt.base.workers import Arrays, Workers
 from motoradapt.inference.pooling.outsiders import broad_evidence, mixed
-from motoradapt.inference.pooling.posterior import Draws, Normal, weigh_enough
+from motoradapt.inference.pooling.posterior import Normal, weigh_enough
 from motoradapt.inference.pooling.reduced import Reduced
 from motoradapt.inference.pooling.scale import Scale
 from motoradapt.inference.sampling.chains import run_chains
@@ -29,7 +29,7 @@ POPULATIONS = (500, 4000)
 """The draws, evenly spaced, in which a likelihood is integrated. The second is for those whose weights are uneven."""
 MOST_PARETO_K = 0.7
 MOST_REFITS = 5
-_COUNTS = (Draws(256, True), Draws(1024, True))
+_COUNTS = (256, 1024)
 _AT_ONCE = 25
 
 

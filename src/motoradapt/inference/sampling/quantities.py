@@ -47,7 +47,7 @@ class Quantities:
         found = np.empty((2, len(design.keys), len(rows), len(self.shared)))
         for r, row in enumerate(rows):
             centres = self.shared[:, hierarchy.coefficients] @ row
-            roots = hierarchy.root_at(self.shared, design.spread_set(int(row[: len(design.groups)].argmax())))
+            roots = hierarchy.root_at(self.shared, int(row[: len(design.groups)].argmax()))
             for first in range(0, len(centres), step := _AT_ONCE // count):
                 some = slice(first, first + step)
                 u = centres[some, :, None] + roots[some] @ nodes
@@ -76,8 +76,7 @@ class Quantities:
             yield Quantity(str(key), "sd", "", np.sqrt(weights @ variances[k]))
             for g in np.flatnonzero(weights) if len(design.groups) > 1 else []:
                 yield Quantity(str(key), f"mean[{design.groups[g]}]", "", means[k, g])
-                if not design.is_classic:
-                    yield Quantity(str(key), f"sd[{design.groups[g]}]", "", np.sqrt(variances[k, g]))
+                yield Quantity(str(key), f"sd[{design.groups[g]}]", "", np.sqrt(variances[k, g]))
 
     def contrasts(self, columns: Sequence[str], has_formula: bool) -> Iterator[Quantity]:
         """Between groups, between the levels of parameters that vary by `columns`, and of the formula's other terms."""

@@ -47,12 +47,11 @@ def tree_of(
         return xarray.Dataset(variables, {name: own for name, own in labels.items() if name in used})
 
     posterior = dataset(reported, [own[..., 1:] for own in chains.people])
-    if not hierarchy.design.is_classic:
-        posterior["in_population"] = (*_DRAWN, "participant"), membership[..., members]
+    posterior["in_population"] = (*_DRAWN, "participant"), membership[..., members]
     shared, u = hierarchy.from_prior(PRIOR_DRAWS, random), []
     for cohort in hierarchy.cohorts:
         centres, columns = hierarchy.people_at(shared, cohort).mean, hierarchy.design.columns(cohort)
-        root = hierarchy.root_at(shared, hierarchy.spread_set(cohort))[:, columns]
+        root = hierarchy.root_at(shared, hierarchy.design.group_of(cohort))[:, columns]
         u.append((centres + random.normal(size=(*centres.shape[:2], root.shape[-1])) @ root.mT)[None])
     of_prior = Quantities(hierarchy, fit, shared)
     statistics = {name: (_DRAWN, own) for name, own in chains.statistics.items()}

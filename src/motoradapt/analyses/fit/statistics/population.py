@@ -56,7 +56,7 @@ class Population(Statistic):
 
     def fit_columns(self, label: str) -> dict[str, Floats]:
         pooled = next((each for each in self._pooled if each.fit.label == label), None)
-        return {} if pooled is None or pooled.fit.variant.classic else {"in_population": pooled.membership}
+        return {} if pooled is None else {"in_population": pooled.membership}
 
     @property
     def _pooled(self) -> list[Pooled]:

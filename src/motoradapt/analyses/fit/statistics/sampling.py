@@ -85,7 +85,7 @@ class Priors(Statistic):
         )
         if any(len(each.hierarchy.solution.odd_people) or each.pooled.non_learners for each in self._passed):
             yield "Participants whom empirical Bayes left out of the population were left out of the posterior too."
-        if any(each.hierarchy.design.n_spread_sets > 1 for each in self._passed):
+        if any(len(each.hierarchy.design.groups) > 1 for each in self._passed):
             yield "The prior on an SD was on the geometric mean of the groups' SDs, which stayed tied."
         for each in self._passed:
             if (priors := each.hierarchy.priors).correlated:
