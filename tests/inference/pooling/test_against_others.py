@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
+from statsmodels.tools.numdiff import approx_hess
 
 import motoradapt as ma
 from motoradapt.base.workers import Workers
@@ -12,7 +13,7 @@ from motoradapt.inference.pooling.ascent import solve
 from motoradapt.inference.pooling.design import design_of
 from motoradapt.inference.pooling.members import members_of
 from motoradapt.inference.pooling.outsiders import BROAD_SD, BROAD_SHARE, broad_evidence, mixed
-from motoradapt.inference.pooling.population import Derivatives
+from motoradapt.inference.pooling.population import SPREAD_TIE, Derivatives
 from motoradapt.inference.pooling.posterior import Normal, weigh_draws
 
 TRIALS, NOISE = 20, 6.0
@@ -39,8 +40,15 @@ def test_a_bias_alone_is_the_classical_random_effects_model(joint, monkeypatch):
     responses = table["response"].to_numpy().reshape(people, TRIALS)
     own, x = responses.mean(axis=1), np.column_stack([np.ones(people), group, age])
     spread, noise = rows.loc[["sd[A]", "sd[B]"], "estimate"].to_numpy()[group] ** 2, NOISE**2 / TRIALS
-    covariance = np.linalg.inv(x.T / (spread + noise) @ x)
-    beta, errors = covariance @ x.T @ (own / (spread + noise)), np.sqrt(np.diag(covariance))
+    beta = np.linalg.solve(x.T / (spread + noise) @ x, x.T @ (own / (spread + noise)))
+
+    def misfit(v):
+        """By the coefficients and the groups' log spreads, which a prior ties together."""
+        marginal = stats.norm.logpdf(own, x @ v[:3], np.sqrt(np.exp(2 * v[3:])[group] + noise)).sum()
+        return (v[3] - v[4]) ** 2 / (4 * SPREAD_TIE**2) - marginal
+
+    information = approx_hess(np.append(beta, np.log(spread[[0, -1]]) / 2), misfit)
+    errors = np.sqrt(np.diag(np.linalg.inv(information))[:3] * (people - 2) / (people - 3))
     effects = rows.loc[["difference[B - A]", "slope[age]"]]
     assert (np.abs(effects["estimate"] - beta[1:]) < 0.03 * errors[1:]).all()
     assert effects["se"].to_numpy() == pytest.approx(errors[1:], rel=0.02)
