@@ -76,13 +76,12 @@ def test_a_column_that_a_fit_varies_by_raises_no_doubt():
     assert "b[0]" in ma.fit(DISGUISED, "single-state", vary={"b": "valo"}, jobs=1).fits
 
 
-def test_a_stored_analysis_of_format_1_runs_with_the_doubt(command, tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_analysis_of_any_format_is_checked(version, command, tmp_path):
     saved(DISGUISED, tmp_path / "in.csv")
-    for version, expected in ((2, 2), (1, 0)):
-        (tmp_path / "mine.toml").write_text(f'format = {version}\ninputs = ["in.csv"]\nmodels = ["single-state"]\n')
-        status, printed = command("run", tmp_path / "mine.toml", "--no-report", "--jobs", 1)
-        assert (status, "--no-feedback-when valo=0" in printed) == (expected, True)
-    assert "Doubt" in command("run", tmp_path / "results", "--no-report", "--jobs", 1)[1]
+    (tmp_path / "mine.toml").write_text(f'format = {version}\ninputs = ["in.csv"]\nmodels = ["single-state"]\n')
+    status, printed = command("run", tmp_path / "mine.toml", "--no-report", "--jobs", 1)
+    assert (status, "--no-feedback-when valo=0" in printed) == (2, True)
 
 
 def test_a_stored_analysis_repeats_the_tools_and_knows_their_files(command, tmp_path, monkeypatch):

@@ -160,8 +160,7 @@ def test_epoch_means():
     assert (alone.step, alone.table["response"].isna().sum()) == ("trial", 1)
 
 
-def test_stored_analyses_keep_their_reading_and_print_the_doubts():
-    cells = repeated().assign(instr_goal="hand_to_angle", target_jump=5, subject_excluded_by_authors=True)
-    data = read(cells, as_is=True)
-    same(data, as_read(SEQUENCES))
-    assert sum(note.startswith("Doubt:") for note in data.notes) == 4
+def test_setting_a_doubt_aside_keeps_the_conventions():
+    cells = repeated()
+    pd.testing.assert_frame_equal(read(cells, as_is=True).table, read(cells).table)
+    assert "--keep-excluded" in refusal(cells.assign(subject_excluded_by_authors=True), as_is=True)

@@ -10,7 +10,6 @@ from data.reading.studies import refusal, saved, wide
 from data.reading.test_openmotor import openmotor
 from data.reading.test_remedies import printed_remedy
 
-from motoradapt.analyses.fit.stored import load_analysis
 from motoradapt.base.angles import wrapped
 from motoradapt.base.errors import InputError
 from motoradapt.data.reading.options import ReadOptions
@@ -200,14 +199,6 @@ def test_only_a_model_that_would_use_a_namesake_is_refused():
         for_fitting(read(turned), "competition")
     with pytest.raises(InputError, match="neither 1 nor 0"):
         for_fitting(angles, "competition", response_only=True)
-
-
-def test_an_analysis_of_format_1_takes_no_reports(tmp_path):
-    (tmp_path / "analysis.toml").write_text('format = 1\n[read]\nbaseline = "1-24"\n')
-    lab = PLAIN.assign(aiming=np.where(TRIAL > 60, "left", "right"), felt=-PLAIN["felt"])
-    table = read_data(lab, load_analysis(tmp_path / "analysis.toml").read).table
-    assert list(table) == list(lab)
-    pd.testing.assert_frame_equal(table[["aim", "felt", "aiming"]], lab[["aim", "felt", "aiming"]])
 
 
 def test_frame_and_units_follow_the_responses():

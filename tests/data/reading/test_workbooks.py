@@ -78,10 +78,8 @@ def test_an_error_in_a_column_that_an_option_reads(tmp_path):
     assert read(path, exclude_when=["bad=1", "bad=#REF!"]).table["response"].isna().sum() == 2
 
 
-def test_errors_are_blanks_as_they_were_for_stored_analyses(tmp_path):
-    data = read(workbook(tmp_path / "a.xlsx", D55="#VALUE!"), as_is=True)
-    same(data, TRIALS.assign(response=TRIALS["response"].mask(TRIALS.index == 53)))
-    assert any(note.startswith("Doubt:") and "errors" in note for note in data.notes)
+def test_an_error_is_no_blank_even_as_is(tmp_path):
+    assert "row 55, column 'response': '#VALUE!'" in refusal(workbook(tmp_path / "a.xlsx", D55="#VALUE!"), as_is=True)
 
 
 @pytest.mark.parametrize("position", [0, 1])

@@ -1,16 +1,15 @@
 """`analysis.toml`: all that is needed to repeat an analysis."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import tomli_w
 
 from motoradapt.analyses.fit.options import FitOptions
-from motoradapt.base.converters import Given, several, text
+from motoradapt.base.converters import several, text
 from motoradapt.base.errors import InputError, unknown
 from motoradapt.base.toml_files import read_toml
-from motoradapt.data.reading.names import named_for
-from motoradapt.data.reading.options import REPORT_ROLES, ReadOptions
+from motoradapt.data.reading.options import ReadOptions
 
 FORMAT = 2
 _KEYS = ("format", "models", "inputs", "read", "fit", "checksums", "versions")
@@ -47,7 +46,8 @@ def load_analysis(path: Path) -> Analysis:
     try:
         version, given = read_toml(path, FORMAT, _MOST_BYTES)
         if version == 1:
-            given = _from_format_1(given)
+            # Format 1 had only the classic model and Zarahn's protocol, and named the second.
+            given["fit"] = {"preset": "classic"} | dict(given.get("fit", {}))
         for key in given:
             if key not in _KEYS:
                 raise unknown("key", key, _KEYS)
@@ -63,19 +63,3 @@ def load_analysis(path: Path) -> Analysis:
         raise InputError(f"In {path}: {error}") from None
     except (TypeError, ValueError):
         raise InputError(f"In {path}, inputs and models must be lists of text, and [read] and [fit] tables.") from None
-
-
-def _from_format_1(given: dict[str, Given]) -> dict[str, Given]:
-    """Format 1 meant the classic model unless it named Zarahn's protocol, and a search without shortcuts.
-
-    Its files were taken as they stood, sessions and reports had no role,
-    and a column of clamp errors could have no second one.
-    """
-    read = ReadOptions.of(dict(given.get("read", {})))
-    clamps = [] if "perturbation" in read.column else named_for("perturbation", [read.column.get("clamp_error", "")])
-    vacant = dict.fromkeys(("session", *REPORT_ROLES), "")
-    read = replace(read, as_is=True, column=vacant | read.column, ignore=(*read.ignore, *clamps))
-    return given | {
-        "read": read.record(),
-        "fit": {"preset": "classic", "plain_search": True} | dict(given.get("fit", {})),
-    }

@@ -181,7 +181,7 @@ def _clamp_error(rows: Rows, kind: NDArray[np.int8], options: ReadOptions) -> Fl
             "clamp trials. Mark them with --clamp-when COLUMN=VALUE."
         )
     unclamped = (kind == NORMAL) & (np.abs(values) > 0)
-    if unclamped.any() and "perturbation" not in rows and (options.as_is or "perturbation" not in options.column):
+    if unclamped.any() and "perturbation" not in rows and "perturbation" not in options.column:
         both = column_option("perturbation", rows.spelling("clamp_error"))
         rows.doubt(
             f"{rows.place(unclamped.argmax(), 'clamp_error')} is not 0 on a normal trial, which is read as "

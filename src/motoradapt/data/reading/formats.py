@@ -85,10 +85,6 @@ def _load_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
     choices = sheets if options.chosen_variable or len(sheets) == 1 else with_numbers(sheets, path) or sheets
     sheet = sheets[_chosen(choices, options.chosen_variable, "sheet", path)]
     above, rows = sheet_rows(sheet, path)
-    # Release 0.1.0 read them as blanks, and its analyses are repeated with --as-is.
-    has_errors = options.as_is and rows != sheet.to_python()
-    if has_errors:
-        above, rows = sheet.start[0], sheet.to_python()
     start, has_header = find_header([[label(cell) for cell in row] for row in rows[:TOP_ROWS]])
     names = column_names(rows[start], path) if has_header else numbered_names(len(rows[start]))
     cells = from_frame(pd.DataFrame(rows[start + has_header :], columns=names), path)
@@ -96,8 +92,6 @@ def _load_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
     cells.attrs = {"headerless": not has_header}
     if len(choices) < len(sheets):
         cells.attrs["note"] = f"Read the sheet '{sheet.name}' of {path}, since no other holds numbers."
-    if has_errors:
-        cells.attrs["note"] = f"Doubt: {path} has errors or formulas without values, which are read as blanks or 0."
     return cells
 
 

@@ -95,7 +95,7 @@ def without_empty_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], 
 
 def _without_dashes(cells: pd.DataFrame, source: str, roles: dict[str, str], options: ReadOptions) -> pd.DataFrame:
     """Below the header they may stand for units, and would then move every trial by one."""
-    if "trial" in roles or options.empty_rows == "trials" or options.as_is:
+    if "trial" in roles or options.empty_rows == "trials":
         return cells
     if cells.empty or not all(label(cell) in ("-", "–", "—") for cell in cells.iloc[0]):
         return cells

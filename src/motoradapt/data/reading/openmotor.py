@@ -37,13 +37,13 @@ _HUMAN = " human"
 """Who moved, whatever the participant is taken to be."""
 
 
-def openmotor_roles(cells: pd.DataFrame, options: ReadOptions) -> dict[str, str]:
+def openmotor_roles(cells: pd.DataFrame) -> dict[str, str]:
     """The roles of an OpenMotor table's columns, and nothing for any other table."""
     held = {key(name): name for name in cells.columns}
     roles = {role: name for role, name in _ROLES.items() if key(name) in held}
     if not roles.keys() >= {"participant", "trial", "response", "feedback"}:
         return {}
-    if "person" in held and not options.as_is:
+    if "person" in held:
         names = [held[name] for name in (*_CONDITIONS[:1], "person") if name in held]
         within = [held[name] for name in (*_CONDITIONS[1:], "subject") if name in held]
         sequences = cells[[*names, *within]].drop_duplicates()
@@ -114,13 +114,10 @@ def _leave_out_sequences(rows: Rows, options: ReadOptions) -> None:
     ids, reasons = (_labels(_column(rows, name))[first] for name in ("subject", "subject_exclusion_reason"))
     named = [f"{name} ({reason})" if reason else name for name, reason in zip(ids, reasons, strict=True)]
     whom = f"{counted(len(first), 'subject')} whom the authors excluded: {listed(named, 20)}"
-    if options.as_is:
-        rows.doubt(f"{rows.source} is read with {whom}.", options)
-    elif excluded.all():
+    if excluded.all():
         raise InputError(f"{rows.source} holds only {whom}. To read it all the same, add --keep-excluded.")
-    else:
-        rows.notes.append(f"Left out {whom}. --keep-excluded keeps them.")
-        rows.keep(~excluded)
+    rows.notes.append(f"Left out {whom}. --keep-excluded keeps them.")
+    rows.keep(~excluded)
 
 
 def _join_sequences(rows: Rows) -> None:
@@ -169,10 +166,7 @@ def _blank_instructed(rows: Rows, options: ReadOptions) -> None:
         if is_ignored(column, options) or not (instructed := _is(rows, column, (word,))).any():
             continue
         instructed &= parse(_column(rows, angle))[0] != 0
-        if not options.as_is:
-            _blank(rows, instructed, f"of reaches to an instructed angle (--ignore {column} keeps them)")
-        elif instructed.any():
-            rows.doubt(f"{counted(int(instructed.sum()), 'response')} to an instructed angle are scored.", options)
+        _blank(rows, instructed, f"of reaches to an instructed angle (--ignore {column} keeps them)")
 
 
 def _add_reports(rows: Rows, placeholder: Bools, options: ReadOptions) -> None:
@@ -238,9 +232,6 @@ def _check_independent(rows: Rows, humans: pd.Series, options: ReadOptions) -> N
     if "participant" in options.column and key(rows.spelling("participant")) != "person":
         rows.notes.append(found)
         return
-    if options.as_is:
-        rows.doubt(found, options)
-        return
     differing = [name for name in _CONDITIONS if len(set(_labels(_column(rows, name)[own]))) > 1]
     choice = f"--select {quoted(f'{differing[0]}={_labels(_column(rows, differing[0])[own])[0]}')}" if differing else ""
     raise InputError(
@@ -256,14 +247,9 @@ def _check_jumps(rows: Rows, options: ReadOptions) -> None:
     if not jumped.any():
         return
     row = jumped.argmax()
-    found = (
-        f"{rows.place(row, rows.find('target_jump'))}: the target jumps ({counted(int(jumped.sum()), 'trial')} with "
-        "feedback in all), which these models do not describe."
-    )
-    if options.as_is:
-        rows.doubt(found, options)
-        return
     raise InputError(
-        f"{found} Leave out those people, as in --select {quoted('participant!=' + rows.cell(row, 'participant'))}. "
+        f"{rows.place(row, rows.find('target_jump'))}: the target jumps ({counted(int(jumped.sum()), 'trial')} with "
+        "feedback in all), which these models do not describe. Leave out those people, as in --select "
+        f"{quoted('participant!=' + rows.cell(row, 'participant'))}. "
         "If they learn from the cursor's error to the first target, add --ignore target_jump."
     )

@@ -114,7 +114,7 @@ def _load(sources: Iterable[Path | pd.DataFrame], options: ReadOptions) -> tuple
     for position, source in enumerate(sources):
         name, own = str(source) if isinstance(source, Path) else "DataFrame", for_file(options, position)
         cells = load_cells(source, own) if isinstance(source, Path) else from_frame(source, name)
-        known = openmotor_roles(cells, own)
+        known = openmotor_roles(cells)
         parts.append(long_rows(cells, name, own, known))
         if known:
             apply_conventions(parts[-1], own)

@@ -35,7 +35,8 @@ def column_for(rows: Rows, role: str, options: ReadOptions) -> str | None:
         return role if role in rows else rows.find(options.column.get(role) or role)
     named = [name for name in rows.columns if bare(name) in _NAMES[role]]
     if role in options.column:
-        _keep_from_role(rows, role, named, options)
+        for name in named:
+            rows.rename(name, f"{name}_in_file")
         return None
     if role in rows and is_ignored(role, options):
         rows.set_aside[role] = f"--ignore {role} leaves that column unchecked. Leave the option out."
@@ -44,15 +45,6 @@ def column_for(rows: Rows, role: str, options: ReadOptions) -> str | None:
     if len(named) > 1:
         rows.notes.append(f"Several columns could be the {role}, so none is. Choose with --column {role}=NAME.")
     return named[0] if len(named) == 1 else None
-
-
-def _keep_from_role(rows: Rows, role: str, named: list[str], options: ReadOptions) -> None:
-    """Analyses that were stored before these roles were know such columns by their own names."""
-    if options.as_is and role in rows:
-        rows.set_aside[role] = f"--column {role}= with --as-is leaves the column its name. Rename it."
-    elif not options.as_is:
-        for name in named:
-            rows.rename(name, f"{name}_in_file")
 
 
 def set_aside(rows: Rows, role: str, fault: str, aloud: bool = True) -> None:

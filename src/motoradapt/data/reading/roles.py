@@ -120,8 +120,6 @@ def as_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], options: Re
     # Otherwise it would take that role when the trial table is read.
     vacant = [role for role in (*DESCRIBING_COLUMNS, "break_after", "session") if role not in roles]
     misleading = {*ROLES, *roles, *(name for role in vacant for name in candidates(role, others))}
-    # Analyses that were stored before sessions had a role know such columns by their own names.
-    misleading -= set(named_for("session", others)) if options.as_is else set()
     kept = {f"{name}_in_file" if name in misleading else name: name for name in others}
     if roles.get("session", "session") != "session":
         # Parameters can vary by it under its own name.

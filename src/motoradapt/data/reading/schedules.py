@@ -47,7 +47,7 @@ def load_schedule(name: str, rows: Rows, options: ReadOptions) -> Rows:
     if cells.shape[1] == 1 and cells.attrs.get("headerless"):
         cells.columns = pd.Index(["perturbation"])
     given = roles_given(options, cells, of_schedule=True) | {"response": "", "error": ""}
-    if given.get("feedback") == "" and candidates("feedback", list(rows.spellings)) and not options.as_is:
+    if given.get("feedback") == "" and candidates("feedback", list(rows.spellings)):
         del given["feedback"]  # it was the data's column that was set aside
     roles = assign_roles(cells, name, given, options)
     plan = as_rows(without_empty_rows(cells, name, roles, options), name, roles, options)
