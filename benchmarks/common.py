@@ -23,8 +23,8 @@ def rebound(name="active_reaches.csv"):
     return ma.read(real_data("rebound") / name, column={"perturbation": "distortion"}, clamp_when={"distortion": ""})
 
 
-def real_studies():
-    """Every published set of trials, by a short name."""
+def real_studies(everything=False):
+    """Published sets of trials, by a short name. `everything` adds aims, clamp sizes and other readings."""
     savings = {"column": ["response=theta", "break_before=Wait", "target=theta_target"], "sign": "aligned"}
     waits = savings | {"column": savings["column"][:2]}
     relearning = {
@@ -45,6 +45,17 @@ def real_studies():
         "task outcome": ("task-outcome/e1_cycles.csv", {}),
         "target switch": ("task-outcome/switch_tidy.csv", {}),
     }
+    aiming = {"column": ["response=diff_angle", "perturbation=manipulation_angle"]}
+    sizes = {"column": ["response=Handdeg", "clamp_error=ri", "target=ti"], "clamp_when": "CN=11:40"}
+    sizes["no_feedback_when"] = "fbi=0"
+    others = {
+        "aiming": ("aiming/confidence-EXP1_IMV.csv", aiming | {"no_feedback_when": "endpoint_feedback=0"}),
+        "clamp sizes": ("clamp-sizes/morehead_clampsizes.csv", sizes),
+        "clamp sizes, by cycle": ("clamp-sizes/morehead_clampsizes.csv", sizes | {"cycle": 8, "baseline": "49-80"}),
+        "task outcome, by trial": ("task-outcome/e1_data.mat", relearning | {"column": relearning["column"][:2]}),
+        "washout": ("savings/washout_tidy.csv", {}),
+    }
+    files |= others if everything else {}
     rebounds = {f"rebound, {name}": rebound(f"{name}_reaches.csv") for name in ("active", "pause")}
     return rebounds | {name: ma.read(real_data(file), **options) for name, (file, options) in files.items()}
 

@@ -39,6 +39,26 @@ def accuracy(people=600):
             print(f"{kind}, {label}: {ratio}, {error.round(4).tolist()}, {taken / people * 1e3:.1f} ms", flush=True)
 
 
+def breaks(people=600, size=20):
+    """What mends slow forgetting where there are breaks, whatever their true length?"""
+    print("Median estimate of 1 - a_slow over truth, with everything together (and the ratio of the means)")
+    for length in (4, 15, 60):
+        table, truth = simulate_people(people, 6, **KINDS["all together"] | {"break_length": length})
+        studies = [own for _, own in table.groupby(pd.factorize(table["participant"])[0] // size)]
+        ways = {
+            "default": {},
+            "at most 40": {"bounds": {"break_length": (0, 40)}},
+            "at most 150": {"bounds": {"break_length": (0, 150)}},
+            "known": {"fix": {"break_length": length}},
+            "shared": {"share": "break_length"},
+            "pooled": {"pool": True},
+        }
+        for label, options in ways.items():
+            found = 1 - pd.concat(_fit(study, **options).fits for study in studies)["a_slow"].to_numpy()
+            true = 1 - truth["a_slow"]
+            print(f"{length}, {label}: {np.median(found / true):.2f} ({found.mean() / true.mean():.2f})", flush=True)
+
+
 def _covered(kind, table, truth, **options):
     # Each interval is found on its own, and the rates' take a third of the time.
     with patch("motoradapt.inference.statistics.intervals.has_interval", lambda fit, key: key.name in RATES):
@@ -104,7 +124,9 @@ def real():
         )
 
 
-STUDIES = {study.__name__: study for study in (accuracy, coverage, other_coverage, groups, least_squares_verdict, real)}
+STUDIES = {
+    study.__name__: study for study in (accuracy, breaks, coverage, other_coverage, groups, least_squares_verdict, real)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or STUDIES:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import motoradapt as ma
-from benchmarks.common import real_data, rebound
+from benchmarks.common import real_studies
+from motoradapt.data.trial_table import drive_of
 
 PEOPLE = 300
 CLAMP = ma.Paradigm(
@@ -12,24 +13,58 @@ CLAMP = ma.Paradigm(
 )
 DRIFTS = [(1, 0.3), (1, 1), (1, 3), (0.97, 1)]
 """Retention and state noise, beside 3 degrees of motor noise."""
+LEARNER = (0.97, 0.17, 1)
+STUDIES = [(20, 0), (10, 10), (4, 16)]
+"""How many drifters and how many learners a study has."""
 
 
-def learners(data, **options):
-    fits = ma.fit(data, jobs=1, **options).fits
-    return (~fits["flags"].str.contains("no learning")).groupby([fits["model"], fits["participant"]]).all()
+def learners(result):
+    fits = result.fits
+    return (~fits["flags"].str.contains("no learning")).groupby(fits["participant"], sort=False).all().to_numpy()
+
+
+def late_learning(trials):
+    """The last fifth of the first perturbation less the baseline, in SDs of the baseline."""
+    drive, responses = drive_of(trials), trials["response"].mask(trials["excluded"]).to_numpy()
+    if not len(driven := np.flatnonzero(drive)) or driven[0] < 3:
+        return np.nan
+    way = np.sign(drive[driven])
+    ends = np.flatnonzero((np.diff(driven) > 10) | (np.diff(way) != 0))
+    first = driven[: ends[0] + 1] if len(ends) else driven
+    late, baseline = responses[first[-max(5, len(first) // 5) :]], responses[: driven[0]]
+    return way[0] * (np.nanmean(late) - np.nanmean(baseline)) / np.nanstd(baseline, ddof=1)
+
+
+def real():
+    for name, data in real_studies(everything=True).items():
+        result = ma.fit(data)
+        people = result.trials.query("model == 'two-rate'").groupby("participant", sort=False)
+        is_plain, learns = np.array([late_learning(own) > 3 for _, own in people]), learners(result)
+        print(f"{name}: flagged are {(~learns).sum()} of {len(learns)}, and {(~learns[is_plain]).sum()} of the "
+              f"{is_plain.sum()} whose late learning is over 3 SDs")  # fmt: skip
+
+
+def counted_as_learners(paradigm, drift, drifters, learners, seed):
+    """Percent of the drifters, in the worse of the two default models, over studies of this make-up."""
+    kinds = np.repeat([(drift[0], 0, drift[1]), LEARNER], [drifters, learners], axis=0)
+    values = dict(zip(("a", "b", "sd_state"), kinds.T, strict=True)) | {"sd_output": 3}
+    studies = (ma.simulate("single-state", paradigm, values, len(kinds), seed + i) for i in range(PEOPLE // drifters))
+    fits = pd.concat(ma.fit(data).fits.iloc[: 2 * drifters] for data in studies)
+    return round(100 * (~fits["flags"].str.contains("no learning")).groupby(fits["model"]).mean().max(), 1)
+
+
+def drifters():
+    shares = {
+        (getattr(paradigm, "name", paradigm), *drift, f"{counts[0]} with {counts[1]}"): counted_as_learners(
+            paradigm, drift, *counts, 1000 * seed
+        )
+        for paradigm in (CLAMP, "rebound", "learning-curve")
+        for seed, drift in enumerate(DRIFTS)
+        for counts in STUDIES
+    }
+    print("Percent of drifters who count as learners", pd.Series(shares).unstack(), sep="\n")
 
 
 if __name__ == "__main__":
-    for name, data in (("task-outcome", ma.read(real_data("task-outcome/e1_cycles.csv"))), ("rebound", rebound())):
-        for method in ("ml", "ls"):
-            found = learners(data, method=method)
-            print(f"{name}, {method}: no learning seen in {list(found.index[~found])}")
-    shares = {}
-    for paradigm in (CLAMP, "rebound", "learning-curve"):
-        for seed, (a, noise) in enumerate(DRIFTS):
-            values = {"a": a, "b": 0, "sd_state": noise, "sd_output": 3}
-            data = ma.simulate("single-state", paradigm, values, PEOPLE, seed)
-            for method in ("ml", "ls"):
-                found = learners(data, method=method).groupby("model").mean()
-                shares[getattr(paradigm, "name", paradigm), a, noise, method] = np.round(100 * found, 1)
-    print("Percent of drifting non-learners who count as learners", pd.DataFrame(shares).T.unstack(), sep="\n")
+    real()
+    drifters()

@@ -19,6 +19,8 @@ from motoradapt.models.expression import as_expr, symbol, where
 
 _DRIFTS = np.array(list(product((1.0, 0.97, 0.9, 0.7), np.geomspace(0.001, 30, 12))))
 """Each one's retention, and its variance per trial over that of the white noise."""
+_STILL = _DRIFTS.sum(axis=1).argmin()
+"""The one that is next to no drift."""
 _LEARNERS = np.array([(0.99, 0.01), (0.98, 0.04), (0.95, 0.1), (0.9, 0.3), (0.6, 0.3)])
 """The retentions and learning rates of single-state learners, from the slowest that people are to the fastest."""
 _EXACT = 1e-12
@@ -32,8 +34,8 @@ def typical_curves(drive: Floats, is_normal: Bools, first_row: Ints) -> Floats:
     return curves
 
 
-def evidence_for(curves: Floats, responses: Floats, first_row: Ints) -> Floats:
-    """`[person, curve]`: −2 log of the probability that the responses do not rise with the curve."""
+def evidence_for(curves: Floats, responses: Floats, first_row: Ints) -> tuple[Floats, Floats]:
+    """`[person, curve]`: −2 log of the chance that the responses do not rise with a curve, and their SD about it."""
     series = np.column_stack([responses, curves])
     handed_on = run_on_points(_whitened_products(series.shape[1]), series, first_row, _DRIFTS)
     volume, overflows, count, ones = (handed_on[..., i : i + 1] for i in range(4))
@@ -47,8 +49,9 @@ def evidence_for(curves: Floats, responses: Floats, first_row: Ints) -> Floats:
         log_weight = -0.5 * (degrees * np.log(residual) + log_variances + np.log(ones * spread))
         log_chance = special.log_ndtr(-shared / np.sqrt(spread * residual / degrees))
         evidence = 2 * (_log_of_sum(log_weight) - _log_of_sum(log_weight + log_chance))
+        scatter = np.sqrt((np.fmin(residual, total) / degrees)[:, _STILL])
     is_flat = ~(spread > _EXACT * with_itself[..., 1:]).all(axis=1)
-    return np.where(is_flat | np.isnan(evidence), 0.0, evidence)
+    return np.where(is_flat | np.isnan(evidence), 0.0, evidence), scatter
 
 
 def _log_of_sum(logs: Floats) -> Floats:

@@ -20,6 +20,7 @@ from motoradapt.engine.likelihood import DRIVE, N_INPUTS, PIVOT, RESPONSE
 from motoradapt.engine.nuisance import OWN_BIAS, freed_by_design, own_bias_levels, with_nuisance
 from motoradapt.engine.probing import idle_parameters, labelling_orderings
 from motoradapt.engine.problem import Problem, SpecialCase
+from motoradapt.engine.resolution import resolutions
 from motoradapt.engine.space import Space, at_level, build_space, level_combinations
 from motoradapt.engine.variant import Link, Variant
 from motoradapt.models.calculus import substitute, symbols_in
@@ -113,14 +114,14 @@ def pack(
         present[column] = np.zeros((len(first_row) - 1, len(values)), dtype=bool)
         present[column][person, codes] = True
     cohorts: list[Cohort] = []
+    resolution = resolutions(inputs[:, RESPONSE::N_INPUTS], first_row)
     for people in _alike(np.column_stack([clamped, *present.values(), *freed.values()])):
         one = people[0]
         levels = {column: tuple(compress(columns.levels(column)[1], has[one])) for column, has in present.items()}
         own = with_nuisance(variant, [name for name, has in freed.items() if has[one]], levels.get(OWN_BIAS, ()))
         rows, firsts = ranges(first_row, people)
-        packer = _Packer(
-            columns, levels, bool(clamped[one]), rows, firsts, inputs[rows] if len(rows) < len(inputs) else inputs
-        )
+        own_inputs = inputs[rows] if len(rows) < len(inputs) else inputs
+        packer = _Packer(columns, levels, bool(clamped[one]), rows, firsts, own_inputs, resolution[people])
         cohorts += (
             packer.simulated(own, people) if own.model.simulation else packer.cohorts(own, people, with_special_cases)
         )
@@ -149,6 +150,7 @@ class _Packer:
     rows: Ints
     first_row: Ints
     inputs: Floats
+    resolution: Floats
 
     def cohorts(self, variant: Variant, people: Ints, with_special_cases: bool) -> Iterator[Cohort]:
         """These people, divided by which of their parameters are idle."""
@@ -175,7 +177,7 @@ class _Packer:
             space = build_space(own, traced.parameters, self.levels)
             assert variant.model.simulation
             likelihood = coin.CoinLikelihood(variant.model.simulation, space, schedules, units, noise)
-            problem = Problem(space, likelihood, (), _derived_kernel(space, {}), ())
+            problem = Problem(space, likelihood, (), _derived_kernel(space, {}), (), self.resolution)
             yield Cohort(people[chosen], own, traced, problem.take(chosen))
 
     def problem(
@@ -214,7 +216,9 @@ class _Packer:
         )
         sequences, derived_kernel = self._sequences(variant, space, kernels), _derived_kernel(space, derived)
         likelihood = KalmanLikelihood(kernels, sequences, derived_kernel, space.is_variance, is_rough)
-        return traced, Problem(space, likelihood, tuple(derived), derived_kernel, cases, variant.plain_search)
+        return traced, Problem(
+            space, likelihood, tuple(derived), derived_kernel, cases, self.resolution, variant.plain_search
+        )
 
     def _sequences(self, variant: Variant, space: Space, kernels: Kernels) -> Sequences:
         varying, rows = variant.varying, self.rows

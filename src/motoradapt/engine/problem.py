@@ -53,7 +53,8 @@ class SpecialCase(NamedTuple):
 class Problem:
     """Arrays have a row per person, and parameters are in the coordinates of `space.searched`.
 
-    `derived_kernel` computes the `derived` quantities from the searched vector. For `is_plain`, see `Tolerances`.
+    `derived_kernel` computes the `derived` quantities from the searched vector. `resolution[person, output]` is 0
+    unless a record is coarse. For `is_plain`, see `Tolerances`.
     """
 
     space: Space
@@ -61,6 +62,7 @@ class Problem:
     derived: tuple[Derived, ...]
     derived_kernel: Kernel
     special_cases: tuple[SpecialCase, ...]
+    resolution: Floats
     is_plain: bool = False
 
     def __len__(self) -> int:
@@ -71,7 +73,9 @@ class Problem:
         if np.array_equal(people, np.arange(len(self))):
             return self
         cases = tuple(case._replace(problem=case.problem.take(people)) for case in self.special_cases)
-        return replace(self, likelihood=self.likelihood.take(people), special_cases=cases)
+        return replace(
+            self, likelihood=self.likelihood.take(people), special_cases=cases, resolution=self.resolution[people]
+        )
 
     def with_inputs(self, inputs: Floats) -> "Problem":
         cases = tuple(case._replace(problem=case.problem.with_inputs(inputs)) for case in self.special_cases)
@@ -114,7 +118,14 @@ class Problem:
 
     @cached_property
     def sizes(self) -> Sizes:
-        return data_sizes(self.space, self.likelihood.inputs, self.first_row)
+        sizes = data_sizes(self.space, self.likelihood.inputs, self.first_row)
+        return sizes._replace(unit=np.maximum(sizes.unit, self._rounding))
+
+    @cached_property
+    def _rounding(self) -> Floats:
+        """`[person, k]`: the resolution of the record whose rounding a parameter holds, or 0."""
+        outputs = np.array([p.output for p in self.space.parameters], dtype=int)
+        return self.resolution[:, outputs] * [*map(self.space.holds_rounding, self.space.parameters)]
 
     @cached_property
     def typical(self) -> Floats:
@@ -126,8 +137,8 @@ class Problem:
         space = self.space
         lower, upper = np.tile(space.lower, (len(self), 1)), np.tile(space.upper, (len(self), 1))
         floored = np.array([space.is_main_noise(p) for p in space.parameters], dtype=bool)
-        lower = np.where(floored, np.clip(NOISE_FLOOR * self.typical, lower, upper), lower)
-        return Limits(lower, upper, space.rows, space.least)
+        least = np.maximum(floored * NOISE_FLOOR * self.typical, self._rounding**2 / 12)
+        return Limits(np.where(space.is_variance, np.clip(least, lower, upper), lower), upper, space.rows, space.least)
 
     def log_likelihood(self, points: Floats) -> Floats:
         return self.likelihood.log_likelihood(points)
@@ -209,7 +220,7 @@ class Problem:
         limits = limits or self.limits()
         optima = self._climbs(points, seed, thoroughness, limits, penalty, tolerances)
         if is_usual and not self.is_plain and len(flat := np.flatnonzero(optima.value < nested + _CLEAR_GAIN)):
-            plain = replace(self, likelihood=self.likelihood.take(flat), special_cases=(), is_plain=True)
+            plain = replace(self, special_cases=(), is_plain=True).take(flat)
             again = plain._climbs(points[flat], seed, thoroughness, plain.limits(), None, None)
             is_higher = again.value > optima.value[flat] + _ROUNDING
             for own, other in zip(optima[:3], again[:3], strict=True):

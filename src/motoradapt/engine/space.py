@@ -73,6 +73,12 @@ class Space:
         has_motor_noise = not parameter.output and self.having(Role.MOTOR_NOISE)
         return parameter.role == (Role.MOTOR_NOISE if has_motor_noise else Role.RECORD_NOISE)
 
+    def holds_rounding(self, parameter: Parameter) -> bool:
+        """Rounding is noise of the record, and counts as motor noise only where the model has no other."""
+        if parameter.output or self.having(Role.RECORD_NOISE) or self.fixed_value(Role.RECORD_NOISE):
+            return parameter.role == Role.RECORD_NOISE
+        return parameter.role == Role.MOTOR_NOISE
+
     @property
     def lower(self) -> Floats:
         return self.searched(np.array([p.bounds[0] for p in self.parameters], dtype=float))

@@ -36,7 +36,7 @@ def test_the_evidence_is_that_of_dense_generalised_least_squares():
         )
         chances.append(special.ndtr(-slopes[1] / np.sqrt(np.linalg.inv(information)[1, 1] * squares / degrees)))
     expected = -2 * np.log(special.softmax(weights) @ chances)
-    assert drift.evidence_for(curve[:, None], responses, np.array([0, n]))[0, 0] == pytest.approx(expected)
+    assert drift.evidence_for(curve[:, None], responses, np.array([0, n]))[0][0, 0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("method", ["ml", "ls"])
@@ -44,6 +44,24 @@ def test_the_evidence_is_that_of_dense_generalised_least_squares():
 def test_few_who_only_drift_count_as_learners(paradigm, method):
     data = ma.simulate("single-state", paradigm, {"a": 1, "b": 0, "sd_state": 1, "sd_output": 3}, 200)
     assert no_learning(ma.fit(data, "single-state", method=method)).mean() >= 0.95
+
+
+def test_slow_learners_count_among_others_who_learn_and_drifters_stay_out():
+    kinds = np.repeat([(0.97, 0.12, 1), (1, 0, 0.3), (1, 0, 1), (1, 0, 3), (0.97, 0, 1)], [300, 75, 75, 75, 75], axis=0)
+    values = dict(zip(("a", "b", "sd_state"), kinds.T, strict=True)) | {"sd_output": 3}
+    data = ma.simulate("single-state", CLAMP, values, 600)
+    flagged = no_learning(ma.fit(data, "single-state")).to_numpy()
+    responses = data.table["response"].to_numpy().reshape(600, -1)
+    change = (responses[:, 85:95].mean(axis=1) - responses[:, :15].mean(axis=1)) / responses[:, :15].std(axis=1, ddof=1)
+    assert flagged[:300][change[:300] > 3].mean() <= 0.05 and flagged[300:].mean() >= 0.95
+
+
+def test_plain_learners_of_the_real_visual_clamp_count(real_data):
+    cycles = {"clamp_when": "cycle=11:50", "clamp_size": 45, "no_feedback_when": "cycle=51"}
+    data = ma.read(real_data / "clamp/data_reaching.xlsx", **cycles)
+    responses = data.table["response"].to_numpy().reshape(72, 51)
+    change = (responses[:, 45:50].mean(axis=1) - responses[:, :10].mean(axis=1)) / responses[:, :10].std(axis=1, ddof=1)
+    assert no_learning(ma.fit(data, "single-state")).to_numpy()[change > 3].mean() <= 0.05
 
 
 def test_real_clamp_learners_are_not_taken_for_drift(real_data):

@@ -34,9 +34,8 @@ def analyse(data: Data, variants: list[Variant], options: FitOptions, workers: W
         if options.sample:
             check_can_sample(fits, options)
         pooled = [pool(fit, seed, workers, options.covariate, options.contrast, options.formula) for fit in fits]
-        sampled = (
-            sample(pooled, options, options.contrast, bool(options.formula), seed, workers) if options.sample else []
-        )
+        can_sample = options.sample and all(each.converged for each in pooled)
+        sampled = sample(pooled, options, options.contrast, bool(options.formula), seed, workers) if can_sample else []
         return Findings(options, fits, twins, [*pooled], sampled=sampled)
     if options.share:
         return Findings(options, fits, twins, [share(fit, options.share, seed, workers) for fit in fits])

@@ -112,6 +112,11 @@ class Findings:
         return sum(len(fit.failures) for fit in self.fits)
 
     @property
+    def has_converged(self) -> bool:
+        """Whether every population or joint fit has. Nothing is drafted for a paper otherwise."""
+        return all(each.converged for each in self.joint)
+
+    @property
     def simulated(self) -> list[str]:
         """The models whose likelihood is estimated from random runs."""
         return [fit.label for fit in self.separate if fit.variant.model.simulation]

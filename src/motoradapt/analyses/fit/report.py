@@ -68,7 +68,8 @@ def sections(result: "Result") -> list[Section]:
         place = max((i + 1 for i, block in enumerate(blocks) if not getattr(block, "folded", False)), default=0)
         place = 0 if title == "Participants" else place
         blocks[place:place] = pictures
-    ordered["Results"] = [Text(results_paragraph(result)), Text(_FOR_A_PAPER)]
+    if result.findings.has_converged:
+        ordered["Results"] = [Text(results_paragraph(result)), Text(_FOR_A_PAPER)]
     ordered["Methods"] = [Text(_methods(result)), *equation_blocks(result.findings)]
     return [Section(title, blocks) for title, blocks in ordered.items()]
 

@@ -112,7 +112,8 @@ class Result(Presented):
 
     @property
     def has_failures(self) -> bool:
-        return self.findings.failed > 0 or any(each.posterior is None for each in self.findings.sampled)
+        findings = self.findings
+        return findings.failed > 0 or not findings.has_converged or not all(s.posterior for s in findings.sampled)
 
     @property
     def bands(self) -> dict[str, Floats]:
@@ -198,7 +199,7 @@ class Result(Presented):
         for name, table in (for_papers | {s.name: s.table for s in self.statistics if s.for_papers}).items():
             if not table.empty:
                 write_csv(staging / "tables" / f"{name}.csv", table)
-        printed = printed_tables(self)
+        printed = printed_tables(self) if self.findings.has_converged else {}
         grids = Draft("", {}, [*printed.values()], self.findings.study.data.simulated).grids
         for name, grid in zip(printed, grids, strict=True):
             (staging / "tables" / f"{name}.tex").write_text(table_file(grid), encoding="utf-8")
@@ -206,10 +207,10 @@ class Result(Presented):
         analysis = self.provenance.analysis(self.findings.study.data, options, staging, folder)
         (staging / "analysis.toml").write_text(analysis.as_toml(), encoding="utf-8")
 
-    def _draft(self, sections: Sequence[Section]) -> Draft:
+    def _draft(self, sections: Sequence[Section]) -> Draft | None:
         from motoradapt.analyses.fit.report import draft
 
-        return draft(self)
+        return draft(self) if self.findings.has_converged else None
 
     def _brief(self) -> Brief:
         return wording.brief(self)

@@ -1,11 +1,13 @@
 """What is wrong with a fit, in plain words."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from motoradapt.base.arrays import Bools, Floats
+from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.problem import Problem
 from motoradapt.engine.space import Space
-from motoradapt.inference.fitting.learning import BEYOND_DRIFT, SOME_SIGN
+from motoradapt.inference.fitting.learning import Learning
 from motoradapt.models.parameters import Role
 
 NO_LEARNING = "no learning seen"
@@ -18,18 +20,20 @@ _WIDEST_RATIO = 0.5
 _ON_BOUND = 1e-9
 
 
-def hopeless(problem: Problem) -> list[str]:
+def hopeless(problem: Problem, outputs: Iterable[str]) -> list[str]:
     """For each person, why no fit is possible, or an empty string."""
     first, size = problem.first_row[:-1], problem.space.size
-    is_flat = np.fmin.reduceat(problem.responses, first) == np.fmax.reduceat(problem.responses, first)
+    is_flat = np.fmin.reduceat(problem.records, first) == np.fmax.reduceat(problem.records, first)
+    # A report that never changes is an answer, if other people's reports show how coarse it is.
+    is_flat[:, 1:] &= problem.resolution[:, 1:] == 0
     counts = problem.n_observed * np.logical_or.reduceat(~np.isnan(problem.responses), first)
     return [
         "not fitted: no responses"
         if count == 0
         else f"not fitted: too few responses ({count}) for {size} parameters"
         if count <= size
-        else "not fitted: every response is the same"
-        if flat and size
+        else f"not fitted: every {('response', *outputs)[flat.index(True)]} is the same"
+        if any(flat) and size
         else ""
         for count, flat in zip(counts.tolist(), is_flat.tolist(), strict=True)
     ]
@@ -90,7 +94,7 @@ def _is_put_to_the_test(problem: Problem) -> Bools:
 
 
 def flags(
-    problem: Problem, theta: Floats, converged: Bools, unstable: Bools, unknown: Bools, evidence: Floats
+    problem: Problem, theta: Floats, converged: Bools, unstable: Bools, unknown: Bools, learning: Ints
 ) -> list[str]:
     space = problem.space
     at_lower, at_upper = at_bounds(problem, theta)
@@ -104,8 +108,8 @@ def flags(
     for i in range(len(theta)):
         raised = {"not converged": not converged[i], "unstable": unstable[i]}
         words = [flag for flag, is_raised in raised.items() if is_raised]
-        if evidence[i] < BEYOND_DRIFT:
-            words.append(NO_LEARNING if evidence[i] < SOME_SIGN else MAY_BE_DRIFT)
+        if learning[i] != Learning.CLEAR:
+            words.append(NO_LEARNING if learning[i] == Learning.NONE else MAY_BE_DRIFT)
         if on_bound[i].any():
             words.append(f"on a bound: {', '.join(dict.fromkeys(bound_names[on_bound[i]]))}")
         if unknown[i].any():

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from motoradapt.base.errors import listed
+from motoradapt.base.numbers import counted
 from motoradapt.data.trial_table import follows_break
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.models.keys import Key
@@ -41,6 +44,7 @@ def nuisance_notes(fits: Sequence[Fit]) -> Iterator[str]:
         yield f"The fits allow for {'; '.join(allowed)}."
     elif not (fits[0].variant.classic or fits[0].variant.model.observation.is_correlated):
         yield "Unseen noise, forgetting in breaks and a bias per target were not added: none applies here."
+    yield from _coarse_records(fits[0])
     study = fits[0].study.unaveraged
     ignoring = [fit.label for fit in fits if not any(p.role == Role.BREAK for p in _in_use(fit))]
     if ignoring and follows_break(study.table).any():
@@ -59,6 +63,22 @@ def nuisance_notes(fits: Sequence[Fit]) -> Iterator[str]:
         names = fits[0].study.participants
         whom = f" for {listed([names[i] for i in people], 4)}" if len(people) < len(names) else ""
         yield f"These cannot change the likelihood{whom}, so they are not fitted: {'; '.join(where)}."
+
+
+def _coarse_records(fit: Fit) -> Iterator[str]:
+    study, first = fit.study, fit.study.first_row[:-1]
+    is_flat = np.fmin.reduceat(study.records, first) == np.fmax.reduceat(study.records, first)
+    resolution = np.zeros(is_flat.shape)
+    for part in fit.parts:
+        resolution[part.people] = part.problem.resolution
+    for name, step, flat in zip(("response", *study.outputs), resolution.T, is_flat.T, strict=True):
+        if step.any():
+            yield (
+                f"The {name} often repeats exactly in {counted(np.count_nonzero(step), 'participant')}, so it is "
+                f"taken as rounded to {step.max():.4g}, which is a noise of at least {step.max() / np.sqrt(12):.2g}."
+            )
+        if who := [study.participants[i] for i in np.flatnonzero(flat & (step > 0))]:
+            yield f"The {name} never changes in {counted(len(who), 'participant')} ({listed(who, 12)}), who stay in."
 
 
 def _in_use(fit: Fit) -> list[Parameter]:

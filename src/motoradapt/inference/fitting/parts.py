@@ -12,7 +12,7 @@ from motoradapt.base.workers import Arrays
 from motoradapt.engine.packing import Cohort
 from motoradapt.engine.problem import Problem
 from motoradapt.inference.fitting import health
-from motoradapt.inference.fitting.learning import SOME_SIGN
+from motoradapt.inference.fitting.learning import Learning, judge_learning
 
 CRITERIA = ("aic", "aicc", "bic")
 ERRORS = {"log_likelihood_error": 1} | {f"{name}_error": 2 for name in CRITERIA}
@@ -42,7 +42,7 @@ class Part:
     log_likelihood: Floats
     converged: Bools
     information: Floats
-    learning_evidence: Floats
+    learning: Ints
     mse: Floats
     r2: Floats
     runs_away: Bools
@@ -65,14 +65,12 @@ class Part:
 
     def moved_to(self, theta: Floats, converged: Bools) -> "Part":
         """The same people at estimates made jointly. Whether they learn is still for their own fit to say."""
-        return Part(
-            self.cohort, converged=converged, learning_evidence=self.learning_evidence, **assess(self.problem, theta)
-        )
+        return Part(self.cohort, converged=converged, learning=self.learning, **assess(self.problem, theta))
 
     @property
     def learns(self) -> Bools:
         """Who gives any sign of learning. A weak one is flagged too, but to leave it out would bias the rest."""
-        return np.asarray(self.learning_evidence >= SOME_SIGN)
+        return np.asarray(self.learning != Learning.NONE)
 
     @cached_property
     def _covariance(self) -> Floats:
@@ -113,12 +111,18 @@ class Part:
             "bic": k * np.log(n) - 2 * self.log_likelihood,
             **dict(zip(errors_named(list(self.cohort.variant.model.outputs)), [*self.mse.T, *self.r2.T], strict=True)),
             "converged": self.converged,
-            "flags": health.flags(
-                problem, self.theta, self.converged, unstable, self.undetermined, self.learning_evidence
-            ),
+            "flags": health.flags(problem, self.theta, self.converged, unstable, self.undetermined, self.learning),
         }
         errors = {} if self.error is None else {name: factor * self.error for name, factor in ERRORS.items()}
         return pd.DataFrame(statistics | errors, index=self.people)
+
+
+def parts_of(fitted: Sequence[tuple[Cohort, Arrays]]) -> list[Part]:
+    """Each cohort comes with a part's arrays, but with `signs` of learning, which are judged over all the cohorts."""
+    if not (signs := [found.pop("signs") for _, found in fitted]):
+        return []
+    learning = np.split(judge_learning(np.vstack(signs)), np.cumsum([*map(len, signs)])[:-1])
+    return [Part(cohort, learning=own, **found) for (cohort, found), own in zip(fitted, learning, strict=True)]
 
 
 def assess(problem: Problem, theta: Floats) -> Arrays:

@@ -9,8 +9,8 @@ from motoradapt.engine.packing import pack
 from motoradapt.engine.problem import Problem
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.learning import learning_evidence
-from motoradapt.inference.fitting.parts import Part, assess
+from motoradapt.inference.fitting.learning import signs_of_learning
+from motoradapt.inference.fitting.parts import assess, parts_of
 from motoradapt.inference.fitting.study import Study
 
 
@@ -26,16 +26,21 @@ def restore(variant: Variant, study: Study, table: pd.DataFrame) -> Fit:
     """The fit whose `table` this was, with no search."""
     cohorts = pack(variant, study.table, study.records, study.data.recorded_errors, with_special_cases=False)
     is_fitted, is_normal = table["log_likelihood"].notna().to_numpy(), study.table["feedback"].to_numpy() == "normal"
-    parts = []
+    fitted = []
     for whole in cohorts:
         if not is_fitted[whole.people].any():
             continue
         cohort = whole.take(np.flatnonzero(is_fitted[whole.people]))
         problem, own = cohort.problem, table.iloc[cohort.people]
         theta = saved_theta(problem, own, variant.label)
-        evidence = learning_evidence(problem, theta, is_normal[ranges(study.first_row, cohort.people)[0]])
-        converged = own["converged"].to_numpy(dtype=bool)
-        error = own["log_likelihood_error"].to_numpy(dtype=float) if variant.model.simulation else None
-        found = assess(problem, theta) | {"log_likelihood": own["log_likelihood"].to_numpy(dtype=float)}
-        parts.append(Part(cohort, converged=converged, learning_evidence=evidence, error=error, **found))
-    return Fit(variant, study, cohorts, parts, {int(i): table["flags"].iloc[i] for i in np.flatnonzero(~is_fitted)})
+        found = assess(problem, theta) | {
+            "log_likelihood": own["log_likelihood"].to_numpy(dtype=float),
+            "converged": own["converged"].to_numpy(dtype=bool),
+            "signs": signs_of_learning(problem, theta, is_normal[ranges(study.first_row, cohort.people)[0]]),
+        }
+        if variant.model.simulation:
+            found["error"] = own["log_likelihood_error"].to_numpy(dtype=float)
+        fitted.append((cohort, found))
+    return Fit(
+        variant, study, cohorts, parts_of(fitted), {int(i): table["flags"].iloc[i] for i in np.flatnonzero(~is_fitted)}
+    )

@@ -10,8 +10,8 @@ from motoradapt.engine.problem import Problem
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting import health
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.learning import learning_evidence
-from motoradapt.inference.fitting.parts import Part, assess
+from motoradapt.inference.fitting.learning import signs_of_learning
+from motoradapt.inference.fitting.parts import assess, parts_of
 from motoradapt.inference.fitting.pieces import map_pieces
 from motoradapt.inference.fitting.study import Study
 
@@ -21,10 +21,10 @@ def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit
     failures: dict[int, str] = {}
     hopeful = []
     for cohort in cohorts:
-        reasons = np.array(health.hopeless(cohort.problem))
+        reasons = np.array(health.hopeless(cohort.problem, variant.model.outputs))
         failures |= dict(zip(cohort.people[reasons != ""].tolist(), reasons[reasons != ""].tolist(), strict=True))
         hopeful += [cohort.take(np.flatnonzero(reasons == ""))] if (reasons == "").any() else []
-    parts, is_normal = [], (study.table["feedback"] == "normal").to_numpy()
+    fitted, is_normal = [], (study.table["feedback"] == "normal").to_numpy()
     for cohort in hopeful:
         own = [is_normal[study.first_row[person] : study.first_row[person + 1]] for person in cohort.people]
         found = map_pieces(_search, cohort.problem, (own, seed), workers, f"Fitting {variant.label}")
@@ -33,14 +33,14 @@ def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit
             cohort.people[~works].tolist(), "not fitted: the likelihood is undefined or the model unstable"
         )
         if works.any():
-            parts.append(Part(cohort.take(np.flatnonzero(works)), **{name: a[works] for name, a in found.items()}))
-    return Fit(variant, study, cohorts, parts, failures)
+            fitted.append((cohort.take(np.flatnonzero(works)), {name: a[works] for name, a in found.items()}))
+    return Fit(variant, study, cohorts, parts_of(fitted), failures)
 
 
 def _search(problem: Problem, is_normal: list[Bools], seed: int) -> Arrays:
     optima, error = (
         problem.likelihood.search(seed) if isinstance(problem.likelihood, Simulated) else (problem.search(seed), None)
     )
-    evidence = learning_evidence(problem, optima.theta, np.concatenate(is_normal))
-    found = {"log_likelihood": optima.value, "converged": optima.converged > 0, "learning_evidence": evidence}
+    signs = signs_of_learning(problem, optima.theta, np.concatenate(is_normal))
+    found = {"log_likelihood": optima.value, "converged": optima.converged > 0, "signs": signs}
     return assess(problem, optima.theta) | found | ({} if error is None else {"error": error})

@@ -40,7 +40,6 @@ class Solution:
     found: list[Arrays]
     broad: Sequence[Floats | None]
     draws: int
-    rounds: int
     converged: bool
 
     @property
@@ -93,7 +92,7 @@ def _ascend(
         is_last, too_noisy = stage == len(DRAWS) - 1, stage == 0 or noise > _WANTED_NOISE**2
         if (settled and attempt > 1 and not too_noisy) or (is_last and (settled or is_spent)):
             covariance = np.asarray(np.linalg.inv(slopes.curvature(0.1)), dtype=float)
-            return Solution(population, covariance, cohorts, found, broad, DRAWS[stage], rounds, settled)
+            return Solution(population, covariance, cohorts, found, broad, DRAWS[stage], settled)
         # Half steps average out the sampling error, where whole ones would chase it.
         step *= min(0.5 if stage and attempt > 2 else 1.0, _LONGEST_STEP / np.abs(step).max())
         moved = replace(population, vector=population.vector + step)

@@ -13,14 +13,14 @@ from motoradapt.inference.statistics.comparison import criteria_columns
 def joint_comparison(results: Sequence[Pooled | Shared]) -> pd.DataFrame:
     """A row per model. BIC's sample size is the participants when pooled, and the responses when shared.
 
-    Criteria are blank if the models fitted different people, whose likelihoods cannot be compared.
+    Criteria are blank if the models fitted different people, whose likelihoods cannot be compared, or one failed.
     """
     fitted = np.array([np.isfinite(result.fit.table["log_likelihood"]) for result in results])
     is_pooled = isinstance(results[0], Pooled)
     value = np.array([r.marginal_log_likelihood if isinstance(r, Pooled) else r.log_likelihood for r in results])
     k = np.array([result.n_parameters for result in results])
     n = fitted[0].sum() if is_pooled else results[0].fit.table["n_observed"][fitted[0]].sum()
-    deviance = -2 * value if (fitted == fitted[0]).all() else np.full(len(results), np.nan)
+    deviance = -2 * value if (fitted == fitted[0]).all() and np.isfinite(value).all() else np.full(len(results), np.nan)
     columns = {
         "model": [result.fit.label for result in results],
         "n_participants": fitted.sum(axis=1),

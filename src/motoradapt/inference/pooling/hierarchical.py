@@ -77,9 +77,10 @@ def pool(
         )
     asked = seed, workers, covariates, contrasts, Formula.parse(formula) if formula else None
     pooled = _pool(fit, *asked)
-    return (
-        pooled if fit.variant.method == "ml" else _judged_by(pooled, _pool(by_likelihood(fit, seed, workers), *asked))
-    )
+    if fit.variant.method == "ml" or not pooled.converged:
+        return pooled
+    twin = _pool(by_likelihood(fit, seed, workers), *asked)
+    return _judged_by(pooled, twin) if twin.converged else _not_converged(fit)
 
 
 def _judged_by(pooled: Pooled, twin: Pooled) -> Pooled:
@@ -117,6 +118,8 @@ def _pool(
     learners, others = ([cohort for cohort in everyone if cohort.learn == learn] for learn in (True, False))
     design = design_of(fit, learners, covariates, formula)
     solution = solve(learners, design, fit.study.participants, seed, workers)
+    if not solution.converged:
+        return _not_converged(fit)
     shrunken = replace(fit, parts=[_shrunken(part, solution) for part in fit.parts])
     summary = tables.Summary(solution, shrunken, formula is not None)
     population, effects = summary.population(), Effects(summary)
@@ -138,7 +141,7 @@ def _pool(
         float(np.concatenate(marginals).sum()),
         float(np.sqrt(inside**2 @ (1 / np.maximum(effective, 1) - 1 / solution.draws).clip(0))),
         design.n_parameters + sum(cohort.reduced.n_held for cohort in everyone),
-        solution.converged,
+        True,
         tuple(f"{fit.label}: {warning}" for warning in wording.warnings(fit, solution, others)),
         tuple(f"{fit.label}: {note}" for note in wording.notes(fit, solution, population)),
         tuple(wording.method(fit, solution)),
@@ -173,6 +176,19 @@ def _without_population(fit: Fit) -> Pooled:
     )
 
 
+def _not_converged(fit: Fit) -> Pooled:
+    """Everyone keeps their own fit, and nothing is said of the population."""
+    warning = (
+        f"{fit.label}: The population did not converge, so it has no estimates and no paper is drafted. Everyone keeps "
+        "their own fit. Fix parameters that the schedule does not determine, or leave out this model or --pool."
+    )
+    empty = _without_population(fit)
+    summary = empty.summary.assign(sem=np.nan)
+    return replace(
+        empty, summary=summary, marginal_log_likelihood=np.nan, converged=False, warnings=(warning,), notes=()
+    )
+
+
 def _shrunken(part: Part, solution: Solution) -> Part:
     """The constraints are linear, so a mean of points that meet them meets them too."""
     theta, converged, space = part.theta.copy(), part.converged.copy(), part.problem.space
@@ -181,5 +197,5 @@ def _shrunken(part: Part, solution: Solution) -> Part:
             inside = ~np.isin(cohort.people, solution.odd_people)
             points = cohort.reduced.points(found["values"][..., None])[:, 0]
             theta[cohort.chosen[inside]] = np.clip(points[inside], space.lower, space.upper)
-            converged[cohort.chosen[inside]] = solution.converged & (found["effective"][inside] >= FEWEST_EFFECTIVE)
+            converged[cohort.chosen[inside]] = found["effective"][inside] >= FEWEST_EFFECTIVE
     return part.moved_to(theta, converged) if space.size else part

@@ -5,6 +5,7 @@ distances from their mean that the person's own fit gave them, and only that mea
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +34,11 @@ class Reduced:
         unheld = cls(part.problem, space, source, np.zeros(part.theta.shape))
         return replace(unheld, held=full.natural(part.theta) - unheld.values_at(part.theta)[:, source])
 
+    @cached_property
+    def lowest(self) -> Floats:
+        """Each person's least variances. The population knows no such limits, so the likelihood is flat below them."""
+        return np.where(self.problem.space.is_variance, self.problem.limits().lower, -np.inf)
+
     @property
     def n_held(self) -> int:
         """The numbers that these people keep from their own fits."""
@@ -50,4 +56,4 @@ class Reduced:
         """From `values[person, k, i]` to the search's `points[person, i, j]`."""
         points = values.mT[..., self.source] + self.held[:, None]
         points[..., self.problem.space.is_variance] **= 2
-        return np.asarray(points)
+        return np.maximum(points, self.lowest[:, None])

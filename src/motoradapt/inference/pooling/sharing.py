@@ -35,15 +35,16 @@ class Shared:
     converged: bool
     notes: tuple[str, ...]
     method: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
     @property
     def summary(self) -> pd.DataFrame:
         """Without standard errors, since people's estimates are no longer independent."""
-        return summary_table([self.fit]).assign(**({"sem": np.nan} if len(self.population) else {}))
+        return summary_table([self.fit]).assign(**({"sem": np.nan} if len(self.population) or self.warnings else {}))
 
     @property
     def log_likelihood(self) -> float:
-        return float(self.fit.table["log_likelihood"].sum())
+        return float(self.fit.table["log_likelihood"].sum()) if self.converged else np.nan
 
 
 def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Shared:
@@ -51,8 +52,9 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Sha
     ties, slots = _ties(fit, columns)
     separate = sum(part.theta.size for part in fit.parts)
     notes = [f"{fit.label}: {name} is fixed, so it is not shared." for name in _fixed(fit, shared)]
+    apart = Shared(fit, fit, pd.DataFrame(columns=POPULATION_COLUMNS), separate, True, tuple(notes), ())
     if not slots:
-        return Shared(fit, fit, pd.DataFrame(columns=POPULATION_COLUMNS), separate, True, tuple(notes), ())
+        return apart
     if len(slots) > MOST_SHARED:
         raise InputError(
             f"--share asks for {len(slots)} shared values in {fit.label}, and the limit is {MOST_SHARED}. "
@@ -62,8 +64,14 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Sha
     optimum = joint.optimum()
     if not all(np.isfinite(found["value"]).all() for found in optimum.found):
         raise InputError(f"No shared value of {listed(columns)} lets {fit.label} fit everyone. Share fewer parameters.")
+    if not optimum.converged:
+        warning = (
+            f"{fit.label}: The joint fit did not converge, so nothing is shared and no paper is drafted. Everyone "
+            "keeps their own fit. Share fewer parameters."
+        )
+        return replace(apart, converged=False, warnings=(warning,))
     tied = {
-        tie.part: tie.part.moved_to(found["theta"], found["converged"] & optimum.converged)
+        tie.part: tie.part.moved_to(found["theta"], found["converged"])
         for tie, found in zip(ties, optimum.found, strict=True)
     }
     what = "; ".join(
@@ -74,8 +82,6 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Sha
     notes.append(
         f"{fit.label}: Shared were {what}. If people do differ, their other estimates make up for it: see --pool."
     )
-    if not optimum.converged:
-        notes.append(f"{fit.label}: The joint fit did not converge. Share fewer parameters.")
     method = (
         f"In {fit.label}, parameters were shared ({what}) in one joint fit that maximised the summed log-likelihood. "
         "The 95% interval of a shared value is that of its mean in a population pooled by empirical Bayes, from fits "
@@ -92,7 +98,7 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Sha
         fit,
         table,
         separate - sum(tie.slots.size for tie in ties) + len(slots),
-        optimum.converged,
+        True,
         tuple(notes),
         (method,),
     )

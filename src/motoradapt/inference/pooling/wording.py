@@ -30,11 +30,6 @@ def warnings(fit: Fit, solution: Solution, non_learners: Sequence[Members]) -> I
     }
     if who := [_named(fit, people, f" {why}") for why, people in outside.items() if people]:
         yield f"The population leaves out {', and '.join(who)}. They keep their own fits."
-    if not solution.converged:
-        yield (
-            f"The population had not converged after {solution.rounds} rounds, so its estimates are rough. "
-            "Fix parameters that the schedule does not determine, or pool a simpler model."
-        )
 
 
 def notes(fit: Fit, solution: Solution, population: pd.DataFrame) -> Iterator[str]:

@@ -52,7 +52,8 @@ class Population(Statistic):
                 yield f"The population left out {outside:,} of {counted(len(each.fit.table), 'participant')}."
 
     def warnings(self) -> list[str]:
-        return [warning for each in self._leading if isinstance(each, Pooled) for warning in each.warnings]
+        shown = (each for each in self.findings.joint if each in self._leading or not each.converged)
+        return [warning for each in shown for warning in each.warnings]
 
     def fit_columns(self, label: str) -> dict[str, Floats]:
         pooled = next((each for each in self._pooled if each.fit.label == label), None)
@@ -79,7 +80,7 @@ class Population(Statistic):
     def blocks(self) -> Iterator[Block]:
         results, is_pooled = self.findings.joint, self.findings.options.pool
         yield Text(_POOLED if is_pooled else _SHARED)
-        if said := [text for each in self._pooled for text in each.warnings] + [n for r in results for n in r.notes]:
+        if said := [text for each in results for text in each.warnings] + [n for r in results for n in r.notes]:
             yield Items(said)
         if len(results) > 1 and self.findings.method == "ml":
             basis = (

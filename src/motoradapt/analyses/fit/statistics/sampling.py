@@ -111,7 +111,7 @@ class Sampling(Statistic):
             for each in self.findings.sampled
             for own in each.attempts
         ]
-        return pd.DataFrame(rows).drop(columns="settings")
+        return pd.DataFrame(rows).drop(columns="settings", errors="ignore")
 
     def blocks(self) -> Iterator[Block]:
         yield from (Text(sentence, "warning") for sentence in self.warnings())
@@ -121,7 +121,8 @@ class Sampling(Statistic):
             f"at least {diagnostics.FEWEST_EFFECTIVE} effective draws, and under {diagnostics.MOST_DIVERGENT:.0%} "
             "divergent. A run that fails narrowly is repeated once, with more draws and shorter steps."
         )
-        yield Table(self.table, caption)
+        if len(self.table):
+            yield Table(self.table, caption)
 
     def warnings(self) -> Iterator[str]:
         for each in self.findings.sampled:
