@@ -10,6 +10,8 @@ import references
 from examples import BLOCK
 
 import motoradapt as ma
+from motoradapt.base.folder import MANIFEST, read_manifest
+from motoradapt.base.result_names import RESULT_NAME
 from motoradapt.cli import main
 from motoradapt.cli.commands import COMMANDS
 from motoradapt.cli.parser import parse
@@ -28,6 +30,9 @@ def test_examples_run_and_write_what_the_page_shows(page):
     folder = examples.run(page, PAGES[page]).folder
     shown = set(re.findall(r"^<!-- show ([^\s:#]+)", PAGES[page], re.MULTILINE)) - {"output"}
     assert [name for name in shown if not (folder / name).is_file()] == []
+    # Results must be known by their names too, for when their manifest is lost.
+    written = {name for manifest in folder.rglob(MANIFEST) for name in read_manifest(manifest.parent)[1]}
+    assert {name for name in written if not RESULT_NAME.fullmatch(name)} <= {"notes.txt"}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Nothing of the user's is lost. What Windows does with open files is mocked."""
 
+import errno
 import io
 import os
 import signal
@@ -12,10 +13,10 @@ import pytest
 
 import motoradapt as ma
 from motoradapt.base import moves
-from motoradapt.base.folder import MANIFEST, staged_folder
+from motoradapt.base.folder import CHECKPOINTS, MANIFEST, staged_folder
+from motoradapt.base.workspaces import locked
 from motoradapt.cli import main
 from motoradapt.cli.commands import COMMANDS
-from motoradapt.cli.results import CHECKPOINTS
 from motoradapt.inference.fitting import search
 
 SIMULATE = ("simulate", "--model", "single-state", "--paradigm", "washout", "--set", "b=0.2", "--set", "sd_output=1")
@@ -38,7 +39,7 @@ def contents(folder="."):
 
 def visible(folder):
     texts = {name: content for name, content in contents(folder).items() if not name.endswith(".docx")}
-    return {name: content.decode() for name, content in texts.items() if not name.startswith(".")}
+    return {name: content.decode("utf-8-sig") for name, content in texts.items() if not name.startswith(".")}
 
 
 def fill(staging, files):
@@ -113,6 +114,7 @@ def test_overwrite_in_python():
         result.save("out", report=False)
     result.save("out", report=False, overwrite=True)
     assert visible("out")["fits.csv"].startswith("participant") and visible("out")["notes.txt"] == "mine"
+    assert visible("out")["earlier/fits.csv"] == "mine"
 
 
 def test_another_commands_results_go_whole_with_overwrite():
@@ -125,7 +127,7 @@ def test_edited_results_are_kept_under_another_name(capsys):
     for edit in ("first", "second"):
         publish(OLD)
         fill(Path("out"), {"a.csv": edit})
-    publish(NEW)
+    publish(NEW, overwrite=True)
     assert visible("out") == NEW | {"a.edited.csv": "first", "a.edited-2.csv": "second"}
     assert "kept as a.edited-2.csv" in capsys.readouterr().err
 
@@ -212,13 +214,19 @@ def test_staging_is_spared_while_its_process_lives_and_cleared_after():
     assert not staging.parent.exists() and set(contents("out")) == {*NEW, MANIFEST}
 
 
-def test_a_disk_without_locks_is_written(monkeypatch):
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has other locks")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS])
+def test_a_disk_without_locks_is_written_whatever_a_killed_run_left(code, monkeypatch):
     def refused(*_):
-        raise OSError(37, "No locks available")
+        raise OSError(code, os.strerror(code))
 
-    monkeypatch.setattr("filelock.FileLock.acquire", refused)
+    monkeypatch.setattr("fcntl.flock", refused)
+    fill(Path(), {"out/.motoradapt-publishing": ""})
+    with locked(Path("out/.motoradapt-publishing"), 0) as is_locked:
+        assert not is_locked
     publish(OLD)
-    assert visible("out") == OLD
+    assert set(contents("out")) == {*OLD, MANIFEST}
 
 
 def test_staging_has_the_permissions_of_any_new_folder():

@@ -1,34 +1,56 @@
-"""Files that are either whole or treated as absent."""
+"""Paths as users give them, and stored work that is either whole or treated as absent."""
 
 import hashlib
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
+_ENTRY_NAME = re.compile(r"[0-9a-f]{16}\.bin|[0-9a-f]{64}")
+"""The second form is that of earlier releases."""
 
-@contextmanager
-def atomically(path: Path) -> Iterator[Path]:
-    """Yields a path to write, which becomes `path` by renaming, so that two writers or a crash leave no half file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+
+def user_path(given: str | os.PathLike[str]) -> Path:
+    """Every path from a user passes through here, since Python and Windows' shells leave `~` as it is."""
+    path = Path(given)
+    return path.expanduser() if path.parts[:1] == ("~",) else path  # ~old.csv is just a name
+
+
+def _entry(folder: Path, key: str) -> Path:
+    """Short, since Windows allows a path 260 characters. The checksum tells keys of the same name apart."""
+    return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.bin"
+
+
+def _checksum(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(hashlib.sha256(key.encode()).digest() + content).digest()
+
+
+def write_checked(folder: Path, key: str, content: bytes) -> None:
+    """The checksum shows up a half-written file, so it needs no renaming, which a virus scanner would block."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = _entry(folder, key)
+    with suppress(PermissionError):
+        path.unlink(missing_ok=True)
+    # Creating it anew follows no link. If it exists, another run is storing the same.
+    with suppress(FileExistsError), path.open("xb") as file:
+        file.write(_checksum(key, content) + content)
+
+
+def read_checked(folder: Path, key: str) -> bytes | None:
     try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_checked(path: Path, content: bytes) -> None:
-    """Write under a checksum, so that damage is found."""
-    with atomically(path) as partial:
-        partial.write_bytes(hashlib.sha256(content).digest() + content)
-
-
-def read_checked(path: Path) -> bytes | None:
-    try:
-        stored = path.read_bytes()
+        stored = _entry(folder, key).read_bytes()
     except OSError:
         return None
     checksum, content = stored[:32], stored[32:]
-    return content if hashlib.sha256(content).digest() == checksum else None
+    return content if _checksum(key, content) == checksum else None
+
+
+def prune_checked(folder: Path, most_bytes: int) -> None:
+    """Keep the entries that were read most recently. Files of other names are not ours."""
+    entries = [entry for entry in os.scandir(folder) if _ENTRY_NAME.fullmatch(entry.name)]
+    total = 0
+    for entry in sorted(entries, key=lambda entry: entry.stat().st_atime, reverse=True):
+        total += entry.stat().st_size
+        if total > most_bytes:
+            with suppress(OSError):
+                Path(entry).unlink()

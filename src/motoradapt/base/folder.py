@@ -8,14 +8,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, listed
 from motoradapt.base.moves import Move, check_closed, is_there, move_together
+from motoradapt.base.result_names import SUBFOLDERS, named_like_results
 from motoradapt.base.workspaces import locked, workspace
 
 MANIFEST = ".motoradapt-files.json"
 """The command that wrote a results folder, and its files with their checksums."""
 LEDGER = ".motoradapt-written"
 """A line for each single file that a command wrote in a folder. It only grows, so that parallel runs can share it."""
+CHECKPOINTS = ".motoradapt-progress"
+"""Finished work stays in this folder until the results are saved, so that the same command can continue."""
 _PUBLISHING = ".motoradapt-publishing"
 _TURN_SECONDS = 120
 """How long to wait for another run's files to move in. That takes about as long as reading them once."""
@@ -28,6 +31,18 @@ def checksum(path: Path) -> str:
 
 def _is_among(path: Path, inputs: Sequence[Path]) -> bool:
     return path.exists() and any(source.exists() and path.samefile(source) for source in inputs)
+
+
+def _with_results(inputs: Sequence[Path]) -> list[Path]:
+    """A folder among the inputs stands for the results in it."""
+    return [*inputs, *(folder / name for folder in inputs if folder.is_dir() for name in results_in(folder))]
+
+
+def refuse_link(path: Path) -> None:
+    """A results folder may come from someone else, and a link in it may lead anywhere."""
+    # Resolving also finds Windows' junctions, which are no symbolic links.
+    if path.is_symlink() or path.resolve().parent != path.parent.resolve():
+        raise InputError(f"{path} is a link, and nothing is written through one. Remove it, or choose another --out.")
 
 
 def _check_place(path: Path, inputs: Sequence[Path]) -> None:
@@ -52,6 +67,11 @@ def read_manifest(folder: Path) -> tuple[str | None, dict[str, str]]:
     return writer, {name: named[name] for name in inside if (folder / name).is_file()}
 
 
+def results_in(folder: Path) -> list[str]:
+    """The files of a folder's results, even if its manifest was lost, as hidden files often are in the post."""
+    return list(read_manifest(folder)[1]) or named_like_results(folder)
+
+
 def _recorded(folder: Path, command: str, overwrite: bool) -> dict[str, str]:
     writer, files = read_manifest(folder)
     if writer != command and files and not overwrite:
@@ -66,7 +86,13 @@ def check_folder(
     folder: Path, command: str, names: Iterable[str], overwrite: bool = False, inputs: Sequence[Path] = ()
 ) -> dict[str, str]:
     """Refuse a folder in which these files cannot or must not be written. Returns the earlier results' checksums."""
-    earlier = _recorded(folder, command, overwrite)
+    if _is_among(folder, inputs):
+        raise InputError(
+            f"{folder} is an input: it holds the results of 'fit'. Choose another --out, such as {folder / command}."
+        )
+    for name in (*SUBFOLDERS, CHECKPOINTS):
+        refuse_link(folder / name)
+    earlier, inputs = _recorded(folder, command, overwrite), _with_results(inputs)
     _check_place(folder / MANIFEST, ())
     for name in names:
         _check_place(folder / name, inputs)
@@ -83,7 +109,8 @@ def check_folder(
 def staged_folder(folder: Path, command: str, inputs: Sequence[Path] = (), overwrite: bool = False) -> Iterator[Path]:
     """Yields an empty folder to fill. On success its files move into `folder`, in place of our earlier ones.
 
-    An earlier file of ours that is among the `inputs` stays, and one that was edited is kept under another name.
+    Only a file that we wrote and nobody changed is ever deleted. Any other that must go is kept under another name,
+    and the `inputs` stay where they are.
     """
     check_folder(folder, command, (), overwrite, inputs)
     with workspace(folder) as space:
@@ -101,8 +128,15 @@ def _publish(
     earlier = check_folder(folder, command, new, overwrite, inputs)
     staying = {name: digest for name, digest in earlier.items() if _is_among(folder / name, inputs)}
     edited = [name for name in earlier if name not in staying and checksum(folder / name) != earlier[name]]
-    kept = {name: _name_for_edited(folder / name) for name in edited if not (overwrite and name in new)}
-    leaving = [name for name in (*earlier | new, MANIFEST) if name not in staying and is_there(folder / name)]
+    unrecorded = [name for name in new if name not in earlier and is_there(folder / name)]
+    if unrecorded and not earlier:
+        # Results whose manifest was lost. The rest of them must not pass for new ones.
+        others = (name for name in named_like_results(folder) if name not in new)
+        unrecorded += [name for name in others if not _is_among(folder / name, inputs)]
+    aside = _unused(folder / "earlier")
+    kept = {name: _unused((folder / name).with_stem(f"{Path(name).stem}.edited")) for name in edited}
+    kept |= {name: aside / name for name in unrecorded}
+    leaving = [name for name in (*earlier, *unrecorded, MANIFEST) if name not in staying and is_there(folder / name)]
     manifest = json.dumps({"command": command, "files": staying | new}, indent=1)
     (space / "new" / MANIFEST).write_text(manifest, encoding="utf-8")
     # The manifest leaves last and arrives first, so that a kill leaves no file that looks like someone else's.
@@ -110,23 +144,31 @@ def _publish(
         [(folder / name, kept.get(name, space / f"old{i}")) for i, name in enumerate(leaving)],
         [(space / "new" / name, folder / name) for name in (MANIFEST, *new)],
     )
-    for name, path in kept.items():
-        print(f"{folder / name} was changed after motoradapt wrote it, so it is kept as {path.name}.", file=sys.stderr)
+    for name in edited:
+        _tell(f"{folder / name} was changed after motoradapt wrote it, so it is kept as {kept[name].name}.")
+    if unrecorded:
+        _tell(f"These files are not part of the new results, and are now in {aside}: {listed(unrecorded, 60)}.")
 
 
-def _name_for_edited(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}.edited{f'-{n}' if n > 1 else ''}") for n in count(1))
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def _unused(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
     return next(name for name in names if not is_there(name))
 
 
 @contextmanager
 def staged_files(
-    paths: Sequence[Path], command: str, inputs: Iterable[str | Path] = (), overwrite: bool = False
+    paths: Sequence[Path], command: str, inputs: Sequence[Path] = (), overwrite: bool = False
 ) -> Iterator[list[Path]]:
     """Yields a path to write for each of `paths`. On success all of them take their places, or none does."""
-    sources = [Path(source) for source in inputs]
     for path in paths:
-        _check_place(path, sources)
+        _check_place(path, _with_results(inputs))
+        for parent in path.parents:
+            if _is_among(parent.parent, inputs) and parent.name in SUBFOLDERS:
+                refuse_link(parent)
     with ExitStack() as stack:
         staged = [stack.enter_context(workspace(path.parent)) / f"new{path.suffix}" for path in paths]
         yield staged
@@ -139,10 +181,18 @@ def staged_files(
                 outgoing.append((path, new.with_stem("old")))
         move_together(outgoing, list(zip(staged, paths, strict=True)))
     for path, entry in zip(paths, entries, strict=True):
-        if entry not in _ledger(path.parent):
-            # Where the ledger is another user's, the file is still written. Replacing it will then need --overwrite.
-            with suppress(PermissionError), (path.parent / LEDGER).open("a", encoding="ascii") as ledger:
-                ledger.write(f"{entry}\n")
+        # Where the ledger is another user's, the file is still written. Replacing it will then need --overwrite.
+        with suppress(OSError):
+            _record(path.parent, entry)
+
+
+def _record(folder: Path, entry: str) -> None:
+    path = folder / LEDGER
+    if path.is_symlink() or (path.exists() and path.stat().st_nlink > 1):
+        path.unlink()  # adding to it would change another file
+    if entry not in _ledger(folder):
+        with path.open("a", encoding="ascii") as ledger:
+            ledger.write(f"{entry}\n")
 
 
 def _entry(path: Path, content: Path, command: str) -> str:

@@ -1,8 +1,10 @@
 """Tables as CSV that a spreadsheet cannot mistake for formulas."""
 
+import codecs
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -36,14 +38,16 @@ def unprotected(cell: str) -> str:
 def write_csv(path: Path, pieces: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
     """Write a table, or its pieces one after another. Pieces must have the same columns."""
     with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # without it, Excel shows Müller as MÃ¼ller
         for i, piece in enumerate([pieces] if isinstance(pieces, pd.DataFrame) else pieces):
-            header = _as_text(pa.array([str(name) for name in piece.columns], pa.string())).to_pylist()
-            table = pa.table([_column(piece.iloc[:, k]) for k in range(piece.shape[1])], names=header)
             if i == 0:
-                file.write(pd.DataFrame(columns=header).to_csv(index=False, lineterminator="\n").encode())
-            pyarrow.csv.write_csv(
-                table, file, pyarrow.csv.WriteOptions(include_header=False, quoting_style=_quoting(table))
-            )
+                _write_rows(file, [_as_text(pa.array([str(name)])) for name in piece.columns])
+            _write_rows(file, [_column(piece.iloc[:, k]) for k in range(piece.shape[1])])
+
+
+def _write_rows(file: BinaryIO, columns: list[pa.Array]) -> None:
+    table = pa.table(columns, names=[""] * len(columns))
+    pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, quoting_style=_quoting(table)))
 
 
 def _column(column: pd.Series) -> pa.Array:
@@ -61,6 +65,9 @@ def _as_text(values: pa.Array) -> pa.Array:
 
 
 def _quoting(table: pa.Table) -> str:
-    """Arrow quotes all text or none, and files are easier on the eye with none."""
+    """Arrow quotes all text or none, and files are easier on the eye with none.
+
+    Spreadsheets may also split at semicolons and tabs, and would take what follows one for a cell.
+    """
     texts = (pc.unique(column) for column in table.columns if column.type == pa.string())
-    return "needed" if any(pc.any(pc.match_substring_regex(t, '[",\r\n]')).as_py() for t in texts) else "none"
+    return "needed" if any(pc.any(pc.match_substring_regex(t, '[",;\t\r\n]')).as_py() for t in texts) else "none"

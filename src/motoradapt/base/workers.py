@@ -6,17 +6,19 @@ import os
 import pickle
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
 
 from motoradapt.base import cluster
-from motoradapt.base.files import read_checked, write_checked
+from motoradapt.base.converters import Item
+from motoradapt.base.files import read_checked, user_path, write_checked
 from motoradapt.base.options import FilePath, WorkerOptions
 from motoradapt.base.progress import progress_bar
 from motoradapt.version import __version__
@@ -24,6 +26,8 @@ from motoradapt.version import __version__
 Arrays = dict[str, Any]
 """What a piece of work returns: named NumPy arrays."""
 _thread = threading.local()
+_WAKING_SECONDS = 0.1
+"""On Windows before Python 3.14, Ctrl+C is noticed only when a wait ends."""
 
 
 @dataclass(frozen=True)
@@ -36,21 +40,17 @@ class Workers:
 
     def map(self, function: Callable[..., Arrays], pieces: Sequence[tuple[Any, ...]], label: str) -> list[Arrays]:
         """`function(*piece)` for each piece, in order. The function must depend on its arguments alone."""
-        paths = [self._checkpoint(function, piece) for piece in pieces]
-        done = {i: found for i, path in enumerate(paths) if path and (found := _restore(path)) is not None}
+        folder = self.checkpoints
+        keys = [_digest((__version__, function, piece)) for piece in pieces] if folder else []
+        done = {i: found for i, key in enumerate(keys) if folder and (found := _restore(folder, key)) is not None}
         waiting = {i: piece for i, piece in enumerate(pieces) if i not in done}
         with progress_bar(label, len(pieces), len(done)) as advance:
             for i, found in self._run(function, waiting):
                 done[i] = found
-                if path := paths[i]:
-                    _keep(path, found)
+                if folder:
+                    _keep(folder, keys[i], found)
                 advance()
         return [done[i] for i in range(len(pieces))]
-
-    def _checkpoint(self, function: Callable[..., Arrays], piece: tuple[Any, ...]) -> Path | None:
-        if self.checkpoints is None:
-            return None
-        return self.checkpoints / _digest((__version__, function, piece))
 
     def _run(self, function: Callable[..., Arrays], waiting: Mapping[int, Any]) -> Iterator[tuple[int, Arrays]]:
         calls = [partial(_numbered, i, function, piece) for i, piece in waiting.items()]
@@ -64,11 +64,19 @@ class Workers:
         over = threading.Event()
         threads = ThreadPoolExecutor(self.jobs or _cores(), initializer=lambda: setattr(_thread, "over", over))
         try:
-            started = [threads.submit(call) for call in calls]
-            yield from (future.result() for future in as_completed(started))
+            finished: SimpleQueue[Future[tuple[int, Arrays]]] = SimpleQueue()
+            for call in calls:
+                threads.submit(call).add_done_callback(finished.put)
+            yield from (_next_of(finished).result() for _ in calls)
         finally:
             over.set()
             threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _next_of(queue: SimpleQueue[Item]) -> Item:
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=_WAKING_SECONDS)
 
 
 def is_abandoned() -> bool:
@@ -98,20 +106,20 @@ def joined(results: Sequence[Arrays]) -> Arrays:
     return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
 
-def _keep(path: Path, arrays: Arrays) -> None:
+def _keep(folder: Path, key: str, arrays: Arrays) -> None:
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
-    write_checked(path, buffer.getvalue())
+    write_checked(folder, key, buffer.getvalue())
 
 
-def _restore(path: Path) -> Arrays | None:
-    stored = read_checked(path)
+def _restore(folder: Path, key: str) -> Arrays | None:
+    stored = read_checked(folder, key)
     return None if stored is None else dict(np.load(io.BytesIO(stored)))
 
 
 @contextmanager
 def open_workers(options: WorkerOptions, folder: FilePath | None = None) -> Iterator[Workers]:
-    checkpoints = None if folder is None else Path(folder)
+    checkpoints = None if folder is None else user_path(folder)
     if not isinstance(options.cluster, str):
         yield Workers(options.jobs, options.cluster, checkpoints)
         return

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-_PREFIX = ".motoradapt-writing-"
+_PREFIX = ".motoradapt-w"
+"""Short, since Windows allows a path 260 characters."""
 
 
 @contextmanager
 def locked(path: Path, seconds: float) -> Iterator[bool]:
     """Hold a lock that ends with this process, or raise `Timeout`. Yields False on a disk that has no locks."""
-    lock = FileLock(path, timeout=seconds)
+    # A soft lock outlives a killed run, whose files would then never be cleared.
+    lock = FileLock(path, timeout=seconds, fallback_to_soft=False)
     try:
         lock.acquire()
     except Timeout:
@@ -57,7 +59,7 @@ def workspace(folder: Path) -> Iterator[Path]:
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     clear_abandoned(folder)
-    space = folder / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
+    space = folder / f"{_PREFIX}{uuid.uuid4().hex[:6]}"
     try:
         with locked(_lock_of(space), 0):
             # Not `mkdtemp`: on Windows, files would keep its owner-only permissions after they are moved out.

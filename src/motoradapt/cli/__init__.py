@@ -20,6 +20,10 @@ def start() -> NoReturn:
     """The program itself. Collecting garbage among the libraries' many objects takes a fifth of a short run."""
     gc.set_threshold(200_000)
     status = main()
+    if status == INTERRUPTED:
+        # An ordinary exit would wait for the pieces that threads are still working on.
+        sys.stdout.flush()
+        os._exit(status)
     gc.freeze()
     sys.exit(status)
 

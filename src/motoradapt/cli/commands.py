@@ -1,13 +1,13 @@
 """The commands and their arguments."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from motoradapt.analyses.explorer.options import ExploreOptions
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.planning.options import PowerOptions, RecoverOptions
 from motoradapt.analyses.savings.options import SavingsOptions
+from motoradapt.base.files import user_path
 from motoradapt.base.options import Declaration, Options, RunOptions
 from motoradapt.base.spelling import flag_of
 from motoradapt.data.measuring.options import MeasureOptions
@@ -48,13 +48,13 @@ class Command:
 
 def _out(form: str, help_text: str, required: bool = True) -> Arguments:
     return {
-        "--out": {"metavar": form, "type": Path, "required": required, "help": help_text},
-        "--overwrite": {"action": "store_true", "help": "Replace files there that this command did not write."},
+        "--out": {"metavar": form, "type": user_path, "required": required, "help": help_text},
+        "--overwrite": {"action": "store_true", "help": "Write there even if other files are in the way."},
     }
 
 
 def _plot(subject: str) -> Arguments:
-    return {"--plot": {"metavar": "FILE", "type": Path, "help": f"Draw {subject}, as .svg, .pdf or .png."}}
+    return {"--plot": {"metavar": "FILE", "type": user_path, "help": f"Draw {subject}, as .svg, .pdf or .png."}}
 
 
 _FILES = {"files": {"metavar": "FILE", "nargs": "+", "help": "Data files: text, Excel, MATLAB, R or Parquet."}}
@@ -73,7 +73,7 @@ _PARADIGMS = {
         "help": "From 'motoradapt paradigms', or TOML. Repeat it to compare paradigms.",
     }
 }
-_RESULTS: Arguments = {"results": {"metavar": "RESULTS", "type": Path, "help": "A folder that 'fit' wrote."}}
+_RESULTS: Arguments = {"results": {"metavar": "RESULTS", "type": user_path, "help": "A folder that 'fit' wrote."}}
 _PEOPLE: Arguments = {
     "results": _RESULTS["results"] | {"nargs": "?", "help": "Simulate the people who were fitted in this folder."},
     "--model": {"metavar": "NAME", "help": "From 'motoradapt models', or FILE.py:NAME (default: the results' best)."},
@@ -139,7 +139,7 @@ COMMANDS = {
         {
             "analysis": {
                 "metavar": "ANALYSIS.toml",
-                "type": Path,
+                "type": user_path,
                 "help": "From a results folder, or your own.",
             }
         }
@@ -219,7 +219,7 @@ COMMANDS = {
         "results:recover",
         "Simulate people, fit them, and see how well their parameters and their model come back.",
         "(RESULTS | --paradigm NAME|FILE) --out DIR [options]",
-        {"results": {"metavar": "RESULTS", "nargs": "?", "type": Path, "help": "Repeat the study in this folder."}}
+        {"results": {"metavar": "RESULTS", "nargs": "?", "type": user_path, "help": "Repeat the study in this folder."}}
         | _PARADIGMS
         | _out("DIR", "The folder to write.")
         | _MODELS

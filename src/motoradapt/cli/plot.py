@@ -33,7 +33,7 @@ def run(results: Path, out: Path, overwrite: bool, kind: str | None = None, inde
     picture = numbered(pictures, index)
     with warnings.catch_warnings(record=True) as raised:
         figure = drawn(picture, Sheet(size))
-        with staged_files([out], "plot", (), overwrite) as (staged,):
+        with staged_files([out], "plot", result.inputs, overwrite) as (staged,):
             save_picture(figure, staged, _DPI)
     found = faults(figure)
     width, height = figure.get_size_inches() * 25.4

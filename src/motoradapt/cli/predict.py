@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from motoradapt.analyses.fit.loaded import load
+from motoradapt.analyses.inputs import files_behind
 from motoradapt.base.converters import Given
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted
@@ -17,7 +18,7 @@ def run(
     output = TrialFile("predict", out, overwrite)
     result = load(results, [*filter(names_code, models or [])])
     table = result.predict(paradigm, models, **options)
-    output.write(table, [paradigm])
+    output.write(table, files_behind(result, paradigm))
     people = counted(table["participant"].nunique(), "fit")
     say(f"Wrote the expected curves of {listed(table['model'].unique())}, for {people} each, to {out}.")
     return 0

@@ -1,23 +1,25 @@
 """The commands that write a results folder. Each imports only its own analysis, so that it starts sooner."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from motoradapt.base.converters import Given
-from motoradapt.base.folder import MANIFEST
+from motoradapt.base.folder import CHECKPOINTS, MANIFEST, refuse_link
 from motoradapt.base.workspaces import clear_abandoned, workspace
 from motoradapt.cli.terminal import say
 from motoradapt.reporting.result import PAGE, Presented
 
-CHECKPOINTS = ".motoradapt-progress"
-"""Finished work stays in this folder until the results are saved, so that the same command can continue."""
-
 
 def _deliver(
-    kind: type[Presented], analyse: Callable[[], Presented], out: Path, overwrite: bool, no_report: bool = False
+    kind: type[Presented],
+    analyse: Callable[[], Presented],
+    out: Path,
+    overwrite: bool,
+    no_report: bool = False,
+    inputs: Sequence[Path] = (),
 ) -> int:
-    kind.check_folder(out, not no_report, overwrite)
+    kind.check_folder(out, not no_report, overwrite, inputs)
     with workspace(out):  # so that a run which ends sooner leaves this one's finished work alone
         result = analyse()
         result.save(out, not no_report, overwrite=overwrite)
@@ -43,6 +45,8 @@ def run(analysis: Path, overwrite: bool, no_report: bool, out: Path | None = Non
     # A file that the user wrote must not be replaced by the resolved one.
     is_ours = (home / MANIFEST).exists() and (analysis.is_dir() or analysis.name == "analysis.toml")
     folder = out or (home if is_ours else home / "results")
+    if not out and not is_ours and (home / "fits.csv").exists():
+        refuse_link(folder)
     return _deliver(
         Result, lambda: run(analysis, checkpoints=folder / CHECKPOINTS, **options), folder, overwrite, no_report
     )
@@ -62,10 +66,12 @@ def savings(files: list[str], out: Path, overwrite: bool, no_report: bool, **opt
     return _deliver(Savings, lambda: savings(files, **options), out, overwrite, no_report)
 
 
-def recover(out: Path, overwrite: bool, no_report: bool, **options: Given) -> int:
+def recover(out: Path, overwrite: bool, no_report: bool, results: Path | None = None, **options: Given) -> int:
     from motoradapt.analyses.planning.result import Recovery, recover
 
-    return _deliver(Recovery, lambda: recover(**options), out, overwrite, no_report)
+    return _deliver(
+        Recovery, lambda: recover(results, **options), out, overwrite, no_report, [results] if results else []
+    )
 
 
 def power(

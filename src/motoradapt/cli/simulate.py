@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from motoradapt.analyses.inputs import files_behind
 from motoradapt.base.converters import Given
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
@@ -16,6 +17,7 @@ def run(
     paradigm: str, out: Path, overwrite: bool, model: str = "", results: Path | None = None, **options: Given
 ) -> int:
     output = TrialFile("simulate", out, overwrite)
+    result = None
     if results:
         from motoradapt.analyses.fit.loaded import load
 
@@ -25,7 +27,7 @@ def run(
         data = simulate(model, paradigm, **options)
     else:
         raise InputError("Name a model with --model, or a results folder whose people to simulate.")
-    output.write(data.table, [paradigm])
+    output.write(data.table, files_behind(result, model, paradigm))
     say("\n".join(data.notes))
     say(f"\nWrote {counted(len(data.table), 'simulated trial')} to {out}.")
     return 0

@@ -33,9 +33,7 @@ class TrialFile:
         if self.plot and self.plot.suffix.lower() not in PICTURES:
             raise InputError(f"--plot takes a file that ends in {listed(PICTURES)}, not '{self.plot}'.")
 
-    def write(
-        self, table: pd.DataFrame, inputs: Sequence[str | Path], draw: Callable[[], "Figure"] | None = None
-    ) -> str:
+    def write(self, table: pd.DataFrame, inputs: Sequence[Path], draw: Callable[[], "Figure"] | None = None) -> str:
         """Write both or neither, and return what to tell the user."""
         paths = [self.out, self.plot] if self.plot else [self.out]
         with staged_files(paths, self.command, inputs, self.overwrite) as staged:

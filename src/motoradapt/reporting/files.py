@@ -10,7 +10,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont
+from matplotlib.font_manager import FontPath, findfont, get_font, ttfFontProperty
 from matplotlib.text import Text
 
 from motoradapt.base.text import printable
@@ -61,20 +61,21 @@ def _font_faces(figure: Figure) -> str:
     """CSS that holds the letters in use, so that a browser shows them without the font."""
     from fontTools import subset, ttLib
 
-    letters: dict[Any, str] = {}
+    letters: dict[FontPath, str] = {}
     with style_of(figure):
         for text in figure.findobj(Text):
             file = findfont(text.get_fontproperties())
             letters[file] = letters.get(file, "") + text.get_text()
     faces = []
     for file, used in letters.items():
-        font = ttLib.TTFont(file, fontNumber=0, recalcTimestamp=False)
-        family, weight = font["name"].getBestFamilyName(), font["OS/2"].usWeightClass
+        font = ttLib.TTFont(file.path, fontNumber=file.face_index, recalcTimestamp=False)
+        face = ttfFontProperty(get_font(file))
         cutter = subset.Subsetter(subset.Options(drop_tables=[*subset.Options().drop_tables, "FFTM"]))
         cutter.populate(text=used)
         cutter.subset(font)
         font.flavor, packed = "woff", io.BytesIO()
         font.save(packed)
         source = f"url(data:font/woff;base64,{base64.b64encode(packed.getvalue()).decode()})"
-        faces.append(f"@font-face{{font-family:'{family}';font-weight:{weight};src:{source}}}")
+        described = f"font-family:'{face.name}';font-weight:{face.weight};font-style:{face.style}"
+        faces.append(f"@font-face{{{described};src:{source}}}")
     return "".join(faces)

@@ -4,13 +4,14 @@ import html
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError, listed, unknown
+from motoradapt.base.files import user_path
 from motoradapt.base.folder import check_folder, staged_folder
 from motoradapt.base.numbers import as_text, formatted
 from motoradapt.base.options import FilePath
@@ -78,6 +79,12 @@ class Presented(ABC):
     command: ClassVar[str]
     files: ClassVar[Sequence[str]]
     """Those that it writes as a rule, so that a clash is found before the work and not after."""
+    inputs: Sequence[Path] = ()
+    """The files and results folders that it was made from, which saving must not replace."""
+
+    def made_from(self, inputs: Sequence[Path]) -> Self:
+        self.inputs = inputs
+        return self
 
     @property
     @abstractmethod
@@ -99,10 +106,6 @@ class Presented(ABC):
         """What a manuscript can take from it, given its page."""
         return None
 
-    def _inputs(self) -> Sequence[FilePath]:
-        """Files that saving must not replace."""
-        return ()
-
     def _write(self, staging: Path, folder: Path) -> None:
         """Fill `staging`, which will become `folder`, with all but the page."""
         for name, table in self.tables.items():
@@ -115,16 +118,17 @@ class Presented(ABC):
         return False
 
     @classmethod
-    def check_folder(cls, folder: Path, report: bool, overwrite: bool) -> None:
-        check_folder(folder, cls.command, [*cls.files, PAGE] if report else cls.files, overwrite)
+    def check_folder(cls, folder: Path, report: bool, overwrite: bool, inputs: Sequence[Path] = ()) -> None:
+        check_folder(folder, cls.command, [*cls.files, PAGE] if report else cls.files, overwrite, inputs)
 
     def save(self, folder: FilePath, report: bool = True, *, overwrite: bool = False) -> Path:
         """Write the tables and, with `report`, the page, its figures and the text for a paper. Returns the folder.
 
         Earlier results there are replaced only once the new ones are complete, and other files only with `overwrite`.
         """
-        with staged_folder(Path(folder), self.command, [*map(Path, self._inputs())], overwrite) as staging:
-            self._write(staging, Path(folder))
+        folder = user_path(folder)
+        with staged_folder(folder, self.command, self.inputs, overwrite) as staging:
+            self._write(staging, folder)
             if report:
                 title, subtitle = self._titles()
                 sections = self._sections()
@@ -132,7 +136,7 @@ class Presented(ABC):
                     write_draft(staging / "tables", draft)
                     sections = [*sections, Section("References", [Items([each.written for each in draft.references])])]
                 write_page(staging / PAGE, title, sections, subtitle)
-        return Path(folder)
+        return folder
 
     def _pictures_of(self, view: ViewOptions, kind: str | None) -> list[Picture]:
         """The figures that show this choice. Those of other kinds than `kind` may be left out."""

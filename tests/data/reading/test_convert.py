@@ -63,7 +63,7 @@ def test_text_stays_text(command, tmp_path):
     table.to_parquet(tmp_path / "in.parquet")
     status, _ = command("convert", tmp_path / "in.parquet", "--out", out, "--plot", tmp_path / "a.png")
     assert status == 0
-    with out.open(encoding="utf-8") as file:
+    with out.open(encoding="utf-8-sig") as file:
         assert not any(row[0].startswith(("=", "-", "@", "+")) for row in csv.reader(file))
     same(read(out), table)
     data = read(study(AWKWARD[:3]))

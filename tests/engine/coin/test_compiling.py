@@ -1,5 +1,8 @@
 """COIN's compiling uses Numba's private interface. This must pass before the cap on Numba's version is raised."""
 
+import subprocess
+import sys
+
 import numpy as np
 
 from motoradapt.engine.coin import compiling
@@ -40,3 +43,22 @@ def test_new_code_calls_its_own_copies_as_cached_code_does(tmp_path, monkeypatch
     (assembly,) = function.inspect_llvm().values()
     (callee,) = (line for line in assembly.splitlines() if line.startswith("define") and "halved" in line)
     assert callee.startswith("define internal")
+
+
+def test_without_microsofts_runtime_coin_says_what_to_install(tmp_path):
+    """The folder in which Python starts comes first, so this stands in for Numba."""
+    (tmp_path / "numba.py").write_text("raise ImportError('DLL load failed while importing _typeconv')")
+    line = [
+        sys.executable,
+        "-m",
+        "motoradapt",
+        "simulate",
+        "--model",
+        "coin",
+        "--paradigm",
+        "washout",
+        "--out",
+        "a.csv",
+    ]
+    ran = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert ran.returncode == 2 and "Visual C++ Redistributable" in ran.stderr and "Traceback" not in ran.stderr

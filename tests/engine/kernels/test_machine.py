@@ -1,5 +1,7 @@
 import math
 import re
+import subprocess
+import sys
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -49,3 +51,22 @@ def test_kernels_use_the_same_library_of_functions_as_python():
     points, names = np.random.default_rng(0).uniform(0.1, 9, (2000, 1)), ("exp", "sin", "tan", "tanh", "arctan")
     found = evaluate_settings(emit([A.value], [], [], [apply(name, A) for name in names], 8), points)
     assert found.tolist() == [[getattr(math, name_in_c(name))(a) for name in names] for (a,) in points]
+
+
+FORBIDDEN = """
+import ctypes, sys
+from motoradapt.cli import main
+PR_SET_MDWE = 65
+if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_ulong, (1, 0, 0, 0))):
+    sys.exit(77)
+sys.exit(main(["simulate", "--model", sys.argv[1], "--paradigm", "washout", "--out", "a.csv"]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the restriction is Linux's")
+@pytest.mark.parametrize("model", ["single-state", "coin"])
+def test_where_executable_memory_is_forbidden_there_is_a_message_and_no_crash(model, tmp_path):
+    ran = subprocess.run([sys.executable, "-c", FORBIDDEN, model], cwd=tmp_path, capture_output=True, text=True)
+    if ran.returncode == 77:
+        pytest.skip("this kernel cannot forbid it")
+    assert ran.returncode == 2 and "executable memory" in ran.stderr and "Traceback" not in ran.stderr

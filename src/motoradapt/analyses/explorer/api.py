@@ -9,8 +9,10 @@ from motoradapt.analyses.explorer.content import can_be_shown, not_traced
 from motoradapt.analyses.explorer.options import ExploreOptions
 from motoradapt.analyses.explorer.paradigms import widget_of_paradigms
 from motoradapt.analyses.fit.result import Result
+from motoradapt.analyses.inputs import files_behind
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError
+from motoradapt.base.files import user_path
 from motoradapt.base.folder import staged_files
 from motoradapt.base.options import FilePath, Options
 from motoradapt.base.signatures import called_with
@@ -28,6 +30,7 @@ class Explorer:
 
     title: str
     blocks: Sequence[Block]
+    inputs: Sequence[Path] = ()
 
     @property
     def html(self) -> str:
@@ -40,9 +43,9 @@ class Explorer:
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> Path:
         """Write the page, and return its path. A file that is not an earlier page is replaced only with `overwrite`."""
-        if (path := Path(path)).suffix.lower() not in (".html", ".htm"):
+        if (path := user_path(path)).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The explorer is a web page. Give it a name such as {path.stem or 'page'}.html.")
-        with staged_files([path], "explore", (), overwrite) as (staged,):
+        with staged_files([path], "explore", self.inputs, overwrite) as (staged,):
             staged.write_text(self.html, encoding="utf-8")
         return path
 
@@ -97,7 +100,8 @@ def explore(chosen: ExploreArguments) -> Explorer:
     paradigms = [*map(load_paradigm, several(chosen.paradigm or []))]
     widget = widget_of_paradigms(models, paradigms, chosen.set, chosen.seed)
     notes = [Text(not_traced(model.name)) for model in models if not can_be_shown(model)]
-    return Explorer("Explore models of motor adaptation", [*notes, widget])
+    inputs = files_behind(chosen.subject, chosen.model, chosen.paradigm)
+    return Explorer("Explore models of motor adaptation", [*notes, widget], inputs)
 
 
 def _refuse(chosen: ExploreArguments, names: Sequence[str], reason: str) -> None:
@@ -114,4 +118,4 @@ def _of_fit(result: Result, chosen: ExploreArguments) -> Explorer:
     blocks = blocks_of_fit(View(record, ViewOptions(model=labels, participant=chosen.participant, group=chosen.group)))
     if not any(isinstance(block, Widget) for block in blocks):
         raise InputError(" ".join(str(block.text) for block in blocks if isinstance(block, Text)))
-    return Explorer("Explore the fits" + " to simulated data" * record.study.data.simulated, blocks)
+    return Explorer("Explore the fits" + " to simulated data" * record.study.data.simulated, blocks, result.inputs)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -13,8 +12,10 @@ from motoradapt.analyses.fit.provenance import Provenance
 from motoradapt.analyses.fit.result import Result
 from motoradapt.analyses.fit.statistic import all_statistics
 from motoradapt.analyses.fit.stored import load_analysis
+from motoradapt.analyses.inputs import files_behind
 from motoradapt.base.converters import Given, several
 from motoradapt.base.errors import InputError
+from motoradapt.base.files import user_path
 from motoradapt.base.folder import checksum
 from motoradapt.base.options import FilePath, WorkerOptions
 from motoradapt.base.signatures import called_with
@@ -74,7 +75,8 @@ def fit(arguments: FitArguments) -> Result:
     asked = [kind for kind in all_statistics() if kind.is_asked_for(options)]
     with open_workers(options, arguments.checkpoints) as workers:
         findings = analyse(data, variants, options, workers)
-        return Result(findings, [kind(findings, workers) for kind in asked], provenance)
+        result = Result(findings, [kind(findings, workers) for kind in asked], provenance)
+    return result.made_from(files_behind(arguments.data, data, models, [own.model for own in options.variant.values()]))
 
 
 class RunArguments(WorkerOptions, kw_only=False):
@@ -110,7 +112,7 @@ def run(arguments: RunArguments) -> Result:
     >>> ma.run(first.save("results", report=False)).fits["b"].round(1).tolist()
     [0.2]
     """
-    path, models = Path(arguments.analysis), arguments.models
+    path, models = user_path(arguments.analysis), arguments.models
     path = path / "analysis.toml" if path.is_dir() else path
     recorded, folder = load_analysis(path), path.parent
     if not recorded.inputs:
@@ -142,7 +144,9 @@ def run(arguments: RunArguments) -> Result:
     overrides = {name: getattr(arguments, name) for name in ("jobs", "cluster", "seed", "checkpoints")}
     keywords: dict[str, Given] = reading | recorded.fit.record() | {"variant": variants}
     keywords |= {name: value for name, value in overrides.items() if value is not None}
-    return fit([folder / name for name in recorded.inputs], chosen, **keywords)
+    result = fit([folder / user_path(name) for name in recorded.inputs], chosen, **keywords)
+    # A results folder may be run in place, which writes its analysis.toml anew.
+    return result if (folder / "fits.csv").exists() else result.made_from(files_behind(result, path))
 
 
 def compare(*results: Result | Sequence[Result]) -> pd.DataFrame:

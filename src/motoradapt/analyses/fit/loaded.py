@@ -11,9 +11,11 @@ from motoradapt.analyses.fit.result import Result
 from motoradapt.analyses.fit.saved import SavedRecord
 from motoradapt.analyses.fit.statistic import all_statistics
 from motoradapt.analyses.fit.wording import short_comparison
+from motoradapt.analyses.inputs import files_behind
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError, listed
-from motoradapt.base.folder import checksum, read_manifest, staged_folder
+from motoradapt.base.files import user_path
+from motoradapt.base.folder import checksum, results_in, staged_folder
 from motoradapt.base.numbers import counted
 from motoradapt.base.options import FilePath
 from motoradapt.base.tables import with_columns
@@ -47,7 +49,7 @@ def load(folder: FilePath, models: ModelChoice = None) -> Result:
     >>> ma.load(first.save("results", report=False)).fits["b"].round(1).tolist()
     [0.2]
     """
-    return LoadedResult(Path(folder), models)
+    return LoadedResult(user_path(folder), models)
 
 
 class LoadedResult(Result):
@@ -56,6 +58,8 @@ class LoadedResult(Result):
     def __init__(self, folder: Path, models: ModelChoice) -> None:
         self._saved = SavedRecord(folder, several(models) if models else [])
         self._folder = folder.resolve()
+        recorded = [*self._saved.analysis.inputs, *self._saved.analysis.checksums]
+        self.inputs = [self._folder, *files_behind(models, [folder / name for name in recorded])]
         notes = folder / "decisions.txt"
         self._notes = notes.read_text(encoding="utf-8", errors="replace").splitlines() if notes.is_file() else []
         self._fits_checksum = checksum(folder / "fits.csv")
@@ -116,17 +120,15 @@ class LoadedResult(Result):
 
     def save(self, folder: FilePath, report: bool = True, *, overwrite: bool = False) -> Path:
         """Copy the results folder, with its report if it has one and `report` is true. Returns the new folder."""
-        target, source = Path(folder), self._folder
+        target, source = user_path(folder), self._folder
         if not (source / "fits.csv").is_file() or checksum(source / "fits.csv") != self._fits_checksum:
             raise InputError(f"{source} has changed or gone since it was loaded, so it cannot be copied.")
         if target.resolve() == source:
             return target
-        present = [*source.glob("[!.]*"), *source.glob("tables/*"), *source.glob("figures/*")]
-        written = read_manifest(source)[1]
-        names = [path.relative_to(source).as_posix() for path in present if path.is_file() and not path.is_symlink()]
-        with staged_folder(target, self.command, (), overwrite) as staging:
-            for name in names:
-                if (not written or name in written) and (report or not name.startswith((PAGE, "figures/"))):
+        with staged_folder(target, self.command, self.inputs, overwrite) as staging:
+            for name in results_in(source):
+                is_inside = (source / name).resolve().is_relative_to(source)
+                if is_inside and (report or not name.startswith((PAGE, "figures/"))):
                     (staging / name).parent.mkdir(exist_ok=True)
                     shutil.copyfile(source / name, staging / name)
             (staging / "analysis.toml").write_text(self._analysis_for(target, staging), encoding="utf-8")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.stored import Analysis
+from motoradapt.base.files import user_path
 from motoradapt.base.folder import checksum
 from motoradapt.base.tables import write_csv
 from motoradapt.data.reading.data import Data, Source
@@ -32,7 +33,7 @@ class ModelOrigin:
         if isinstance(model, Model):
             return cls(model.name if is_builtin(model) else NO_FILE + model.name)
         path, _, name = model.rpartition(":")
-        return cls(name, Source.of(Path(path))) if names_code(model) else cls(model)
+        return cls(name, Source.of(user_path(path))) if names_code(model) else cls(model)
 
     def seen_from(self, folder: Path) -> str:
         return f"{self.file.seen_from(folder)}:{self.name}" if self.file else self.name

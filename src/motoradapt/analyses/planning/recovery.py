@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from motoradapt.analyses.planning.options import MOST_SIMULATED, RecoverOptions
 from motoradapt.analyses.planning.settings import ParadigmChoices, Setting, experiments, people_notes, refit, study_seed
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError
+from motoradapt.base.files import user_path
 from motoradapt.base.numbers import counted
 from motoradapt.base.options import FilePath
 from motoradapt.base.progress import progress_bar
@@ -64,7 +64,7 @@ def run_recovery(
             "models. Leave out one of the two."
         )
     if isinstance(results, str | PathLike):
-        study = from_folder(Path(results), several(models or []))
+        study = from_folder(user_path(results), several(models or []))
     elif isinstance(results, Result):
         study = from_record(results.record, several(models or []))
     else:

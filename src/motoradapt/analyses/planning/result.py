@@ -4,16 +4,19 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import ClassVar
 
 import pandas as pd
 
 from motoradapt.analyses.fit.result import Result
+from motoradapt.analyses.inputs import files_behind
 from motoradapt.analyses.planning.options import PowerOptions, RecoverOptions
 from motoradapt.analyses.planning.power import PowerTables, run_power
 from motoradapt.analyses.planning.recovery import RecoveryTables, run_recovery
 from motoradapt.analyses.planning.settings import ParadigmChoices
+from motoradapt.base.files import user_path
 from motoradapt.base.options import FilePath
 from motoradapt.base.signatures import called_with
 from motoradapt.base.workers import open_workers
@@ -182,7 +185,10 @@ def recover(arguments: RecoverArguments) -> Recovery:
     """
     models = one_spelling(arguments.models, arguments.model)
     with open_workers(arguments) as workers:
-        return Recovery(**vars(run_recovery(arguments.results, arguments.paradigm, models, arguments, workers)))
+        result = Recovery(**vars(run_recovery(arguments.results, arguments.paradigm, models, arguments, workers)))
+    variants = [own.model for own in arguments.variant.values()]
+    folders = [user_path(arguments.results).resolve()] if isinstance(arguments.results, str | PathLike) else []
+    return result.made_from([*folders, *files_behind(arguments.results, arguments.paradigm, models, variants)])
 
 
 class PowerArguments(PowerOptions, kw_only=False):
@@ -212,4 +218,6 @@ def power(arguments: PowerArguments) -> Power:
     True
     """
     with open_workers(arguments) as workers:
-        return Power(**vars(run_power(arguments.paradigm, arguments.model, arguments.only(PowerOptions), workers)))
+        result = Power(**vars(run_power(arguments.paradigm, arguments.model, arguments.only(PowerOptions), workers)))
+    variants = [own.model for own in arguments.variant.values()]
+    return result.made_from(files_behind(arguments.paradigm, arguments.model, arguments.against, variants))

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from pathlib import Path
 
 import pandas as pd
 
+from motoradapt.analyses.inputs import files_behind
 from motoradapt.analyses.savings.analysis import Behaviour, analyse
 from motoradapt.analyses.savings.figures import TAKES
 from motoradapt.analyses.savings.options import SavingsOptions
@@ -41,12 +41,9 @@ class Savings(Behaviour, Presented):
     def has_failures(self) -> bool:
         return len(self.fits) > 0 and bool(self.fits["log_likelihood"].isna().any())
 
-    def _inputs(self) -> list[Path]:
-        return [source.path for source in self.data.sources]
-
     def _titles(self) -> tuple[str, str]:
         title = "Savings and model-free measures" + (" (simulated data)" if self.data.simulated else "")
-        files = [path.name for path in self._inputs()[:_MOST_FILES_NAMED]]
+        files = [source.path.name for source in self.data.sources[:_MOST_FILES_NAMED]]
         return title, ", ".join([counted(len(self.measures), "participant"), *files])
 
     def _sections(self) -> list[Section]:
@@ -103,4 +100,6 @@ def savings(arguments: SavingsArguments) -> Savings:
     """
     estimation, models = arguments.only(EstimationOptions), one_spelling(arguments.models, arguments.model)
     data = read_for_fitting(arguments.data, models, estimation, arguments.only(ReadOptions))
-    return Savings(**vars(analyse(data, models, arguments.only(SavingsOptions), estimation)))
+    result = Savings(**vars(analyse(data, models, arguments.only(SavingsOptions), estimation)))
+    variants = [own.model for own in estimation.variant.values()]
+    return result.made_from(files_behind(arguments.data, data, models, variants))

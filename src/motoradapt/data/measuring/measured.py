@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from motoradapt.base.arrays import Floats
+from motoradapt.base.files import user_path
 from motoradapt.base.folder import staged_files
 from motoradapt.base.tables import write_csv
 from motoradapt.data.measuring.forces import Profile
@@ -32,5 +33,5 @@ class Measured:
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the table as CSV. A file that it did not write is replaced only with `overwrite`."""
-        with staged_files([Path(path)], "measure", self.files, overwrite) as (staged,):
+        with staged_files([user_path(path)], "measure", self.files, overwrite) as (staged,):
             write_csv(staged, self.table)

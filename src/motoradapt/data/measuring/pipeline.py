@@ -90,7 +90,7 @@ def measure(arguments: MeasureArguments) -> Measured:
         lost = dict.fromkeys(np.flatnonzero(clamp).tolist(), "a channel sets the direction") | lost
     table = trial_table(samples.rows, outcomes, name, fitted, lost, aims.labels, chosen)
     unit = units.length_unit(samples, chosen)
-    files = (*paths, *map(Path, chosen.join))
+    files = tuple(path.resolve() for path in (*paths, *map(Path, chosen.join)))
     return Measured(table, tuple(dict.fromkeys(notes)), name, fitted, unit, movements, profiles, aims.degrees, files)
 
 

@@ -2,12 +2,12 @@
 
 import os
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from motoradapt.base.errors import InputError, unknown
+from motoradapt.base.files import user_path
 from motoradapt.base.toml_files import read_toml
 from motoradapt.data.paradigms.block import Block
 from motoradapt.data.paradigms.builtin import PARADIGMS
@@ -41,7 +41,7 @@ def load_paradigm(paradigm: ParadigmChoice) -> Paradigm:
         raise InputError(f"A paradigm is a name, a file or a motoradapt.Paradigm, not {type(paradigm).__name__}.")
     if isinstance(paradigm, str) and paradigm in PARADIGMS:
         return PARADIGMS[paradigm]
-    path = Path(paradigm)
+    path = user_path(paradigm)
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
             raise InputError(f"There is no paradigm file {path}. Check its name and folder.")

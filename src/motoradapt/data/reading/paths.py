@@ -1,16 +1,18 @@
 """Which files are read, in which order, and what their names say."""
 
-import glob
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 import pandas as pd
 
 from motoradapt.base.converters import Given
 from motoradapt.base.errors import InputError
+from motoradapt.base.files import user_path
 from motoradapt.base.numbers import counted
 from motoradapt.base.spelling import flag_of, quoted
 from motoradapt.data.reading.cells import key
@@ -19,13 +21,17 @@ from motoradapt.data.reading.options import ReadOptions
 _MOST_FIELDS = 6
 """In a pattern for names. Matching takes longer by a large factor with each."""
 _FIELD = re.compile(r"(\{\w+\}|\*)")
+_EXCEL_LOCK = "~$"
+"""While a workbook is open, Excel keeps a file without data beside it, whose name begins so."""
 
 
 def paths_of(source: Given) -> list[Path]:
     given = [source] if isinstance(source, str | os.PathLike) or not isinstance(source, Iterable) else list(source)
     if not given or not all(isinstance(item, str | os.PathLike) for item in given):
         raise InputError("Give a path, a list of paths or one data frame to read.")
-    paths = [path for item in given for path in _matches(Path(item).expanduser())]
+    # A Mac's shell has already put Excel's lock files in the place of a pattern.
+    given = [item for item in given if not Path(item).name.startswith(_EXCEL_LOCK)] or given
+    paths = [path for item in given for path in _matches(user_path(item))]
     repeated = pd.Index([path.resolve() for path in paths]).duplicated()
     if repeated.any():
         raise InputError(f"{paths[repeated.argmax()]} is given twice. Name each file once.")
@@ -37,9 +43,23 @@ def _matches(path: Path) -> list[Path]:
     if path.exists():
         return [path]
     folder = next((parent for parent in path.parents if parent.exists()), Path())
-    start, rest = Path(glob.escape(str(folder))), str(path.relative_to(folder))
-    found = glob.glob(str(start / rest.replace("[", "[[]"))) or glob.glob(str(start / rest))  # noqa: PTH207
-    return [Path(match) for match in sorted(found, key=by_number)] or [path]
+    rest = str(path.relative_to(folder))
+    return sorted(_found(folder, rest.replace("[", "[[]")) or _found(folder, rest), key=by_number) or [path]
+
+
+def _found(folder: Path, pattern: str) -> list[Path]:
+    """As `glob`, but blind to how accents are stored. Hidden files match only a pattern that begins as they do."""
+    paths = [folder]
+    for part in PurePath(_composed(pattern)).parts:
+        hidden = tuple(start for start in (".", _EXCEL_LOCK) if not part.startswith(start))
+        inside = (path for parent in paths for path in parent.glob("*") if not path.name.startswith(hidden))
+        paths = [path for path in inside if fnmatch(_composed(path.name), part)]
+    return paths
+
+
+def _composed(name: str) -> str:
+    """Macs store the ü of a file's name as u and two dots, whereas keyboards and tables have one character."""
+    return unicodedata.normalize("NFC", name)
 
 
 def by_number(name: object) -> list[tuple[str, int]]:
@@ -106,17 +126,17 @@ def _ascending(order: list[int], names: list[str]) -> list[list[int]]:
 
 def file_labels(files: list[str]) -> list[str]:
     """Each file's name without its ending, and with as many folders as it takes to tell them apart."""
-    parts = [PurePath(file).with_suffix("").parts for file in files]
+    parts = [PurePath(_composed(file)).with_suffix("").parts for file in files]
     for depth in range(1, max(map(len, parts)) + 1):
         labels = ["/".join(part[-depth:]) for part in parts]
         if len(set(labels)) == len(labels):
             return labels
-    return [PurePath(file).name for file in files]
+    return [PurePath(_composed(file)).name for file in files]
 
 
 def name_fields(pattern: str, files: list[str]) -> dict[str, list[str]]:
     """For each `{column}` of the pattern, its value in each file's name."""
-    pieces = _FIELD.split(pattern.replace("\\", "/"))
+    pieces = _FIELD.split(_composed(pattern).replace("\\", "/"))
     texts, fields = pieces[::2], [piece.strip("{}") for piece in pieces[1::2]]
     named = [field for field in fields if field != "*"]
     if not named or len(set(named)) < len(named) or len(fields) > _MOST_FIELDS or not all(texts[1:-1]):
@@ -132,7 +152,7 @@ def name_fields(pattern: str, files: list[str]) -> dict[str, list[str]]:
     ]
     found: dict[str, list[str]] = {field: [] for field in named}
     for file in files:
-        path = Path(os.path.abspath(file))  # noqa: PTH100 - a link is known by its own name
+        path = Path(_composed(os.path.abspath(file)))  # noqa: PTH100 - a link is known by its own name
         whole = "/".join(path.parts[-1 - "".join(texts).count("/") :])
         names = (whole.removesuffix(path.suffix), whole)
         matches = [(lazy.fullmatch(name), greedy.fullmatch(name)) for name in names for lazy, greedy in readings]

@@ -7,13 +7,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import compiler, serialize
-from numba.core.caching import NullCache
-from numba.core.codegen import JITCodeLibrary
-
+from motoradapt.base.errors import InputError
 from motoradapt.engine.kernels.cache import fetch, store
-from motoradapt.engine.kernels.machine import processor
+from motoradapt.engine.kernels.machine import check_can_run_code, processor
+
+check_can_run_code()
+try:
+    import numba
+    from numba.core import compiler, serialize
+    from numba.core.caching import NullCache
+    from numba.core.codegen import JITCodeLibrary
+except (ImportError, OSError) as error:
+    raise InputError(
+        f"COIN needs the library Numba, which could not be loaded ({error}). On Windows, install the Microsoft "
+        "Visual C++ Redistributable (x64). Elsewhere, install motoradapt again, in a new environment."
+    ) from error
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,25 +1,26 @@
 """Compiled code kept in the user's cache folder. It is only ever a shortcut: any entry may be lost."""
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
-from motoradapt.base.files import read_checked, write_checked
+from motoradapt.base.files import prune_checked, read_checked, user_path, write_checked
+
+_MOST_BYTES = 100_000_000
 
 
-def _path(key: str) -> Path:
-    folder = os.environ.get("MOTORADAPT_CACHE") or platformdirs.user_cache_dir("motoradapt")
-    return Path(folder) / hashlib.sha256(key.encode()).hexdigest()
+def _folder() -> Path:
+    return user_path(os.environ.get("MOTORADAPT_CACHE") or platformdirs.user_cache_dir("motoradapt"))
 
 
 def fetch(key: str) -> bytes | None:
     """What was stored under a key that describes the code in full, unless it is absent or damaged."""
-    return read_checked(_path(key))
+    return read_checked(_folder(), key)
 
 
 def store(key: str, content: bytes) -> None:
     with suppress(OSError):
-        write_checked(_path(key), content)
+        write_checked(_folder(), key, content)
+        prune_checked(_folder(), _MOST_BYTES)

@@ -12,6 +12,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
+from motoradapt.base.errors import InputError
 from motoradapt.engine.kernels.assembly import name_in_c
 from motoradapt.engine.kernels.cache import fetch, store
 from motoradapt.engine.kernels.emit import Kernel
@@ -52,8 +53,20 @@ def processor() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
+def check_can_run_code() -> None:
+    """Where memory may not be made executable, calling a kernel would end the process without a word."""
+    try:
+        llvm.check_jit_execution()
+    except OSError:
+        raise InputError(
+            "This computer does not let Python run code that it has compiled, which motoradapt needs. "
+            "Ask whoever manages it to allow Python executable memory (JIT), or use another computer."
+        ) from None
+
+
 @cache
 def _prepare_llvm() -> None:
+    check_can_run_code()
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     if sys.platform == "win32":
@@ -87,7 +100,7 @@ def _optimised(assembly: str, machine: Any, has_branches: bool) -> Any:
 def _loaded(assembly: str, has_branches: bool) -> tuple[Any, int]:
     """The engine, which owns the code and so must be kept, and the kernel's address."""
     machine = _machine(*processor())
-    key = f"{llvmlite.__version__} {processor()} {assembly}"
+    key = f"{llvmlite.__version__} {processor()} {has_branches} {assembly}"
     code = fetch(key)
     if code is None:
         code = machine.emit_object(_optimised(assembly, machine, has_branches))
