@@ -53,6 +53,17 @@ def test_baseline_force_is_removed_by_person_and_direction_at_peak_speed():
     assert table["missing_reason"][4] == "no baseline channel trial in this direction"
 
 
+def test_trials_and_ids_are_those_of_the_file():
+    own = session(*(reach(force=share) for share in (0.9, 0.1, 0.3, 0.7)))
+    samples = pd.concat(own.assign(participant=name) for name in ("1.1", "1.10"))
+    options = {"drop_when": ["trial==1", "participant==1.1"], "baseline_force": "2-2", "clamp_when": "trial=2:3"}
+    table = measure(samples, **options, **FIELD).table
+    assert list(table["participant"]) == ["1.10"] * 3
+    assert list(table["response"]) == pytest.approx([0, 0.2, np.nan], abs=1e-6, nan_ok=True)
+    days = pd.concat(own.assign(session=day) for day in (1, 2))
+    assert list(measure(days, clamp_when="trial=4", **FIELD).table["feedback"] == "clamp") == [0, 0, 0, 1] * 2
+
+
 def test_only_channel_trials_have_a_similarity():
     samples = session(reach(force=1, kind="field", perturbation=15), reach(force=0.4, kind="probe", perturbation=15))
     with pytest.raises(InputError, match="--clamp-when"):

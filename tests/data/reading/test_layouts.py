@@ -204,3 +204,17 @@ def test_a_blank_line_among_blank_perturbations_is_no_trial(tmp_path):
 def test_trials_and_cycles_are_not_mixed(tmp_path):
     files = [saved(TABLE, tmp_path / "a.csv"), saved(read(study("xy"), cycle=5).table, tmp_path / "b.csv")]
     assert "cannot be analysed as one" in refusal(files)
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_columns_raise_no_warning(tmp_path):
+    table = study()
+    sensors = pd.DataFrame(np.random.default_rng(0).normal(size=(len(table), 120))).add_prefix("emg")
+    for source in (table.join(sensors), saved(table.join(sensors), tmp_path / "a.csv")):
+        assert "more" in read(source, baseline="1-10").table.assign(more=1)
+
+
+def test_a_matrix_is_turned_before_columns_are_derived():
+    table = study(["1", "2", "3"])
+    cells = pd.DataFrame(matrix(table, "response").T)
+    same(read(cells, trials_in="columns", derive="perturbation=30*(10<trial<=50)", clamp_when="trial=51:"), table)

@@ -7,7 +7,9 @@ import numpy as np
 from motoradapt.base.arrays import Bools
 from motoradapt.base.errors import InputError
 from motoradapt.data.measuring.options import METRES, MeasureOptions, field_in_si
+from motoradapt.data.reading.cells import between
 from motoradapt.data.reading.conditions import resolve_conditions
+from motoradapt.data.reading.preparation import baseline_trials
 from motoradapt.data.reading.rows import Rows
 
 
@@ -48,9 +50,16 @@ def channel_trials(trials: Rows, clamp: Bools, astray: float) -> Bools:
     return ~clamp
 
 
-def baseline_trials(trials: Rows, channel: Bools, given: tuple[int, int] | str) -> Bools:
-    condition = given if isinstance(given, str) else f"trial={given[0]}:{given[1]}"
-    chosen = replace(trials, notes=[]).matching([condition], "--baseline-force") & channel
+def baseline_channels(trials: Rows, channel: Bools, options: MeasureOptions) -> Bools:
+    given = options.baseline_force
+    assert given
+    if isinstance(given, str):
+        chosen = channel & replace(trials, notes=[]).matching([given], "--baseline-force")
+    elif options.trial_numbers:
+        # Those are the user's own numbers, and no file's.
+        chosen = channel & between(trials["trial"], *given)
+    else:
+        chosen = channel & baseline_trials(trials, given, "--baseline-force")
     if not chosen.any():
         raise InputError(f"--baseline-force names no channel trial of {trials.source}. Check its trials.")
     return chosen

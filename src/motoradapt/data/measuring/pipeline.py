@@ -22,7 +22,7 @@ from motoradapt.data.measuring.table import Outcome, trial_table
 from motoradapt.data.measuring.targets import HOW_TO_GIVE, Aims, apart, find_aims, travelled
 from motoradapt.data.measuring.trials import Samples, gather
 from motoradapt.data.reading.cells import key, truth
-from motoradapt.data.reading.frames import Files, Frame, as_pandas
+from motoradapt.data.reading.frames import Files, Frame, as_pandas, columns_apart
 from motoradapt.data.reading.paths import in_order
 from motoradapt.data.reading.roles import column_option
 
@@ -37,6 +37,7 @@ class MeasureArguments(MeasureOptions, kw_only=False):
 
 
 @called_with(MeasureArguments)
+@columns_apart()
 def measure(arguments: MeasureArguments) -> Measured:
     """Measure each trial in raw samples of time, position and force.
 
@@ -213,7 +214,7 @@ def _profiles(
     profiles, reasons = _attempt(movements, profile_of)
     if not options.baseline_force:
         return profiles, reasons
-    baseline = conditions.baseline_trials(samples.rows, channel, options.baseline_force)
+    baseline = conditions.baseline_channels(samples.rows, channel, options)
     usable = np.array([trial for trial in profiles if baseline[trial]], dtype=int)
     hand = pd.factorize(samples.rows["hand"])[0] if "hand" in samples.rows else np.zeros(len(channel))
 

@@ -8,12 +8,13 @@ import pandas as pd
 from motoradapt.base.arrays import Floats, Ints, run_starts
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.spelling import quoted
+from motoradapt.base.tables import with_columns
 from motoradapt.data.measuring.options import PLACES, SIGNALS, MeasureOptions
 from motoradapt.data.measuring.samples import unit_of
 from motoradapt.data.reading.cells import distinct, key, number_in, parse
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, NO_CURSOR_FLAGS
 from motoradapt.data.reading.numbering import number_trials
-from motoradapt.data.reading.rows import FILE, LINE, PERSON, Rows, split
+from motoradapt.data.reading.rows import FILE, IN_FILE, LINE, PERSON, Rows, split
 
 _BEGIN, _END = " begin", " end"
 _OFF_BETWEEN_MOVEMENTS = ("perturbation", "clamp_error", "target", "break_before", "break_after", *PLACES)
@@ -110,7 +111,8 @@ def _signal(rows: Rows, role: str) -> Floats:
 
 def _trial_values(rows: Rows, order: Ints, begins: Ints, options: MeasureOptions) -> pd.DataFrame:
     """The columns that have one value in each trial. It need not be repeated on every row."""
-    frame = rows.frame[[FILE, LINE, PERSON, "participant", "trial"]].iloc[order[begins]].reset_index(drop=True)
+    places = with_columns(rows.frame, (FILE, LINE, PERSON, IN_FILE, "participant", "trial"))
+    frame = places.iloc[order[begins]].reset_index(drop=True)
     conditions = (*options.clamp_when, *options.no_feedback_when, *options.zero_when)
     asked = {rows.find(split(condition)[0]) for condition in conditions}
     left_out = []
@@ -199,4 +201,4 @@ def _renumber(trials: Rows, numbers: tuple[int, ...]) -> None:
             f"--trial-numbers lists {len(numbers):,} trials, but {trials.source} has trials {first} to {last}. "
             "Give a number for each."
         )
-    trials.frame["trial"] = np.array(numbers)[trials["trial"] - first]
+    trials.renumber(np.array(numbers)[trials["trial"] - first])

@@ -10,11 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.errors import unknown
 
 BLANKS = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "missing", ".", "-", "–", "—", "#div/0!")
 TRUTHS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "on": 1.0, "wahr": 1.0, "vrai": 1.0}
 TRUTHS |= {"false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0, "off": 0.0, "falsch": 0.0, "faux": 0.0}
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_LABEL_ROLES = ("participant", "group", "phase", "hand", "context")
+_NUMBER_ROLES = ("trial", "perturbation", "response", "error", "clamp_error", "feedback", "target")
+_MOST_LABELS = 1000
 
 
 def key(name: object) -> str:
@@ -89,6 +93,55 @@ def numbers_in(texts: list[str]) -> Floats:
     return np.array([number_in(text) for text in texts])
 
 
+def between(numbers: Floats | Ints, low: Floats | float, high: Floats | float) -> Bools:
+    """With room for rounding, which is never enough to reach the next of two long numbers."""
+    room = np.minimum(np.abs(numbers) * 1e-9, 1e-6)
+    return np.asarray((numbers >= low - room) & (numbers <= high + room))
+
+
+def plain_label(name: str) -> str:
+    """Without what programs change as they write a label: its case, and the `.0` of a whole number."""
+    return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", name.casefold())
+
+
+def holds_labels(column: pd.Series) -> bool:
+    """Whether cells are told apart by their text, and not by their value. The column is named for any role it has."""
+    if column.name in (*_LABEL_ROLES, *_NUMBER_ROLES):
+        return column.name in _LABEL_ROLES
+    return column.dtype.kind not in "biuf" and _merges_as_numbers(column)
+
+
+def _merges_as_numbers(column: pd.Series) -> bool:
+    """As `007` and `7` or `1.10` and `1.1` would, or ids with more digits than a number keeps."""
+    top = column.iloc[: 2 * _MOST_LABELS]
+    if top.astype("str").str.fullmatch("[0-9]{16,}").any():
+        return True
+    if top.nunique() > _MOST_LABELS or len(cells := column.unique()) > _MOST_LABELS:
+        return False
+    names = {name for name in map(label, cells) if re.fullmatch(NUMBER, name) and not re.fullmatch(r"-0\.?0*", name)}
+    # Where 30 stands beside 30.0, two programs wrote the column, and 7.5 beside 7.50 says no more than that.
+    return len(set(map(float, names))) < len(names) == len(set(map(plain_label, names)))
+
+
+def equal_to(column: pd.Series, value: str, where: str) -> Bools:
+    """The cells that a typed value means: a label by its text, and a number by its value."""
+    number, are_labels = number_in(value), holds_labels(column)
+    if column.dtype.kind in "biuf" and not are_labels and not np.isnan(number):
+        return between(parse(column)[0], number, number)
+    codes, names = distinct(column)
+    numbers, value = numbers_in(names), label(value)
+    found = np.array([plain_label(name) == plain_label(value) for name in names], bool)
+    if column.name == "participant" and value in names:
+        found = np.isin(names, [value])
+    # A letter such as `f` may be false, but where the column holds it, it could as well be anything else.
+    if not are_labels and not (found.any() and re.fullmatch("[A-Za-z]", value)):
+        found |= between(numbers, number, number)
+    # A code may be absent from one file of a study, but a word that is absent, or a code spelled otherwise, is a slip.
+    if not found.any() and (np.isnan(number) or np.isnan(numbers).all() or number in numbers):
+        raise unknown("value", value, filter(None, names[:_MOST_LABELS]), where)
+    return np.asarray(found[codes])
+
+
 def truth(column: pd.Series) -> tuple[Bools, Bools]:
     """Which cells are true or a number other than zero, and which are neither these, false nor blank."""
     codes, names = distinct(column)
@@ -122,7 +175,7 @@ def natural(column: pd.Series) -> pd.Series:
         return column.astype(bool)
     if column.dtype.kind in "iuf" or (column.dtype.kind != "b" and _spells_numbers(column.iloc[:1000])):
         values, wrong = parse(column)
-        if column.dtype.kind in "iuf" or (not wrong.any() and not _has_code(column)):
+        if column.dtype.kind in "iuf" or not (wrong.any() or _has_code(column) or holds_labels(column)):
             whole = not wrong.any() and bool(np.all((values == np.round(values)) & (np.abs(values) < 2**53)))
             return pd.Series(values.astype(np.int64) if whole else values, column.index, copy=False)
     codes, names = distinct(column)

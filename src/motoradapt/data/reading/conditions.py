@@ -1,5 +1,7 @@
 """What each trial showed: its feedback, perturbation and clamp error, and whether a break came before it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,7 +16,7 @@ from motoradapt.data.reading.gaps import LOST
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, GAINS, MIRRORS, NO_CURSOR_FLAGS
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.roles import column_option
-from motoradapt.data.reading.rows import Rows, is_ignored, split
+from motoradapt.data.reading.rows import LINE, Rows, is_ignored, split
 from motoradapt.data.trial_table import FEEDBACK_KINDS
 
 NORMAL, CLAMP, NONE, UNKNOWN = range(4)
@@ -46,6 +48,23 @@ def resolve_conditions(rows: Rows, options: ReadOptions) -> None:
     rows["feedback"] = pd.Categorical.from_codes(kind, pd.Index(FEEDBACK_KINDS))
     if breaks is not None:
         rows.frame = rows.frame.drop(columns="break_after", errors="ignore").assign(break_before=breaks)
+
+
+def mark_filled_trials(rows: Rows, options: ReadOptions) -> None:
+    """A condition may name a trial whose row was absent, and has since been filled in."""
+    filled: Bools = rows[LINE] == 0
+    if not filled.any():
+        return
+
+    def named(conditions: tuple[str, ...], flag: str) -> Bools:
+        return filled & replace(rows, notes=[]).matching(_named(rows, conditions, "trial"), flag)
+
+    clamp = named(options.clamp_when, "--clamp-when") & (rows["feedback"] == "normal")
+    rows.frame.loc[clamp, ["feedback", "clamp_error"]] = "clamp", options.clamp_size or 0.0
+    rows.frame.loc[named(options.no_feedback_when, "--no-feedback-when"), ["feedback", "clamp_error"]] = "none", 0.0
+    rows.frame.loc[named(options.zero_when, "--zero-when"), "perturbation"] = 0.0
+    if options.break_when:
+        rows["break_before"] = rows["break_before"] | named(options.break_when, "--break-when")
 
 
 def _marked(

@@ -49,11 +49,16 @@ def _check_uniform(rows: Rows, starts: Bools, cycle: int | str) -> None:
     shown = drive_of(rows.frame)
     largest = pd.Series(np.abs(shown)).groupby(rows[PERSON]).transform("max").to_numpy()
     abrupt = np.abs(shown - np.roll(shown, 1)) > largest / 4
-    mixed = ~starts & (run_starts(rows.frame["feedback"].cat.codes.to_numpy()) | abrupt)
+    changes = {"perturbation": abrupt, "feedback": run_starts(rows.frame["feedback"].cat.codes.to_numpy())}
+    if "session" in rows.origins:
+        # A trial that was filled in between two sessions belongs to neither.
+        is_known = rows.frame["session"].notna().to_numpy()
+        changes["session"] = run_starts(distinct(rows.frame["session"])[0]) & is_known & np.roll(is_known, 1)
+    mixed = ~starts & np.logical_or.reduce(list(changes.values()))
     if mixed.any():
         row = mixed.argmax()
         raise InputError(
-            f"--cycle {cycle} would average across a change of {'perturbation' if abrupt[row] else 'feedback'} at "
+            f"--cycle {cycle} would average across a change of {next(n for n in changes if changes[n][row])} at "
             f"{rows.trial(row)}. Choose a length that divides every block, give a column that numbers the cycles "
             "with --cycle COLUMN, or fit the trials as they are."
         )

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.folder import checksum
-from motoradapt.data.reading.cells import key
+from motoradapt.data.reading.cells import between, key
 from motoradapt.data.reading.options import REPORT_ROLES, ReadOptions
 from motoradapt.data.reading.summary import facts
 
@@ -40,6 +42,20 @@ class Source:
         return Path(os.path.relpath(self.path, start) if self.path.drive == start.drive else self.path).as_posix()
 
 
+@dataclass(frozen=True, eq=False)
+class Renumbering:
+    """Each trial's number in its file and in the trial table, where dropping or joining has made them differ."""
+
+    in_file: Floats
+    in_table: Ints
+    is_closed_up: bool
+
+    def is_clear(self, first: int, last: int) -> bool:
+        """Whether a range means the same trials in both, or can only count on through the sessions."""
+        counts_on = self.in_file.max() < min(last, self.in_table.max()) and not self.is_closed_up
+        return counts_on or np.array_equal(between(self.in_file, first, last), between(self.in_table, first, last))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Data:
     """A checked trial table.
@@ -61,6 +77,7 @@ class Data:
     """What a row is: a `trial`, or a `cycle` of them."""
     set_aside: dict[str, str] = field(default_factory=dict)
     """For `aim`, `felt` and `aiming`, why a column with such a name was not given that role."""
+    renumbering: Renumbering | None = None
 
     as_read: pd.DataFrame | None = None
     """The table before any edit. It shares its memory with `table` until one is made."""

@@ -5,7 +5,6 @@ import keyword
 import operator
 import re
 from collections.abc import Callable
-from difflib import get_close_matches
 from functools import reduce
 
 import numpy as np
@@ -15,7 +14,18 @@ from simpleeval import SimpleEval
 from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.errors import InputError, listed
-from motoradapt.data.reading.cells import BLANKS, distinct, key, numbers_in, parse, spelled
+from motoradapt.data.reading.cells import (
+    BLANKS,
+    NUMBER,
+    between,
+    distinct,
+    equal_to,
+    holds_labels,
+    numbers_in,
+    parse,
+    plain_label,
+    spelled,
+)
 
 LONGEST = 1000
 """Characters in one expression. It also bounds how deeply the parser can be made to recurse."""
@@ -49,14 +59,15 @@ class Expression:
     """`context` is the option that it came in, which begins every refusal."""
 
     def __init__(self, text: str, context: str) -> None:
-        self.context = context
+        self.text, self.context = text.strip(), context
         if len(text) > LONGEST:
             raise InputError(f"An expression is longer than the limit of {LONGEST:,} characters. Split it in steps.")
         try:
-            self.tree = ast.parse(text.strip(), mode="eval").body
+            self.tree = ast.parse(self.text, mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             equals = " To compare, write ==." if re.search(r"[^=!<>]=[^=]", text) else ""
-            raise InputError(f"{context} cannot be read.{equals} {_ALLOWED}") from None
+            quotes = " Put an id in quotes, as in '007'." if re.search(r"(?<![\w.'])0\d", text) else ""
+            raise InputError(f"{context} cannot be read.{equals}{quotes} {_ALLOWED}") from None
         self.size = self._check(self.tree, 0)
         calls = [node for node in ast.walk(self.tree) if isinstance(node, ast.Call)]
         called = [node.func for node in calls]
@@ -74,7 +85,7 @@ class Expression:
     def evaluate(self, column: Callable[[str], pd.Series], count: int) -> pd.Series:
         """A value for each of `count` rows. What has none, such as 1/0, is blank."""
         with np.errstate(all="ignore"):
-            value = _Evaluator(column, count, self.context).value_of(self.tree)
+            value = _Evaluator(column, count, self).value_of(self.tree)
         if isinstance(value, np.ndarray) and value.dtype.kind == "f":
             value = np.where(np.isfinite(value), value + 0.0, np.nan)
         return _cells(value, count)
@@ -135,7 +146,7 @@ def _truths(value: Value, context: str) -> Bools:
 
 def _folded(value: Value) -> pd.Series:
     codes, names = distinct(_cells(value, 1))
-    return pd.Series(spelled(codes, ["" if name.casefold() in BLANKS[:5] else name.casefold() for name in names]))
+    return pd.Series(spelled(codes, ["" if name.casefold() in BLANKS[:5] else plain_label(name) for name in names]))
 
 
 class _Evaluator(SimpleEval):  # type: ignore[misc]
@@ -143,12 +154,12 @@ class _Evaluator(SimpleEval):  # type: ignore[misc]
 
     nodes: dict[type, Callable[..., Value]]
 
-    def __init__(self, column: Callable[[str], pd.Series], count: int, context: str) -> None:
-        self.count, self.context = count, context
+    def __init__(self, column: Callable[[str], pd.Series], count: int, expression: Expression) -> None:
+        self.count, self.text, self.context = count, expression.text, expression.context
         operators = {kind: self._on_numbers(function) for kind, function in _ARITHMETIC.items()}
         functions = {name: self._on_numbers(function) for name, (_, function) in _OF_NUMBERS.items()}
         super().__init__(
-            operators | {ast.Not: lambda value: ~_truths(value, context)},
+            operators | {ast.Not: lambda value: ~_truths(value, self.context)},
             functions | {"column": column, "lower": self._lower, "blank": self._blank},
             lambda node: column(node.id),
         )
@@ -170,7 +181,7 @@ class _Evaluator(SimpleEval):  # type: ignore[misc]
 
     def _lower(self, value: Value) -> Value:
         codes, names = distinct(_cells(value, self.count))
-        return pd.Series(spelled(codes, [name.lower() for name in names]))
+        return pd.Series(spelled(codes, [name.lower() for name in names]), name=getattr(value, "name", None))
 
     def _blank(self, value: Value) -> Value:
         numbers, words = _numbers_and_words(value)
@@ -195,14 +206,14 @@ class _Evaluator(SimpleEval):  # type: ignore[misc]
 
     def _compare(self, node: ast.Compare) -> Value:
         holds = np.asarray(True)
-        left = self.value_of(node.left)
+        left = self._compared(node.left)
         for kind, other in zip(node.ops, node.comparators, strict=True):
             if isinstance(kind, ast.In | ast.NotIn):
-                choices = other.elts if isinstance(other, ast.Tuple | ast.List) else [other]
-                found = reduce(np.logical_or, (self._equal(left, self.value_of(c)) for c in choices), np.asarray(False))
+                choices = map(self._compared, other.elts if isinstance(other, ast.Tuple | ast.List) else [other])
+                found = reduce(np.logical_or, (self._equal(left, choice) for choice in choices), np.asarray(False))
                 holds = holds & (found == isinstance(kind, ast.In))
                 continue
-            right = self.value_of(other)
+            right = self._compared(other)
             if isinstance(kind, ast.Eq | ast.NotEq):
                 holds = holds & (self._equal(left, right) == isinstance(kind, ast.Eq))
             else:
@@ -210,19 +221,21 @@ class _Evaluator(SimpleEval):  # type: ignore[misc]
             left = right
         return np.asarray(holds)
 
+    def _compared(self, node: ast.expr) -> Value:
+        """A number stays as it was typed, since it may be an id such as 1.10."""
+        typed = ast.get_source_segment(self.text, node) or ""
+        return typed if re.fullmatch(NUMBER, typed) else self.value_of(node)
+
     def _equal(self, left: Value, right: Value) -> Bools:
-        """As in `--clamp-when`: numbers by their value, and text in any case."""
+        """As in `--clamp-when`: labels by their text, and numbers by their value."""
         if isinstance(left, str) and not isinstance(right, str):
             left, right = right, left
+        if isinstance(left, pd.Series) and isinstance(right, str) and right:
+            return equal_to(left, right, f"for {self.context}")
         (first, words), (second, more) = _numbers_and_words(left), _numbers_and_words(right)
-        equal = np.isclose(first, second, rtol=1e-9, atol=0)
-        if not isinstance(right, str) and not (words.any() and more.any()):
-            return np.asarray(equal)
+        are_labels = any(isinstance(value, pd.Series) and holds_labels(value) for value in (left, right))
+        equal = between(first, second, second) & (not are_labels)
+        if not are_labels and not isinstance(right, str) and not (words.any() and more.any()):
+            return equal
         texts = [_folded(_cells(value, self.count)).fillna("") for value in (left, right)]
-        equal = equal | (texts[0] == texts[1]).to_numpy()
-        # A code may be absent from a study, but a word that is absent is a slip.
-        if isinstance(left, pd.Series) and isinstance(right, str) and more.any() and not equal.any():
-            names = {key(name): name for name in distinct(left)[1][:1000]}
-            close = "".join(f" Did you mean '{names[name]}'?" for name in get_close_matches(key(right), names, 1))
-            raise InputError(f"{self.context}: no row has '{right}'.{close} Choose from: {listed(names.values())}.")
-        return np.asarray(equal)
+        return np.asarray(equal | (texts[0] == texts[1]).to_numpy())

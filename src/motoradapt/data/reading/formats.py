@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.data.reading import limits
 from motoradapt.data.reading.cells import is_empty, key, label
 from motoradapt.data.reading.delimited import load_delimited, with_decimal_points
+from motoradapt.data.reading.frames import from_arrow
 from motoradapt.data.reading.header import TOP_ROWS, column_names, find_header, numbered_names
 from motoradapt.data.reading.libraries import importing, reading
 from motoradapt.data.reading.matlab import load_matlab
@@ -22,6 +24,7 @@ from motoradapt.data.reading.workbooks import load_sheets, sheet_rows, with_numb
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 R_FILES = (".rda", ".rdata", ".rds")
 PARQUET = (".parquet", ".pq")
+_LONGEST_EXACT = 10**15
 _UNREAD = (".zip", ".gz", ".bz2", ".xz", ".7z", ".ods", ".xlsb", ".json", ".sav", ".npy", ".npz", ".pkl", ".h5", ".pdf")
 
 
@@ -52,6 +55,12 @@ def from_frame(frame: pd.DataFrame, source: object) -> pd.DataFrame:
     cells = cells.set_axis(column_names(list(cells.columns), source), axis=1).set_axis(pd.RangeIndex(1, len(cells) + 1))
     for name in [name for name, kind in cells.dtypes.items() if pd.api.types.is_object_dtype(kind)]:
         cells[name] = pd.array([label(cell) for cell in cells[name]], dtype="str")
+    for name in [name for name, kind in cells.dtypes.items() if kind.kind in "iu"]:
+        # Such an id would lose its last digits wherever it met a blank or a decimal.
+        if (cells[name] >= _LONGEST_EXACT).any():
+            cells[name] = pd.array(pa.array(cells[name]).cast(pa.string()), dtype="str")
+        elif pd.api.types.is_extension_array_dtype(cells[name]):
+            cells[name] = cells[name].to_numpy()
     cells.attrs = {"headerless": isinstance(frame.columns, pd.RangeIndex)} | frame.attrs
     return _trimmed(cells)
 
@@ -110,5 +119,4 @@ def _load_parquet(path: Path) -> pd.DataFrame:
             pieces.append(piece)
             size += piece.nbytes
             limits.check(size, limits.UNPACKED_BYTES, "bytes when unpacked", path)
-        frame: pd.DataFrame = pyarrow.Table.from_batches(pieces, file.schema_arrow).to_pandas()
-        return frame
+        return from_arrow(pa.Table.from_batches(pieces, file.schema_arrow))

@@ -1,5 +1,6 @@
 """Columns from a second table, with a row for each person, each trial, or each value of another column."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Ints
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
-from motoradapt.data.reading.cells import distinct, empty_rows, key, label, parse, spelled
+from motoradapt.data.reading.cells import distinct, empty_rows, holds_labels, key, label, parse, plain_label, spelled
 from motoradapt.data.reading.formats import load_cells
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.roles import WHO_AND_WHEN, RoleFinder
@@ -95,23 +96,26 @@ def _keys(cells: pd.DataFrame, shared: dict[str, str]) -> list[str]:
 
 
 def shared_codes(first: pd.Series, second: pd.Series) -> tuple[Ints, Ints]:
-    """Numbers for the cells of both, equal where they mean the same. A spreadsheet turns `007` into 7."""
+    """Numbers for the cells of both, equal where they mean the same. `first` is named for any role that it has."""
     (codes, names), (others, more) = distinct(first), distinct(second)
-    plain = [_plain(names), _plain(more)]
-    if len(set(plain[0])) == len(names) and len(set(plain[1])) == len(more):
+    if not holds_labels(first) and not holds_labels(second.rename(str(first.name))):
+        names, more = _by_value(names), _by_value(more)
+    # A spreadsheet turns `007` into 7, which is the same id unless either table has both.
+    plain = [[re.sub(r"^0+(?=[0-9]+$)", "", plain_label(name)) for name in each] for each in (names, more)]
+    if all(len(set(own)) == len(set(each)) for own, each in zip(plain, (names, more), strict=True)):
         names, more = plain
     merged = pd.factorize(np.array(names + more, dtype=object))[0]
     return merged[codes], merged[others + len(names)]
 
 
-def _plain(names: list[str]) -> list[str]:
+def _by_value(names: list[str]) -> list[str]:
     numbers = parse(pd.Series(names, dtype="str"))[0]
-    return [name.casefold() if np.isnan(n) else label(n) for name, n in zip(names, numbers, strict=True)]
+    return [name if np.isnan(n) else label(n) for name, n in zip(names, numbers, strict=True)]
 
 
 def _by_keys(rows: Rows, cells: pd.DataFrame, keys: dict[str, str], name: str) -> Ints:
     cells = cells.reset_index(drop=True)
-    pairs = [shared_codes(rows.frame[ours], cells[column]) for ours, column in keys.items()]
+    pairs = [shared_codes(rows.as_in_file(ours), cells[column]) for ours, column in keys.items()]
     wanted, held = (pd.MultiIndex.from_arrays([pair[side] for pair in pairs]) for side in (0, 1))
     kept = np.flatnonzero(~cells.duplicated())
     if held[kept].has_duplicates:

@@ -106,7 +106,7 @@ def _without_dashes(cells: pd.DataFrame, source: str, roles: dict[str, str], opt
 
 def _upright(cells: pd.DataFrame, source: str, options: ReadOptions) -> pd.DataFrame:
     """A bare matrix, or a table whose rows are named for the perturbation and people, turned to have trials in rows."""
-    if cells.attrs.get("headerless") and (options.column or options.derive):
+    if cells.attrs.get("headerless") and (options.column or options.derive) and not options.trials_in:
         return cells
     if cells.attrs.get("headerless") and cells.shape[1] > 1:
         matrix = np.column_stack([parse(cells[name])[0] for name in cells])

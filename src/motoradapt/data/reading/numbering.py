@@ -11,7 +11,7 @@ from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import distinct, key, number_in
 from motoradapt.data.reading.options import ROLES, ReadOptions
 from motoradapt.data.reading.roles import column_option
-from motoradapt.data.reading.rows import FILE, PERSON, Rows, positions, typed
+from motoradapt.data.reading.rows import FILE, IN_FILE, PERSON, Rows, positions, typed
 
 _LARGEST = 10**10
 
@@ -24,6 +24,8 @@ def number_trials(rows: Rows, options: ReadOptions) -> None:
     if "trial" not in rows:
         _sort(rows, rows[PERSON])
         rows["trial"] = positions(rows.starts()) + 1
+        if IN_FILE not in rows and len(rows.files) > 1:
+            rows[IN_FILE] = positions(run_starts(rows[PERSON], rows[FILE])) + 1.0
         rows.notes.append("There are no trial numbers, so rows are taken in their order and numbered from 1.")
         return
     rows["trial"] = _whole_numbers(rows)
@@ -146,7 +148,7 @@ def _number_on(rows: Rows, block: Ints) -> None:
         )
     blocks.loc[np.roll(runs_on, -1), "length"] = 0
     before = (blocks.groupby("person")["length"].cumsum() - blocks["length"]).to_numpy()
-    rows["trial"] = trial + before[np.cumsum(starts) - 1]
+    rows.renumber(trial + before[np.cumsum(starts) - 1])
     rows.notes.append("Trial numbers restart in each block or session, so they were numbered on through them all.")
 
 

@@ -140,7 +140,7 @@ def _join_sequences(rows: Rows) -> None:
     length = spans["last"] - spans["first"] + 1
     shift = start + length.groupby(spans["person"]).cumsum() - length - spans["first"]
     begins = trial == spans["first"].where(is_later).sort_index().to_numpy()[sequence]
-    rows["trial"] = trial + shift.sort_index().to_numpy()[sequence]
+    rows.renumber(trial + shift.sort_index().to_numpy()[sequence])
     rows["break_before"] = _is_true(rows, "break_before") | begins
     example = spans["code"][spans["person"] == spans["person"][is_later].iloc[0]]
     rows.notes.append(

@@ -17,13 +17,13 @@ from motoradapt.data.reading.aiming import mark_withheld, take_aiming
 from motoradapt.data.reading.averages import drop_summaries
 from motoradapt.data.reading.cells import distinct, key, natural, parse, spelled, truth
 from motoradapt.data.reading.checks import Modelled, check_reading
-from motoradapt.data.reading.conditions import resolve_conditions
+from motoradapt.data.reading.conditions import mark_filled_trials, resolve_conditions
 from motoradapt.data.reading.cycles import average_cycles
-from motoradapt.data.reading.data import DESCRIBING_COLUMNS, REQUIRED_COLUMNS, Data, Source, is_trial_table
+from motoradapt.data.reading.data import DESCRIBING_COLUMNS, REQUIRED_COLUMNS, Data, Renumbering, Source, is_trial_table
 from motoradapt.data.reading.error_cells import check_error_cells
 from motoradapt.data.reading.evidence import weigh
 from motoradapt.data.reading.formats import from_frame, load_cells
-from motoradapt.data.reading.frames import Files, Frame, as_pandas
+from motoradapt.data.reading.frames import Files, Frame, as_pandas, columns_apart, gathered
 from motoradapt.data.reading.gaps import fill_gaps, fill_late_starts, late_starters
 from motoradapt.data.reading.layouts import long_rows
 from motoradapt.data.reading.numbering import OverlapError, number_trials
@@ -34,7 +34,7 @@ from motoradapt.data.reading.people import identify, join_files, name_sessions
 from motoradapt.data.reading.report_roles import copy_of
 from motoradapt.data.reading.reports import copy_reports, take_reports
 from motoradapt.data.reading.roles import account, further_roles
-from motoradapt.data.reading.rows import PERSON, Rows, split
+from motoradapt.data.reading.rows import IN_FILE, PERSON, Rows, split
 from motoradapt.data.reading.sample import Sample
 from motoradapt.data.reading.schedules import join_own_schedules, join_schedule, load_schedule
 from motoradapt.data.reading.sign import apply_sign, check_sign, decide_sign, directions
@@ -72,6 +72,7 @@ def read(arguments: ReadArguments) -> Data:
     return read_data(arguments.source, arguments.only(ReadOptions))
 
 
+@columns_apart()
 def read_data(source: Readable, options: ReadOptions, modelled: Modelled | None = None) -> Data:
     """`modelled` gives the columns that a fit's models read. What those explain is no misreading."""
     if isinstance(source, Data):
@@ -173,6 +174,7 @@ def _prepare(rows: Rows, options: ReadOptions, late: list[int]) -> None:
     _type_other_columns(rows, recorded)
     fill_gaps(rows)
     fill_late_starts(rows, late, options)
+    mark_filled_trials(rows, options)
     mark_withheld(rows, options)
     scale.convert_units(rows, recorded, options)
     if options.wrap:
@@ -201,6 +203,7 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
         rows.frame["response"] = rows["perturbation"] - rows.frame.pop("error").to_numpy()
         rows.frame["recorded_errors"] = True
         rows.notes.append("The file holds errors, so the response is the perturbation minus the error.")
+    renumbering = Renumbering(rows.trials_in_file(), rows["trial"], rows.is_closed_up) if IN_FILE in rows else None
     if options.cycle and not options.keep_wild:
         every = np.ones(len(rows.frame), dtype=bool)
         rows["response"] = preparation.without_outliers(
@@ -224,6 +227,7 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
         simulated=simulated,
         step="cycle" if cycles else "trial",
         set_aside=rows.set_aside,
+        renumbering=renumbering,
     )
 
 
@@ -277,4 +281,4 @@ def _table(rows: Rows) -> pd.DataFrame:
     others = [name for name in rows.columns if name not in (*REQUIRED_COLUMNS, *DESCRIBING_COLUMNS)]
     for name in [name for name in (*optional, *others) if frame[name].dtype.kind == "f" or frame[name].dtype == object]:
         frame[name] = natural(frame[name])
-    return frame[[*REQUIRED_COLUMNS, *optional, *others]]
+    return gathered(frame[[*REQUIRED_COLUMNS, *optional, *others]])

@@ -1,18 +1,19 @@
 """Preparing responses on request: selecting, excluding, wrapping and subtracting a baseline."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.base.angles import wrapped
-from motoradapt.base.arrays import Bools, Floats
+from motoradapt.base.arrays import Bools, Floats, run_starts
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
 from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.cells import distinct, parse
+from motoradapt.data.reading.cells import between, distinct, parse
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import PERSON, Rows, split
+from motoradapt.data.reading.rows import IN_FILE, PERSON, TO_COUNT_IN_TABLE, Rows, split
 from motoradapt.data.reading.screening import find_outliers
 from motoradapt.data.trial_table import drive_of
 
@@ -35,8 +36,7 @@ def selected(rows: Rows, conditions: tuple[str, ...]) -> Bools:
 def select(rows: Rows, options: ReadOptions) -> None:
     """A trial that is not selected stays, without its response, if selected trials depend on what it taught."""
     chosen, person = selected(rows, options.select), rows[PERSON]
-    shown = [np.nan_to_num(parse(rows.frame[name])[0]) != 0 for name in ("perturbation", "clamp_error") if name in rows]
-    begun = pd.Series(np.logical_or.reduce([chosen, *shown])).groupby(person).cummax().to_numpy()
+    begun = pd.Series(chosen | _is_perturbed(rows)).groupby(person).cummax().to_numpy()
     to_come = pd.Series(chosen[::-1]).groupby(person[::-1]).cummax().to_numpy()[::-1]
     kept = begun & to_come
     note = f"Selected {chosen.sum():,} of {counted(len(chosen), 'trial')} by {' and '.join(options.select)}."
@@ -93,9 +93,44 @@ def baselines(rows: Rows, values: Floats, inside: Bools, options: ReadOptions) -
     return pd.Series(np.where(inside, values, np.nan)).groupby(groups).transform("mean").to_numpy()
 
 
+def baseline_trials(rows: Rows, trials: tuple[int, int], flag: str, per: Iterable[str] = ()) -> Bools:
+    """The trials with these numbers in the files. Where numbers start again, those before anything was perturbed."""
+    (first, last), own = trials, rows.trials_in_file()
+    option, in_table = f"{flag} {first}-{last}", between(rows["trial"], first, last)
+    if IN_FILE not in rows:
+        return in_table
+    parts = [name for name in map(rows.find, per) if name in ("session", "block")]
+    starts = run_starts(rows[PERSON], *(distinct(rows.frame[name])[0] for name in parts))
+    restarts = np.diff(own, prepend=np.inf) <= 0
+    group, run = np.cumsum(starts), np.cumsum(starts | restarts)
+    is_early = ~pd.Series(_is_perturbed(rows)).groupby(group).cummax().to_numpy()
+    named = between(own, first, last)
+    if not (restarts & ~rows.starts()).any():
+        rows.check_counted(named, in_table, option)
+        return named
+    early_runs = np.isin(run, run[named & is_early])
+    inside: Bools = named & early_runs
+    if last > own.max(where=early_runs, initial=0) and not rows.is_closed_up and not parts:
+        rows.notes.append(f"No one block or session holds {option}, so it counts on through them.")
+        return in_table
+    is_twice = pd.Series(run[inside]).groupby(group[inside]).nunique().max() > 1
+    if (is_twice or not inside.any()) and (inside != in_table).any():
+        raise InputError(
+            f"Trial numbers start again in {rows.source}, and {option} names no one stretch before the perturbation. "
+            f"{TO_COUNT_IN_TABLE}"
+        )
+    rows.check_counted(inside, in_table, option)
+    return inside
+
+
+def _is_perturbed(rows: Rows) -> Bools:
+    shown = [np.nan_to_num(parse(rows.frame[name])[0]) != 0 for name in ("perturbation", "clamp_error") if name in rows]
+    return np.asarray(np.logical_or.reduce([np.zeros(len(rows.frame), bool), *shown]))
+
+
 def subtract_baseline(rows: Rows, recorded: str, trials: tuple[int, int], options: ReadOptions) -> None:
     first, last = trials
-    inside, values = (rows["trial"] >= first) & (rows["trial"] <= last), rows[recorded]
+    inside, values = baseline_trials(rows, trials, "--baseline", options.baseline_per), rows[recorded]
     perturbed = inside & (drive_of(rows.frame) != 0)
     if perturbed.any():
         raise InputError(

@@ -14,7 +14,7 @@ from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import parse
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.preparation import UNSCORED, baselines, within_half_a_turn
+from motoradapt.data.reading.preparation import UNSCORED, baseline_trials, baselines, within_half_a_turn
 from motoradapt.data.reading.report_checks import Report, fault_in
 from motoradapt.data.reading.report_roles import WITHHELD, column_for, copy_of, is_stated, set_aside, take
 from motoradapt.data.reading.rows import LINE, PERSON, Rows, split
@@ -109,7 +109,7 @@ def _without_baseline(rows: Rows, role: str, values: Floats, options: ReadOption
     """A report has a bias of its own, which is not the reach's."""
     assert options.baseline
     first, last = options.baseline
-    inside = (rows["trial"] >= first) & (rows["trial"] <= last)
+    inside = baseline_trials(rows, options.baseline, "--baseline", options.baseline_per)
     usable = values if options.keep_wild else _without_wild(rows, role, values, inside, "baselines", False)
     baseline = baselines(rows, usable, inside, options)
     lacking = np.isnan(baseline) & ~np.isnan(values)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.cells import BLANKS, distinct, key, label, number_in, numbers_in, parse
+from motoradapt.data.reading.cells import BLANKS, between, distinct, equal_to, key, label, number_in, numbers_in, parse
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ROLES, ReadOptions
 
 FILE, LINE, PERSON = " file", " line", " person"
 """Columns of our own. No name from a file begins with a space."""
+IN_FILE = " trial"
+"""Each trial's number in its file, once `trial` has been renumbered."""
+TO_COUNT_IN_TABLE = "To count as the trial table does, convert the files first, and give the option with that table."
 
 
 @dataclass
@@ -36,6 +39,8 @@ class Rows:
     used: set[str] = field(default_factory=set)
     overruled: bool = False
     set_aside: dict[str, str] = field(default_factory=dict)
+    is_closed_up: bool = False
+    """Dropping rows has moved the numbers of the trials after them."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns
@@ -65,6 +70,26 @@ class Rows:
     def starts(self) -> Bools:
         """Each person's first row."""
         return run_starts(self[PERSON])
+
+    def renumber(self, numbers: Floats | Ints) -> None:
+        self[IN_FILE] = self.trials_in_file()
+        self["trial"] = numbers
+
+    def trials_in_file(self) -> Floats:
+        """A trial that was filled in counts back from the next row or, if that begins anew, on from the last."""
+        trial = parse(self.frame["trial"])[0]
+        if IN_FILE not in self:
+            return trial
+        own, is_filled = np.where(np.isnan(self[IN_FILE]), trial, self[IN_FILE]), self[LINE] == 0
+        if not is_filled.any():
+            return own
+        shift = pd.Series(trial - own).mask(is_filled).groupby(self[PERSON])
+        back, on = trial - shift.bfill().to_numpy(), trial - shift.ffill().to_numpy()
+        return np.where((back >= min(own.min(), 1)) | np.isnan(on), back, on)
+
+    def as_in_file(self, column: str) -> pd.Series:
+        is_renumbered = column == "trial" and IN_FILE in self
+        return pd.Series(self.trials_in_file(), name=column) if is_renumbered else self.frame[column]
 
     def varies(self, column: str) -> bool:
         """Whether it changes within anyone's rows."""
@@ -146,7 +171,9 @@ class Rows:
         return f"participant '{self.people[self.frame[PERSON].iloc[row]]}'"
 
     def trial(self, row: int | np.integer) -> str:
-        return f"{self.person(row)}, trial {self.frame['trial'].iloc[row]}"
+        number = self.cell(row, "trial")
+        own = self.cell(row, IN_FILE) if IN_FILE in self and self.frame[LINE].iloc[row] else ""
+        return f"{self.person(row)}, trial {number}" + (f" ({own} in its file)" if own not in ("", number) else "")
 
     def cell(self, row: int | np.integer, column: str) -> str:
         return label(self.frame[column].iloc[row])
@@ -182,37 +209,57 @@ class Rows:
         found = np.zeros(len(self.frame), bool)
         for condition in conditions:
             name, value, negated = split(condition)
-            matches = self._matches(self.find(name), value, flag) != negated
+            column = self.find(name)
+            matches = self._trials_matching(value, flag) if column == "trial" else self._matches(column, value, flag)
+            matches = matches != negated
             if not matches.any():
                 self.notes.append(f"No row matches {flag} {condition}.")
             found |= matches
         return found
 
     def _matches(self, column: str, value: str, flag: str) -> Bools:
-        cells = self.frame[column]
-        ends = [number_in(end) if end else side * np.inf for end, side in zip(value.split(":"), (-1, 1), strict=False)]
-        low, high = (ends[0], ends[-1]) if value and value.count(":") <= 1 else (np.nan, np.nan)
-        codes: Any = slice(None)
-        names: list[str] = []
-        if cells.dtype.kind in "biuf":
-            numbers = parse(cells)[0]
-            found = np.isnan(numbers) & (value.casefold() in BLANKS)
-        else:
+        cells, ends = self.frame[column], _ends(value)
+        if cells.dtype.kind in "biuf" and (ends or value.casefold() in BLANKS):
+            return between(parse(cells)[0], *ends) if ends else np.isnan(parse(cells)[0])
+        if ends or not value:
             codes, names = distinct(cells)
-            numbers = numbers_in(names)
-            folded = [name.casefold() for name in names]
-            kinds = ("none", "null") if column == "feedback" else ()
-            wanted = [label(value).casefold()] if value else [blank for blank in BLANKS if blank not in kinds]
-            found = np.isin(folded, wanted)
-            if column == "participant" and found.any():
-                found = np.isin(names, [value]) if value in names else found
-                return np.asarray(found[codes])
-        with np.errstate(invalid="ignore"):
-            found = found | ((numbers >= low - abs(low) * 1e-9) & (numbers <= high + abs(high) * 1e-9))
-        # A code may be absent from one file of a study, but a word that is absent is a slip.
-        if not found.any() and value and (np.isnan([low, high]).any() or np.isnan(numbers).all()):
-            raise unknown("value", value, names or distinct(cells)[1], f"in '{self.spelling(column)}', for {flag}")
-        return np.asarray(found[codes])
+            if not ends:
+                blanks = [blank for blank in BLANKS if column != "feedback" or blank not in ("none", "null")]
+                return np.isin([name.casefold() for name in names], blanks)[codes]
+            if value not in names and not np.isnan(numbers := numbers_in(names)).all():
+                return between(numbers, *ends)[codes]
+        return equal_to(cells, value, f"in '{self.spelling(column)}', for {flag}")
+
+    def _trials_matching(self, value: str, flag: str) -> Bools:
+        in_table = self._matches("trial", value, flag)
+        if IN_FILE not in self:
+            return in_table
+        own, option = self.trials_in_file(), f"{flag} {self.condition('trial', value)}"
+        found = replace(self, frame=pd.DataFrame({"trial": own}))._matches("trial", value, flag)
+        if any(own.max() < end <= self["trial"].max() for end in _ends(value) or [number_in(value)]):
+            raise InputError(
+                f"{option} counts as your files do, and their numbers end at {own.max():.0f}. For one session only, "
+                f"mark its trials first, as in --derive \"marked=session=='NAME' and trial>20\" {flag} marked=1. "
+                f"{TO_COUNT_IN_TABLE}"
+            )
+        self.check_counted(found, in_table, option)
+        return found
+
+    def check_counted(self, by_file: Bools, by_table: Bools, option: str) -> None:
+        """Without trial numbers, only an expression that names `trial` shows that the user counts the files' rows."""
+        if self.is_vacant("trial") and IN_FILE not in self.used and (by_file != by_table).any():
+            raise InputError(
+                f"{self.source} has no trial numbers, so {option} could count before or after rows are dropped and "
+                f"files are joined. To count each person's rows as they stand in each file, add --derive trial=trial. "
+                f"{TO_COUNT_IN_TABLE}"
+            )
+
+
+def _ends(value: str) -> tuple[float, float] | None:
+    """Those of a range `LOW:HIGH`, of which either may be left open."""
+    low, colon, high = value.partition(":")
+    ends = number_in(low) if low else -np.inf, number_in(high) if high else np.inf
+    return ends if colon and not np.isnan(ends).any() else None
 
 
 def is_ignored(name: str, options: ReadOptions) -> bool:

@@ -92,7 +92,12 @@ def join_schedule(rows: Rows, plan: Rows, numbered: bool) -> None:
     which = _plans_of(rows, plan, first_rows)
     plan_first = np.flatnonzero(plan.starts())
     begin, length = plan_first[which], np.diff(plan_first, append=len(plan.frame))[which]
-    origin = plan["trial"][begin] + _shift(rows, plan, numbered)
+    own = rows.trials_in_file()
+    restarts = bool((np.diff(own) <= 0)[~rows.starts()[1:]].any())
+    # A schedule lists the trials that were dropped too, unless it is too short to.
+    has_dropped = numbered and rows.is_closed_up and not restarts
+    has_dropped = has_dropped and (np.maximum.reduceat(own, first_rows) <= plan["trial"][begin + length - 1]).all()
+    origin = plan["trial"][begin] + _shift(rows, plan, numbered, own.max() if has_dropped else rows["trial"].max())
     offset = rows["trial"] - np.repeat(origin, counts)
     outside = (offset < 0) | (offset >= np.repeat(length, counts))
     unequal = np.repeat(counts != length, counts) & (not numbered)
@@ -104,6 +109,8 @@ def join_schedule(rows: Rows, plan: Rows, numbered: bool) -> None:
             f"{rows['trial'][first_rows[person] + counts[person] - 1]}, but the schedule {plan.source} has "
             f"{length[person]:,} trials from {origin[person]}. Make them agree, or number the trials in both."
         )
+    if numbered and restarts:
+        _check_in_step(rows, plan, np.repeat(begin, counts) + offset)
     spans = offset[first_rows + counts - 1] + 1
     limits.check_added(int(spans.sum()) - len(offset), len(offset), rows.source)
     owner = np.repeat(np.arange(len(spans)), spans)
@@ -112,16 +119,34 @@ def join_schedule(rows: Rows, plan: Rows, numbered: bool) -> None:
     source[np.repeat(np.cumsum(spans) - spans, counts) + offset] = np.arange(len(offset))
     frame = _spread(rows, source, first_rows[owner])
     frame["trial"] = origin[owner] + step
+    if has_dropped:
+        step = (replace(rows, frame=frame).trials_in_file() - origin[owner]).astype(np.int64)
     _add_planned(rows, frame, plan, begin[owner] + step)
     added = f", which adds {(source < 0).sum():,} trials without a response" if (source < 0).any() else ""
     rows.notes.append(f"The schedule is from {plan.source}{added}.")
 
 
-def _shift(rows: Rows, plan: Rows, numbered: bool) -> int:
+def _shift(rows: Rows, plan: Rows, numbered: bool, last: float) -> int:
     """One file may count from 0 and the other from 1."""
     first, planned = int(rows["trial"].min()), int(plan["trial"].min())
-    same_length = rows["trial"].max() - first == plan["trial"].max() - planned
+    same_length = last - first == plan["trial"].max() - planned
     return first - planned if not numbered or (first, planned) == (0, 1) or same_length else 0
+
+
+def _check_in_step(rows: Rows, plan: Rows, planned: Ints) -> None:
+    """A session that lacks some of the schedule's trials would put all later ones out of step with it."""
+    own, listed_as = rows.trials_in_file(), plan.trials_in_file()
+    if (listed_as != plan["trial"]).any():
+        is_in_step = np.ptp(own - listed_as[planned]) == 0
+    else:
+        last = np.flatnonzero(np.roll(plan.starts(), -1))[np.unique(plan[PERSON][planned])]
+        is_in_step = np.isin(last, planned).all() and pd.Series(own).groupby(planned).nunique().max() == 1
+    if not is_in_step:
+        raise InputError(
+            f"Trial numbers start again in {rows.source}, and its sessions or blocks do not add up to those of the "
+            f"schedule {plan.source}. Give a schedule for each file, or give this one the data's own session, block "
+            "and trial numbers and add it with --join in place of --schedule."
+        )
 
 
 def _plans_of(rows: Rows, plan: Rows, first_rows: Ints) -> Ints:

@@ -14,9 +14,9 @@ from motoradapt.data.reading.expressions import Expression, as_name
 from motoradapt.data.reading.joins import join_table
 from motoradapt.data.reading.names import STUDIES
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.paths import name_fields
+from motoradapt.data.reading.paths import file_labels, name_fields
 from motoradapt.data.reading.roles import RoleFinder
-from motoradapt.data.reading.rows import FILE, Rows, typed
+from motoradapt.data.reading.rows import FILE, IN_FILE, Rows, typed
 
 MOST_EXPRESSIONS = 50
 MOST_OPERATIONS = 300_000_000
@@ -49,7 +49,7 @@ def derived_roles(options: ReadOptions) -> list[str]:
 def condition_on(rows: Rows, column: str, value: str) -> str:
     """The expression that is true where a column has a value."""
     name, number = as_name(rows.spelling(column)), number_in(value)
-    return f"{name}=={repr(value) if np.isnan(number) else label(number)}" if value else f"blank({name})"
+    return f"{name}=={value if label(number) == value else repr(value)}" if value else f"blank({name})"
 
 
 def drop_option(rows: Rows, column: str, value: str) -> str:
@@ -77,12 +77,12 @@ def apply_tools(rows: Rows, options: ReadOptions, roles_of: RoleFinder) -> None:
             _add(rows, name, pd.Series(spelled(rows[FILE], texts)), roles_of, "the files' names")
     unmatched = {name: join_table(rows, name, options, roles_of) for name in options.join}
     for name, expression in derived:
-        values = expression.evaluate(partial(_column, rows), len(rows.frame))
+        values = expression.evaluate(partial(_column, rows, options), len(rows.frame))
         _add(rows, name, values, roles_of, "an expression")
     rows.notes += [f"Derived {listed(options.derive, MOST_EXPRESSIONS)}."] if derived else []
     dropped = np.zeros(len(rows.frame), bool)
     for expression in dropping:
-        matches = expression.holds(partial(_column, rows), len(rows.frame))
+        matches = expression.holds(partial(_column, rows, options), len(rows.frame))
         rows.notes.append(f"Dropped {counted(int(matches.sum()), 'row')} by {expression.context}.")
         dropped |= matches
     for name, (lacking, keys) in unmatched.items():
@@ -96,16 +96,37 @@ def apply_tools(rows: Rows, options: ReadOptions, roles_of: RoleFinder) -> None:
             raise unknown("column", name, map(rows.spelling, rows.columns), f"in {rows.source}, for --column {role}")
 
 
-def _column(rows: Rows, name: str) -> pd.Series:
+def _column(rows: Rows, options: ReadOptions, name: str) -> pd.Series:
+    """Some words have a meaning even where the files have no column for them."""
     if name == "row" and not rows.has(name):
         places = pd.Series(rows.places())
         return places - places.groupby(rows[FILE]).transform("min") + 1
-    return rows.frame[rows.find(name)].rename(name)
+    if name == "trial" and not rows.has(name):
+        rows.used.add(IN_FILE)
+        return _counted(rows, options)
+    if name == "session" and not rows.has(name) and options.each_file == "session":
+        return pd.Series(spelled(rows[FILE], file_labels(rows.files)), name=name)
+    return rows.as_in_file(rows.find(name))
+
+
+def _people(rows: Rows, options: ReadOptions) -> pd.DataFrame:
+    """What tells people apart within a file, before they are numbered."""
+    studies = [name for name in rows.columns if key(name) in STUDIES]
+    names = ("participant", "group", *studies, *(rows.find(name) for name in options.ids_within if rows.has(name)))
+    return pd.DataFrame({name: distinct(rows.frame[name])[0] for name in names if name in rows})
+
+
+def _counted(rows: Rows, options: ReadOptions) -> pd.Series:
+    """Each row's place among its person's rows in its file, from 1."""
+    people = _people(rows, options).assign(**{FILE: rows[FILE]})
+    return (people.groupby(list(people)).cumcount() + 1).rename("trial")
 
 
 def _add(rows: Rows, name: str, values: pd.Series, roles_of: RoleFinder, origin: str) -> None:
     """A role's name takes that role. The name of a column replaces its cells, and keeps its roles."""
     roles: list[str | None] = [name] if name in ROLES else [*roles_of(values.iloc[:1].to_frame(name), origin)]
+    if name == "trial":
+        rows.frame = rows.frame.drop(columns=IN_FILE, errors="ignore")
     if rows.has(name) and name not in roles:
         ours = rows.find(name)
         twins = [role for role in rows.origins if role in rows and rows.origin_of(role) == rows.spelling(ours)]
@@ -132,18 +153,18 @@ def _drop(rows: Rows, dropped: Bools, options: ReadOptions) -> None:
     """The rows were no trials, so their numbers must not be left as gaps, in which people would be taken to learn."""
     if "trial" in rows:
         trial, wrong = parse(rows.frame["trial"])
-        studies = [name for name in rows.columns if key(name) in STUDIES]
-        person = [
-            name for name in ("participant", "group", *studies, *map(rows.find, options.ids_within)) if name in rows
-        ]
-        table = pd.DataFrame({name: distinct(rows.frame[name])[0] for name in person} | {" trial": trial})
+        table = _people(rows, options).assign(**{IN_FILE: trial})
         for name in [name for name in (FILE, "session", "block") if name in rows]:
             if table[~dropped].duplicated().any():
                 table[name] = distinct(rows.frame[name])[0]
         numbers = table.assign(gone=dropped).groupby(list(table))["gone"].all()
-        before = numbers.groupby([name for name in table if name != " trial"]).cumsum()
+        before = numbers.groupby([name for name in table if name != IN_FILE]).cumsum()
         shift = table.join(before, on=list(table.columns))["gone"].to_numpy()
         if (shift[~dropped] > 0).any() and not wrong[~dropped].any():
-            rows["trial"] = trial - shift
+            rows.renumber(trial - shift)
+            rows.is_closed_up = True
             rows.notes.append("The trials that remain were renumbered, so that dropped rows leave no gaps.")
+    else:
+        rows[IN_FILE] = _counted(rows, options).to_numpy(float)
+        rows.is_closed_up = True
     rows.keep(~dropped)

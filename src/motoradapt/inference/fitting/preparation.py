@@ -9,6 +9,7 @@ import pandas as pd
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
 from motoradapt.data.reading.data import Data
+from motoradapt.data.reading.rows import TO_COUNT_IN_TABLE
 from motoradapt.data.reading.screening import find_outliers
 from motoradapt.data.trial_table import drive_of
 from motoradapt.engine.variant import Variant
@@ -40,9 +41,15 @@ def prepare(data: Data, options: EstimationOptions, variants: Sequence[Variant] 
         study = _zarahn_window(study)
     if options.trials:
         first, last = options.trials
+        if data.options.cycle or (data.renumbering and not data.renumbering.is_clear(first, last)):
+            raise InputError(
+                f"--trials {first}-{last} could count as your files do or as the trial table does, since trials were "
+                f"dropped, joined or averaged. For the files' numbers, use --select trial={first}:{last} in its place. "
+                f"{TO_COUNT_IN_TABLE}"
+            )
         trial = study.table["trial"].to_numpy()
         study = replace(study, in_range=(first <= trial) & (trial <= last))
-        if np.isnan(study.responses).all() or (data.options.cycle and last > trial.max()):
+        if np.isnan(study.responses).all():
             raise InputError(
                 f"--trials {first}-{last} does not fit these data, whose {data.step}s run from {trial.min()} to "
                 f"{trial.max()}. Give a range of {data.step}s that holds responses."
