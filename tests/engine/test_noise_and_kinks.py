@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from nonlinear_twins import TWINS
 from people import simulate_people
 from scipy import integrate, stats
+from twins import particle_log_likelihood
 
 import motoradapt as ma
 from motoradapt.engine.packing import pack
@@ -136,6 +138,17 @@ def test_where_terraces_remain_the_search_without_derivatives_gains(gain_specifi
     with_it = total()
     monkeypatch.setattr("motoradapt.engine.problem.scatter", lambda _, theta, *rest: theta[:, None])
     assert with_it > total() + 0.1
+
+
+@pytest.mark.parametrize("name", ["memory-of-errors", "adaptive-bayesian-learner"])
+def test_a_learner_with_a_memory_is_filtered_well_where_its_errors_are_uncertain(name):
+    values, first, n_noisy, step = TWINS[name]
+    p = values | {"bias": 0, "sd_state": 1 / np.sqrt(n_noisy), "sd_output": 4, "sd_measure": 3}
+    table = ma.simulate(name, "washout", set=p, participants=4).table
+    ours = ma.fit(table, name, fix=p, outliers="keep").fits["log_likelihood"]
+    people = (own for _, own in table.groupby("participant"))
+    exact = [particle_log_likelihood(own, step, first, n_noisy, p, 2000) for own in people]
+    assert np.sqrt(np.mean((ours - exact) ** 2)) < 1
 
 
 def test_students_intervals_hold_the_gaussian_ones():

@@ -38,6 +38,14 @@ def test_it_recovers_its_learner_and_wins(result):
     assert result.comparison.set_index("model")["delta_aic"]["coin"] == 0
 
 
+def test_interleaved_cues_do_not_pass_for_motor_noise():
+    cues = np.random.default_rng(0).permuted(np.tile([0, 1, 0, 1], (30, 1)), axis=1).ravel()
+    trials = pd.DataFrame({"trial": np.arange(120) + 1, "perturbation": 30.0 - 60 * cues, "context": cues})
+    known = HELD | {"sd_process": 0.01, "retention_mean": 0.95, "alpha_cue": 25}
+    data = ma.simulate("coin", trials, known | {"sd_motor": 0.03}, 4)
+    assert ma.fit(data, "coin", fix=known, runs=20).fits["sd_motor"].median() == pytest.approx(0.03, rel=0.2)
+
+
 def test_the_likelihood_is_a_dense_gaussian_around_the_mean_of_many_runs(people):
     noise, table = {"sd_wander": 0.5, "a_wander": 0.8, "bias": 2}, people.table.query("participant == 'p2'")
     found = ma.fit(table, "coin", fix=TRUE | HELD | noise, runs=100).fits.iloc[0]

@@ -172,3 +172,11 @@ def test_an_estimate_that_an_ordering_pins_is_not_tested_until_it_is_unordered()
 def test_unordered_processes_that_cannot_swap_names_are_free(untidy):
     fits = ma.fit(untidy, "two-rate", unordered=True, fix={"a_slow": 0.6}).fits
     assert (fits["a_fast"] > 0.9).all()
+
+
+def test_slow_retention_has_its_caveat_only_where_breaks_leave_it_open():
+    table = simulate_people(12, 1, **KINDS["all together"])[0]
+    assert "a_slow may be too near 1" in repr(ma.fit(table, "two-rate"))
+    for options in ({"pool": True}, {"share": "break_length"}, {"fix": {"break_length": 15}}, {"group_mean": True}):
+        assert "too near 1" not in repr(ma.fit(table, "two-rate", **options))
+    assert "too near 1" not in repr(ma.fit(simulate_people(12, 1)[0], "two-rate"))

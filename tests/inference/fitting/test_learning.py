@@ -47,13 +47,14 @@ def test_few_who_only_drift_count_as_learners(paradigm, method):
 
 
 def test_slow_learners_count_among_others_who_learn_and_drifters_stay_out():
-    kinds = np.repeat([(0.97, 0.12, 1), (1, 0, 0.3), (1, 0, 1), (1, 0, 3), (0.97, 0, 1)], [300, 75, 75, 75, 75], axis=0)
+    """Each of 30 studies has 12 learners, and two drifters of each of four kinds."""
+    kinds = np.repeat([(0.97, 0.12, 1), (1, 0, 0.3), (1, 0, 1), (1, 0, 3), (0.97, 0, 1)], [12, 2, 2, 2, 2], axis=0)
     values = dict(zip(("a", "b", "sd_state"), kinds.T, strict=True)) | {"sd_output": 3}
-    data = ma.simulate("single-state", CLAMP, values, 600)
-    flagged = no_learning(ma.fit(data, "single-state")).to_numpy()
-    responses = data.table["response"].to_numpy().reshape(600, -1)
+    studies = [ma.simulate("single-state", CLAMP, values, 20, seed) for seed in range(30)]
+    flagged = np.concatenate([no_learning(ma.fit(data, "single-state")) for data in studies])
+    responses, learns = np.reshape([data.table["response"] for data in studies], (600, -1)), np.arange(600) % 20 < 12
     change = (responses[:, 85:95].mean(axis=1) - responses[:, :15].mean(axis=1)) / responses[:, :15].std(axis=1, ddof=1)
-    assert flagged[:300][change[:300] > 3].mean() <= 0.05 and flagged[300:].mean() >= 0.95
+    assert flagged[learns & (change > 3)].mean() <= 0.05 and flagged[~learns].mean() >= 0.95
 
 
 def test_plain_learners_of_the_real_visual_clamp_count(real_data):

@@ -16,6 +16,8 @@ from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.health import MAY_BE_DRIFT, NO_LEARNING, UNDETERMINED
 from motoradapt.inference.fitting.variants import method_of
 from motoradapt.inference.statistics.summary import quartiles
+from motoradapt.models.declaration import BREAK_LENGTH
+from motoradapt.models.keys import Key
 from motoradapt.reporting.page import Table, Text
 from motoradapt.reporting.result import Brief
 
@@ -34,6 +36,7 @@ _MOST_FAILURES = 5
 MOST_COLUMNS = 4
 """Of groups side by side. More do not fit a terminal."""
 _DECISIVE = 0.9
+_SLOW, _OFTEN = 0.98, 0.2
 
 
 def people_of(findings: Findings) -> str:
@@ -69,6 +72,22 @@ def unmeasured_error(findings: Findings) -> list[str]:
     if not (simulated and (options.holdout or options.cross_validate)):
         return []
     return [f"The out-of-sample log-likelihoods of {listed(simulated)} have a Monte Carlo error that was not measured."]
+
+
+def retention_caveat(findings: Findings) -> list[str]:
+    """What must stand beside slow retentions that were fitted to each person along with the length of a break."""
+    fit, length = findings.fit(findings.best.label), Key(BREAK_LENGTH.name)
+    is_shared = any(str(length) in set(each.population["parameter"]) for each in findings.joint)
+    if length not in fit.free or is_shared or findings.options.group_mean:
+        return []
+    slow = [k for k in fit.learning if fit.declared[k].spacing == "near-one" and np.nanmedian(fit.values[k]) > _SLOW]
+    if not slow or (is_open := fit.undetermined[length]).mean() < _OFTEN:
+        return []
+    return [
+        f"The median of {listed(slow)} may be too near 1: in {is_open.sum():,} of {len(is_open):,} participants, slow "
+        "forgetting cannot be told from forgetting in breaks. Only pooling people, or sharing break_length between "
+        "them, corrects that."
+    ]
 
 
 def headline(findings: Findings) -> str:
@@ -152,7 +171,7 @@ def single_estimates(result: "Result", summary: pd.DataFrame | None = None) -> p
 def warnings(result: "Result") -> list[str]:
     """What must be read before any estimate is believed."""
     findings = result.findings
-    found = [sentence for each in result.statistics for sentence in each.warnings()]
+    found = [sentence for each in result.statistics for sentence in each.warnings()] + retention_caveat(findings)
     flags = findings.best.table["flags"]
     for flag in (f"{NO_LEARNING}(?:;|$)", MAY_BE_DRIFT):
         if len(people := findings.best.table["participant"][flags.str.contains(flag)]):

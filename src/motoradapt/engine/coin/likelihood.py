@@ -93,10 +93,11 @@ class CoinLikelihood:
         return zip(self._people(), theta, strict=True)
 
     def log_likelihood(self, points: Floats) -> Floats:
-        return np.array([[person.scored(theta)[0] for theta in own] for person, own in self._at(points)])
+        return np.array([[person.at(theta).scored(theta)[0] for theta in own] for person, own in self._at(points)])
 
     def score(self, theta: Floats, limits: Limits, typical: Floats) -> Score:
-        return Score(*map(np.concatenate, zip(*(person.score(own) for person, own in self._at(theta)), strict=True)))
+        each = (person.at(own).score(own) for person, own in self._at(theta))
+        return Score(*map(np.concatenate, zip(*each, strict=True)))
 
     def search(self, seed: int) -> tuple[Optima, Floats]:
         optima, errors = zip(*(search(person, seed) for person in self._people()), strict=True)
@@ -139,7 +140,7 @@ class CoinLikelihood:
         for person, own in self._at(theta):
             expected = person.expected(own)
             curves = expected.outputs.mean(axis=0)
-            noise = person.smooth(own, curves[None])
+            noise = person.at(own).smooth(own, curves[None])
             mean, sd = (self._in_units(person, each) for each in (expected.states, expected.sd))
             found.append((noise.predicted + person.recorded(own, curves), noise.innovation, mean, np.abs(sd)))
         return Smoothed(*map(np.concatenate, zip(*found, strict=True)))

@@ -4,7 +4,7 @@ What is left when a curve is taken from the responses goes to the filter of the 
 correlated noise. So the parameters divide in two: those of the `curve`, which cost runs, and those of the noise.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,13 +34,22 @@ def sets_curve(parameter: Parameter) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    """`noise` is the problem of their noise alone, and `unit` their largest perturbation, signed as their first."""
+    """`noise` is the problem of their noise alone, and `unit` their largest perturbation, signed as their first.
+
+    With interleaved cues, a learner differs from the mean curve in a way that changes from trial to trial. That
+    `jitter` is independent noise beside the motor noise. It takes many runs to measure, so a search leaves it at 0.
+    """
 
     simulation: Simulation
     space: Space
     schedule: Schedule
     unit: float
     noise: Problem
+    jitter: float = 0.0
+
+    def at(self, theta: Floats) -> "Person":
+        """With the jitter of this learner."""
+        return replace(self, jitter=self.expected(theta).jitter)
 
     @cached_property
     def curve(self) -> Ints:
@@ -90,9 +99,8 @@ class Person:
         """The same points in the problem of the noise, whose motor noise is a variance in the data's unit."""
         found = np.zeros((*theta.shape[:-1], self.noise.space.size))
         found[..., self._shared[1]] = theta[..., self._shared[0]]
-        found[..., self.noise.space.having(Role.MOTOR_NOISE)] = (
-            self.unit * self.value(SD_MOTOR, theta)[..., None]
-        ) ** 2
+        variance = self.value(SD_MOTOR, theta)[..., None] ** 2 + self.jitter
+        found[..., self.noise.space.having(Role.MOTOR_NOISE)] = self.unit**2 * variance
         return found
 
     def _residuals(self, points: Floats, curves: Floats) -> Problem:
@@ -125,7 +133,7 @@ class Person:
         theta = points.copy()
         theta[:, self._shared[0]] = optima.theta[:, self._shared[1]]
         if frees_motor_noise and motor and SD_MOTOR in self.space.keys:
-            share = np.sqrt(optima.theta[:, motor[0]]) / abs(self.unit)
+            share = np.sqrt(np.maximum(optima.theta[:, motor[0]] / self.unit**2 - self.jitter, 0))
             theta[:, self.space.keys.index(SD_MOTOR)] = np.clip(share, *self.space.declared[SD_MOTOR].bounds)
         return optima._replace(theta=theta)
 

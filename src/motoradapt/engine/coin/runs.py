@@ -81,11 +81,15 @@ def states_of(found: Floats) -> Floats:
 
 
 class Expected(NamedTuple):
-    """`outputs[batch, trial, output]`, and the mean and SD over runs of each state on each trial."""
+    """`outputs[batch, trial, output]`, and the mean and SD over runs of each state on each trial.
+
+    `jitter` is the variance of that part of a run's difference from the mean which is new on each trial.
+    """
 
     outputs: Floats
     states: Floats
     sd: Floats
+    jitter: float
 
 
 @lru_cache(maxsize=1024)
@@ -98,4 +102,11 @@ def expected(schedule: Schedule, values: Values, simulation: Simulation) -> Expe
     each = np.concatenate(batches).reshape(2 * pairs, len(schedule), -1)
     states = np.ma.masked_invalid(states_of(each))
     outputs = outputs_of(np.array([batch.mean(axis=(0, 1)) for batch in batches]), simulation.adds_parts)
-    return Expected(outputs, states_of(each.mean(axis=0)), states.std(axis=0).filled(np.nan))
+    movements = outputs_of(each, simulation.adds_parts, of_one_run=True)[..., 0] - outputs[..., 0].mean(axis=0)
+    return Expected(outputs, states_of(each.mean(axis=0)), states.std(axis=0).filled(np.nan), _jitter(movements))
+
+
+def _jitter(deviations: Floats) -> float:
+    """In the median run. Independent noise makes successive steps covary by minus its variance, and wander does not."""
+    steps = np.diff(deviations)
+    return max(-float(np.median((steps[:, 1:] * steps[:, :-1]).sum(axis=1))) / max(steps.shape[1] - 1, 1), 0.0)

@@ -92,11 +92,13 @@ def search(person: Person, seed: int) -> tuple[Optima, Floats]:
     """The best point, and the SD with which its log-likelihood would vary from seed to seed."""
     state = _Search(person, random_for(seed, "search", *np.round(person.noise.responses / person.unit, 6)))
     theta, ends = state.best_point(seed) if len(person.curve) else (person.guess, np.zeros(0))
-    curve = person.expected(theta).outputs.mean(axis=0)
-    theta = person.with_best_noise(theta[None], curve[None], is_final=True).theta
-    value, error = person.scored(theta[0])
+    # The search took the jitter for motor noise, so the first pass takes it off. That moves the curve a little.
+    for frees_motor_noise in (True, False):
+        person, curve = person.at(theta), person.expected(theta).outputs.mean(axis=0)
+        theta = person.with_best_noise(theta[None], curve[None], frees_motor_noise, is_final=True).theta[0]
+    value, error = person.scored(theta)
     reached = ends[np.isfinite(ends)]
     of_search = _BEST_OF_FOUR * np.std([*reached, value], ddof=1) if len(reached) else 0.0
     converged = not len(ends) or _agree(ends)
-    optimum = Optima(theta, np.array([value]), np.array([int(converged)]), np.array([state.evaluations]))
+    optimum = Optima(theta[None], np.array([value]), np.array([int(converged)]), np.array([state.evaluations]))
     return optimum, np.hypot([error], of_search)

@@ -73,8 +73,9 @@ def surveyed(person: Person, size: int, seed: int) -> tuple[Floats, Floats]:
 
 
 def _scatter(person: Person) -> float:
-    """The SD of one response in COIN's unit, from the median step between them, which jumps hardly change."""
-    responses = person.noise.responses[~np.isnan(person.noise.responses)]
+    """The SD of one response in COIN's unit, from the median step within a cue, which jumps hardly change."""
+    responses = person.noise.responses[np.argsort(person.schedule.cues, kind="stable")]
+    responses = responses[~np.isnan(responses)]
     gain = person.recorded(person.guess, np.ones((1, person.noise.records.shape[1])))[0, 0]
     return max(float(1.048 * np.median(np.abs(np.diff(responses) / gain))), 1e-9)
 

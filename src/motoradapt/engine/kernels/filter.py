@@ -13,7 +13,7 @@ from motoradapt.engine.kernels.system import BuiltIn, System, system_of
 from motoradapt.engine.likelihood import N_INPUTS, RESPONSE
 from motoradapt.models.calculus import jacobian
 from motoradapt.models.expression import Expr, Symbol, apply, as_expr, dot, is_constant, symbol, total, where
-from motoradapt.models.tracing import ERROR, FEEDBACK_IS_NORMAL, MOVEMENT, Trace
+from motoradapt.models.tracing import ERROR, ERROR_VARIANCE, FEEDBACK_IS_NORMAL, MOVEMENT, Trace
 
 _MOST_TABLED = 16
 """With more states, a table of every pair's product of slopes takes longer to fill and read than it saves."""
@@ -108,7 +108,9 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
             mean = [old + entry * each.shift for old, entry in zip(mean, each.column, strict=True)]
         roots, by = line.roots, [*variables, ERROR.value, MOVEMENT.value, *line.noise]
         slopes = [slope for row in jacobian(roots[:sloped], by) for slope in row]
-        stepped = system.step([*roots, *slopes], mean[:n] + x[n:], mean[n], line.values)
+        unsure = joint[n][n] - total(each.column[n] ** 2 * each.weight for each in seen)
+        values = line.values | {ERROR_VARIANCE.value: FEEDBACK_IS_NORMAL * unsure}
+        stepped = system.step([*roots, *slopes], mean[:n] + x[n:], mean[n], values)
         rows = [stepped[len(roots) + i * len(by) :][: len(by)] for i in range(sloped)]
         return stepped[: len(roots)], [[*r[:n], r[n + 1] - FEEDBACK_IS_NORMAL * r[n], *r[n + 2 :]] for r in rows]
 

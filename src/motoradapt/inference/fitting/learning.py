@@ -10,7 +10,7 @@ from motoradapt.engine.likelihood import PIVOT
 from motoradapt.engine.problem import Problem
 from motoradapt.models.parameters import Role
 
-_SOME_SIGN, _PROBABLE, _BEYOND_DRIFT = -2 * np.log([0.1, 0.05, 0.002])
+_SOME_SIGN, _PROBABLE, _BEYOND_DRIFT = -2 * np.log([0.1, 0.04, 0.002])
 """Grades of evidence. Several curves are tried and drift is hard to pin down, so the last can pass 4% of drifters."""
 _PLAIN_CHANGE = 2.5
 """In SDs of the person's baseline."""

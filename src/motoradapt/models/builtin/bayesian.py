@@ -109,12 +109,14 @@ def _adaptive_initial(p: Named, trial: Trial) -> dict[str, object]:
 def _adaptive_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object]:
     # A well-tuned filter's errors are uncorrelated. Errors that agree mean that the world moves more than
     # was thought, and the part of an error that does not repeat measures sensory noise.
-    seen = trial.feedback != "none"
-    agreement = e * x.last_error / (x.sensory + (e**2 + x.last_error**2) / 2)
+    seen, square = trial.feedback != "none", e**2 + x.error_variance
+    product, mean_square = e * x.last_error, (square + x.last_square) / 2
+    agreement = product / (x.sensory + mean_square)
     return _kalman_step(x, e, seen, x.disturbance, x.sensory) | {
         "disturbance": x.disturbance * np.exp(p.volatility_rate * agreement),
-        "sensory": x.sensory + seen * p.sensory_rate * ((e - x.last_error) ** 2 / 2 - x.sensory),
+        "sensory": x.sensory + seen * p.sensory_rate * (mean_square - product - x.sensory),
         "last_error": where(seen, e, x.last_error),
+        "last_square": where(seen, square, x.last_square),
     }
 
 
@@ -122,7 +124,7 @@ def _adaptive_rest(x: Named, length: Expr, p: Named, trial: Trial) -> dict[str, 
     return _wait(x, length, x.disturbance) | {name: x[name] for name in _ESTIMATES}
 
 
-_ESTIMATES = ("disturbance", "sensory", "last_error")
+_ESTIMATES = ("disturbance", "sensory", "last_error", "last_square")
 adaptive_bayesian_learner = Model(
     "adaptive-bayesian-learner",
     states=[*_STATES, *(State(name, auxiliary=True) for name in _ESTIMATES)],

@@ -120,13 +120,18 @@ def _even_sensitivity(p: Named, trial: Trial) -> dict[str, object]:
     return {"weight": p.b / np.exp(-0.5 * ERROR_BASES**2).sum()}
 
 
+def _sign(e: Expr, variance: Expr) -> object:
+    """Where the error that was seen is uncertain, the mean of its sign, to within 0.02."""
+    return np.where(variance > 1e-12 * e**2, np.tanh(0.851 * e / np.sqrt(variance)), np.sign(e))
+
+
 def _memory_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object]:
-    bases = np.exp(-0.5 * (e / p.error_width - ERROR_BASES) ** 2)
+    bases, sign = np.exp(-0.5 * (e / p.error_width - ERROR_BASES) ** 2), _sign(e, x.error_variance)
     return {
         "state": p.a * x.state + np.sum(x.weight * bases) * e,
-        "weight": x.weight + p.beta * np.sign(e) * x.pending,
+        "weight": x.weight + p.beta * sign * x.pending,
         # sign(e) g / |g|², kept for the next trial. The constant only spares 0 / 0, far beyond every basis.
-        "pending": np.sign(e) * bases / (np.sum(bases**2) + 1e-300),
+        "pending": sign * bases / (np.sum(bases**2) + 1e-300),
     }
 
 

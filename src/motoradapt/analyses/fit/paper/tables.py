@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from motoradapt.analyses.fit.findings import Findings
-from motoradapt.analyses.fit.wording import short_comparison, single_estimates, unmeasured_error
+from motoradapt.analyses.fit.wording import retention_caveat, short_comparison, single_estimates, unmeasured_error
 from motoradapt.base.numbers import counted
 from motoradapt.base.tables import stacked, with_columns
 from motoradapt.inference.fitting.health import UNDETERMINED
@@ -102,7 +102,7 @@ def estimates_table(result: "Result", of_nuisance: bool = False) -> Table:
     learning = findings.without_nuisance(summary)
     table = estimates(result, summary.drop(index=learning.index) if of_nuisance else learning)
     what = "Bias, noise and other nuisance parameters." if of_nuisance else _what_is_estimated(findings, table)
-    return by_parameter(findings, table, [what], of_nuisance)
+    return by_parameter(findings, table, [what, *([] if of_nuisance else retention_caveat(findings))], of_nuisance)
 
 
 def _what_is_estimated(findings: Findings, table: pd.DataFrame) -> Rich | str:
