@@ -120,7 +120,15 @@ def _refit(
     tied: Tied, theta: Floats, responses: list[Floats], persons: list[Ints], counts: Floats, seed: int
 ) -> Arrays:
     means = [mean_of(own, counts[:, who]) for own, who in zip(responses, persons, strict=True)]
-    thoroughness = REFIT_THOROUGHNESS if tied.has_ties else 1.0
-    optima = tied.with_records(means).search(seed, thoroughness, np.tile(theta, (len(counts), 1, 1)), _TOLERANCES)
-    works = np.isfinite(optima.value) & np.all([np.isfinite(own).any(axis=1) for own in means], axis=0)
-    return {"theta": np.where(works[:, None], optima.theta, np.nan), "converged": optima.converged > 0}
+    tied, starts = tied.with_records(means), np.tile(theta, (len(counts), 1, 1))
+    if tied.has_ties:
+        optima = [tied.search(seed, REFIT_THOROUGHNESS, starts, _TOLERANCES)]
+        found = optima[0].theta
+    else:
+        pairs = zip(tied.problems, tied.slots, strict=True)
+        optima = [problem.search(seed, 1.0, starts[..., own], tolerances=_TOLERANCES) for problem, own in pairs]
+        found = tied.gathered([each.theta for each in optima])
+    works = np.isfinite([each.value for each in optima]).all(axis=0)
+    works &= np.all([np.isfinite(own).any(axis=1) for own in means], axis=0)
+    converged = np.all([each.converged > 0 for each in optima], axis=0)
+    return {"theta": np.where(works[:, None], found, np.nan), "converged": converged}

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Floats, Ints, ranges
-from motoradapt.base.errors import InputError
-from motoradapt.data.reading.data import MARKS
+from motoradapt.base.errors import InputError, listed
+from motoradapt.data.reading.data import MARKS, REQUIRED_COLUMNS
 from motoradapt.data.trial_table import drive_of
 from motoradapt.inference.fitting.study import Study
 
 EVERYONE = "group mean"
+_UNLESS_COMMON = {"target": np.nan, "break_before": False}
 
 
 def groups_of(study: Study) -> dict[str, Ints]:
@@ -37,34 +38,38 @@ def mean_of(responses: Floats, counts: Floats) -> Floats:
 def group_means(study: Study, columns: Sequence[str]) -> Study:
     """A "participant" for each group. Its members must agree in their schedule and in `columns`.
 
-    Targets and breaks are kept where they agree in those too.
+    A group keeps its targets and its breaks if its members agree in those too.
     """
-    columns = [*columns, *(name for name in ("target", "break_before") if _is_common(study, name))]
+    optional = {name: blank for name, blank in _UNLESS_COMMON.items() if name in study.table and name not in columns}
+    kept = [*REQUIRED_COLUMNS, *columns, *optional, *MARKS]
+    lacking: dict[str, list[str]] = {name: [] for name in optional}
     tables, in_range = [], []
     for name, members in groups_of(study).items():
         _check_schedules(study, members, columns)
         rows, _ = ranges(study.first_row, members[:1])
-        kept = ["participant", "trial", "perturbation", "response", "feedback", "clamp_error", *columns, *MARKS]
         table = study.table.iloc[rows][[column for column in study.table if column in kept]]
+        for column in (column for column in optional if not _is_common(study, members, column)):
+            table[column] = table[column].mask(np.ones(len(table), dtype=bool), optional[column])
+            lacking[column].append(name)
         turned = {column: table[column] * study.sign[members[0]] for column in ("perturbation", "clamp_error")}
         means = mean_of(aligned_records(study, members), np.ones(len(members))).reshape(len(table), -1)
         turned |= dict(zip(["response", *study.outputs], means.T, strict=True))
         group = {} if name == EVERYONE else {"group": name}
         tables.append(table.assign(participant=name, **turned, **group))
         in_range.append(study.in_range[rows])
-    table = pd.concat(tables, ignore_index=True)
+    unused = [column for column, groups in lacking.items() if len(groups) == len(tables)]
+    table = pd.concat(tables, ignore_index=True).drop(columns=unused)
     turning = ", after turning counterbalanced people the same way" if (study.sign < 0).any() else ""
     note = f"The fits are of the mean curve of {'each group' if len(tables) > 1 else 'all participants'}{turning}."
+    if groups := lacking.get("break_before"):
+        note += f" People rested at different trials in {listed(groups)}, so the mean curve there has no breaks."
     scored = np.zeros(len(table), bool), np.concatenate(in_range)
     return Study(study.data, table, *scored, (*study.notes, note), study, study.outputs)
 
 
-def _is_common(study: Study, column: str) -> bool:
-    if column not in study.table:
-        return False
-    position = np.arange(len(study.table)) - study.first_row[study.person]
-    group = study.people["group"].to_numpy()[study.person] if "group" in study.people else np.zeros(len(position))
-    return bool(study.table[column].groupby([group, position]).nunique(dropna=False).max() == 1)
+def _is_common(study: Study, members: Ints, column: str) -> bool:
+    codes = pd.factorize(study.table[column].iloc[ranges(study.first_row, members)[0]])[0].reshape(len(members), -1)
+    return bool((codes == codes[0]).all())
 
 
 def _check_schedules(study: Study, members: Ints, columns: Sequence[str]) -> None:
