@@ -114,6 +114,9 @@ class Model:
     `outputs` maps the columns of whatever else is recorded, such as `aim`, to functions like `output`. Those, and
     `update`, may also use the trial's `x.movement` and `x.error`.
 
+    `in_degrees` names what is right only in degrees: `perturbation` if a constant, bound or start is a movement in
+    degrees, a column of angles such as `target`, or a parameter whose default or bounds alone are in degrees.
+
     `simulation` is for the built-in COIN alone, which the engine runs itself.
     """
 
@@ -133,6 +136,7 @@ class Model:
     observation: Observation = field(default_factory=Observation)
     outputs: "Mapping[str, Callable[[Named, Named, Trial], object]]" = field(default_factory=dict)
     simulation: Simulation | None = None
+    in_degrees: Sequence[str] = ()
 
     def __reduce__(self) -> tuple[object, ...]:
         import cloudpickle  # pickle itself cannot hold a lambda, or a function from a file that was only run

@@ -1,5 +1,6 @@
 """Fitted people in other experiments."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -126,7 +127,9 @@ def test_simulated_people_scatter_about_the_prediction_by_their_fitted_noise(res
 
 def test_a_fit_is_simulated_from_the_command_line_and_blocks_end_on_each_persons_output(result, tmp_path, command):
     folder = result.save(tmp_path / "results", report=False)
-    assert command("simulate", folder, "--paradigm", "double-reversal", "--out", tmp_path / "a.csv")[0] == 0
+    in_degrees = re.sub(r"(perturbation = -?)1\b", r"\g<1>30", command("paradigms", "double-reversal")[1])
+    (tmp_path / "own.toml").write_text(in_degrees)
+    assert command("simulate", folder, "--paradigm", tmp_path / "own.toml", "--out", tmp_path / "a.csv")[0] == 0
     assert ma.read(tmp_path / "a.csv").table.groupby("participant").size().nunique() > 1
     assert command("simulate", "--paradigm", "washout", "--out", tmp_path / "b.csv")[0] == 2
 

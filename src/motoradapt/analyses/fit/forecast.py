@@ -7,20 +7,25 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.fit.record import Record
+from motoradapt.analyses.fit.terms import schedule_for
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.numbers import counted
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
+from motoradapt.data.trial_table import drive_of, follows_break
 from motoradapt.engine.columns import levels_in, sizing_levels
 from motoradapt.engine.nuisance import OTHER_TARGETS
-from motoradapt.inference.fitting.averaging import EVERYONE
+from motoradapt.inference.fitting.averaging import EVERYONE, groups_of
 from motoradapt.inference.fitting.phases import block_numbers, infer_phases
+from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.simulation.options import SimulationOptions
 from motoradapt.inference.simulation.runs import Run, check_size, counterbalanced
-from motoradapt.inference.simulation.schedules import Schedule, ScheduleChoice, load_schedule
+from motoradapt.inference.simulation.schedules import Schedule, ScheduleChoice
+from motoradapt.models.declaration import BREAK_LENGTH
 from motoradapt.models.keys import Key, keyed, level_name
-from motoradapt.models.parameters import Parameter
+from motoradapt.models.parameters import Parameter, Role
+from motoradapt.models.tracing import trace
 
 _Set = Mapping[Key, float | tuple[float, ...]]
 
@@ -28,7 +33,7 @@ _Set = Mapping[Key, float | tuple[float, ...]]
 def predicted(
     record: Record, labels: list[str], given: ScheduleChoice | None, options: SimulationOptions
 ) -> pd.DataFrame:
-    schedule, tables = _schedule(record, given, options.seed), []
+    schedule, tables = schedule_for(record, given, options.seed), []
     known = {name for label in labels for name in record.declared(label)}
     for label in labels:
         # As in a fit, a setting applies to every model that has the parameter.
@@ -47,7 +52,7 @@ def predicted(
 def simulated(record: Record, label: str, given: ScheduleChoice | None, options: SimulationOptions) -> Data:
     if options.vary or options.noise:
         raise InputError("A fit already says what varies, and what its noise is. Leave out --vary and --noise.")
-    schedule, data = _schedule(record, given, options.seed), record.study.data
+    schedule, data = schedule_for(record, given, options.seed), record.study.data
     table, found, run = _forward(record, label, schedule, options, with_noise=True)
     table = run.as_recorded(table, found, options.states)
     marks = {"recorded_errors": data.recorded_errors, "averaged_cycles": data.step == "cycle"}
@@ -71,10 +76,6 @@ def simulated(record: Record, label: str, given: ScheduleChoice | None, options:
     )
 
 
-def _schedule(record: Record, given: ScheduleChoice | None, seed: int) -> Schedule:
-    return Schedule("the fitted trials", record.study.table) if given is None else load_schedule(given, seed)
-
-
 def _forward(
     record: Record, label: str, schedule: Schedule, options: SimulationOptions, with_noise: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, Run]:
@@ -87,6 +88,12 @@ def _forward(
         table["phase"] = infer_phases(table)
     run = Run(replace(variant.model, vary={}), schedule, vary, recorded_errors=record.study.data.recorded_errors)
     run.check_columns(table)
+    if schedule.rows is not record.study.table:
+        run.check_degrees(["perturbation", *record.declared(label)])
+    if Key(BREAK_LENGTH.name) not in chosen and not record.options.preset:
+        _check_breaks(run, label, table, estimates, record.study.unaveraged)
+    if record.study.individuals:
+        estimates = _turned_back(run, table, estimates, record.study.individuals)
     values = _Values.of(run, table, estimates, chosen)
     own_bounds = {key: limits for key in chosen if (limits := key.look_up(variant.bounds))}
     run = replace(run, bounds=values.bounds | own_bounds)
@@ -105,6 +112,36 @@ def _forward(
     return table, found, run
 
 
+def _check_breaks(run: Run, label: str, table: pd.DataFrame, estimates: pd.DataFrame, fitted: Study) -> None:
+    """People who never rested after learning have not shown how much a break forgets."""
+    model = run.model
+    if model.observation.is_correlated or not trace(model, sizing_levels(model, table)).can_rest:
+        return  # its fit would have forgotten nothing in a break either
+    rested, groups = _resting(fitted.table), groups_of(fitted).items()
+    shown = {*rested, *(name for name, members in groups if set(rested) & {fitted.participants[i] for i in members})}
+    is_blank = estimates.reindex(columns=[BREAK_LENGTH.name]).isna().to_numpy()[:, 0]
+    untold = table["participant"].unique()[is_blank & ~estimates["participant"].isin(shown).to_numpy()]
+    if lacking := [who for who in _resting(table) if who in untold]:
+        raise InputError(
+            f"There are breaks in {run.schedule.name}, but none in the trials that {label} was fitted to for "
+            f"{listed(lacking, 4)}. Say how many trials of decay a break is worth, as in --set break_length=0."
+        )
+
+
+def _resting(table: pd.DataFrame) -> list[str]:
+    """The people who have a break after their first perturbation."""
+    is_driven = pd.Series(drive_of(table) != 0, table.index)
+    has_learned = is_driven.groupby(table["participant"]).cumsum() > is_driven
+    return list(table["participant"][follows_break(table) & has_learned].unique())
+
+
+def _turned_back(run: Run, table: pd.DataFrame, estimates: pd.DataFrame, people: Study) -> pd.DataFrame:
+    """Those who were turned round to enter a mean curve have its offsets the other way."""
+    sign = pd.Series(people.sign, people.participants).reindex(table["participant"].unique(), fill_value=1).to_numpy()
+    offsets = [name for name, p in run.model.common_parameters.items() if p.role == Role.OFFSET]
+    return estimates.assign(**{c: estimates[c] * sign for c in estimates.columns if Key.parse(c).name in offsets})
+
+
 def _has_inferred_phases(record: Record) -> bool:
     """Whether the fit's phases are just the blocks of its schedule, and so can be found in another."""
     table = record.study.table
@@ -113,7 +150,7 @@ def _has_inferred_phases(record: Record) -> bool:
 
 def _cast(schedule: Schedule, fits: pd.DataFrame, count: int | None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Everyone's trials, and a row of estimates for each person in them."""
-    fitted, named = fits.dropna(subset="log_likelihood").set_index("participant"), schedule.people
+    fitted, named = fits.dropna(subset="log_likelihood").set_index("participant", drop=False), schedule.people
     is_known = pd.Index(named).isin(fits["participant"])
     if fitted.empty:
         raise InputError(f"{fits['model'].iloc[0]} was fitted to no one. Choose another with --model.")

@@ -1,7 +1,7 @@
 """Simulated studies that repeat a real one: its people's schedules, missing responses and fitted values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,9 +24,9 @@ from motoradapt.models.declaration import Model
 
 @dataclass(frozen=True, eq=False)
 class FittedStudy:
-    """`table` has responses only where they were scored. `values` has each model's fits, by participant."""
+    """`data` has responses only where they were scored. `values` has each model's fits, by participant."""
 
-    table: pd.DataFrame
+    data: Data
     variants: list[Variant]
     values: dict[str, pd.DataFrame]
     options: FitOptions
@@ -34,11 +34,11 @@ class FittedStudy:
 
     @property
     def participants(self) -> int:
-        return int(self.table["participant"].nunique())
+        return int(self.data.table["participant"].nunique())
 
     def simulate(self, label: str, seed: int) -> Simulated:
         values = self.values[label].dropna(subset="log_likelihood")
-        table = self.table[self.table["participant"].isin(values.index)].reset_index(drop=True)
+        table = self.data.table[self.data.table["participant"].isin(values.index)].reset_index(drop=True)
         if table.empty:
             raise InputError(f"{label} was fitted to no one, so it cannot be simulated. Name the others with --model.")
         first_row = first_rows(table)
@@ -46,13 +46,13 @@ class FittedStudy:
         values, variant = values.loc[ids], next(v for v in self.variants if v.label == label)
         outputs = ["response", *variant.model.outputs]
         records = table[outputs].to_numpy(dtype=float, copy=True)
-        for cohort in pack(variant, table, records, with_special_cases=False):
+        for cohort in pack(variant, table, records, self.data.recorded_errors, with_special_cases=False):
             theta = saved_theta(cohort.problem, values.iloc[cohort.people], label)
             streams = [random_for(seed, "recover", who) for who in ids[cohort.people]]
             copy = cohort.problem.replicated(theta, streams, 1)
             records[ranges(first_row, cohort.people)[0]] = np.where(np.isinf(copy.records), np.nan, copy.records)
         table[outputs] = records
-        return Simulated(Data(table, simulated=True), values.reset_index(drop=True))
+        return Simulated(replace(self.data, table=table, as_read=None, simulated=True), values.reset_index(drop=True))
 
 
 def from_record(record: Record, models: Sequence[str | Model]) -> FittedStudy:
@@ -62,7 +62,7 @@ def from_record(record: Record, models: Sequence[str | Model]) -> FittedStudy:
     table = record.study.table.assign(
         **dict(zip(["response", *record.study.outputs], record.study.records.T, strict=True))
     )
-    return FittedStudy(table, [*map(record.variant, labels)], values, record.options)
+    return FittedStudy(replace(record.study.data, table=table), [*map(record.variant, labels)], values, record.options)
 
 
 def from_folder(folder: Path, models: Sequence[str | Model]) -> FittedStudy:

@@ -1,6 +1,6 @@
 """The true parameters of simulated people."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -76,9 +76,15 @@ class People:
         return np.asarray(is_inside & (both @ space.rows.T >= space.least).all(axis=(0, 2)))
 
 
-def people_for(variant: Variant, levels: Levels, given: Mapping[Key, Spread], size: float) -> People:
-    """The people of whom this variant is true. A value that is set overrides one that the fit holds fixed."""
+def people_for(
+    variant: Variant, levels: Levels, given: Mapping[Key, Spread], size: float, unsuited: Collection[str]
+) -> People:
+    """The people of whom this variant is true. A value that is set overrides one that the fit holds fixed.
+
+    The defaults of the `unsuited` parameters are in another unit than `size`.
+    """
     declared = variant.model.parameters_for(levels)
+    declared |= {name: replace(p, default=None) for name, p in declared.items() if name in unsuited and not p.fixed}
     given = {key: spread for key, spread in given.items() if key.name in declared}
     fix = {key: value for key, value in variant.fix.items() if key.look_up(given) is None}
     free = (*variant.free, *(key.name for key in (*given, *variant.bounds)))

@@ -16,9 +16,9 @@ from motoradapt.base.workers import Workers
 from motoradapt.data.paradigms import Paradigm, ParadigmChoice, load_paradigm
 from motoradapt.data.paradigms.paradigm import is_reported
 from motoradapt.data.reading.data import Data
-from motoradapt.data.trial_table import drive_of
 from motoradapt.engine.columns import levels_in
 from motoradapt.engine.variant import Variant
+from motoradapt.inference.fitting.degrees import lacking_degrees, largest_drive
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.run import fit_variants
 from motoradapt.inference.fitting.variants import narrowed
@@ -99,7 +99,7 @@ class Experiment:
         given: dict[str, float | Iterable[float]] = {str(key): value for key, value in variant.fix.items()}
         given |= {name: values[name] for name in values.columns}
         data = simulate(variant.model, self.paradigm, given, len(values), seed, vary=variant.vary)
-        if data.table["response"].abs().max() > _RUNAWAY * np.abs(drive_of(data.table)).max():
+        if data.table["response"].abs().max() > _RUNAWAY * largest_drive(data.table):
             raise InputError(
                 f"{label} is unstable in paradigm '{self.name}': some simulated responses grow without limit. "
                 "Lower the learning rates with --set."
@@ -118,7 +118,7 @@ def experiments(
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two paradigms are both called '{repeated[0]}'. Give each its own name.")
     schedules = [paradigm.longest_schedule(options.seed).assign(participant="") for paradigm in loaded]
-    sizes = [float(np.abs(drive_of(schedule)).max()) for schedule in schedules]
+    sizes = [*map(largest_drive, schedules)]
     if not min(sizes):
         raise InputError(f"Nothing drives learning in paradigm '{names[sizes.index(0)]}'. Give it a perturbation.")
     found = []
@@ -133,10 +133,13 @@ def experiments(
         common = set.intersection(*(set(variant.model.outputs) for variant in variants))
         recorded = dict.fromkeys(common, np.where(is_reported(schedule), 0.0, np.nan))
         own = narrowed(variants, options.for_fitting(), schedule.assign(**recorded))
-        people = {
-            v.label: people_for(v, {c: levels_in(schedule, c) for c in v.level_columns}, keyed(options.set), max(sizes))
-            for v in own
-        }
+        people = {}
+        for v in own:
+            levels, unsuited = (
+                {c: levels_in(schedule, c) for c in v.level_columns},
+                lacking_degrees(v.model, schedule, ()),
+            )
+            people[v.label] = people_for(v, levels, keyed(options.set), max(sizes), unsuited)
         known = dict.fromkeys(
             n for each in people.values() for full in each.space.declared for n in (full.name, str(full))
         )
@@ -149,7 +152,7 @@ def experiments(
 
 def people_notes(settings: Sequence[Experiment], effect: Mapping[str, float]) -> list[str]:
     notes = [note for setting in settings for people in setting.people.values() for note in people.notes(effect)]
-    sizes = [np.abs(drive_of(setting.paradigm.longest_schedule(0))).max() for setting in settings]
+    sizes = [largest_drive(setting.paradigm.longest_schedule(0)) for setting in settings]
     if max(sizes) > 5 * min(sizes):
         notes.append(
             f"The paradigms' largest perturbations range from {min(sizes):g} to {max(sizes):g}, but noise is the same "

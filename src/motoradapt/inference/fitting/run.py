@@ -1,8 +1,9 @@
 """Fit every requested model to the same trials."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from motoradapt.data.trial_table import REPORTS, follows_break
 from motoradapt.engine.columns import sizing_levels
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.averaging import group_means
+from motoradapt.inference.fitting.degrees import lacking_degrees
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.nuisance import nuisance_notes
 from motoradapt.inference.fitting.outputs import check_set_aside, output_notes
@@ -38,15 +40,15 @@ def read_for_fitting(source: Readable, models: ModelChoice, options: EstimationO
         reading = replace(reading, other_units=True)
     if options.outliers == "keep" and (reading.baseline or reading.cycle):
         reading = replace(reading, keep_wild=True)
-    data = read_data(source, reading, partial(_columns_modelled, models, options))
+    data = read_data(source, reading, partial(columns_modelled, requested_variants(models, options), options))
     if data.set_aside:
         check_set_aside(data, requested_variants(models, replace(options, response_only=False)), options.response_only)
     return data
 
 
-def _columns_modelled(models: ModelChoice, options: EstimationOptions, person: pd.DataFrame) -> Iterator[str]:
+def columns_modelled(variants: Sequence[Variant], options: EstimationOptions, person: pd.DataFrame) -> Iterator[str]:
     yield from options.person_columns
-    for variant in requested_variants(models, options):
+    for variant in variants:
         levels = sizing_levels(variant.model, person)
         # Reports are left out, since reading takes one that is named here for a model's input.
         own = [name for name in variant.model.outputs if name not in REPORTS]
@@ -64,6 +66,7 @@ def fit_variants(data: Data, variants: list[Variant], options: EstimationOptions
     study = study.noting(*output_notes(variants, study.table, data.reports, options.response_only))
     variants = narrowed(variants, options, study.table)
     columns = {variant.label: _columns_read(variant, study) for variant in variants}
+    study = study.noting(*(note for variant in variants for note in _checked_for_degrees(variant, data)))
     study = study.noting(*_merged_notes(study, columns), *_baseline_notes(study, variants), *_noise_notes(variants))
     if any(map(_allows_breaks, variants)) and not follows_break(study.table).any():
         raise InputError(
@@ -90,6 +93,29 @@ def _columns_read(variant: Variant, study: Study) -> list[str]:
     if _allows_breaks(variant):
         return [*variant.level_columns, *traced.columns, *traced.break_columns]
     return [*variant.level_columns, *traced.columns, *_optional_columns(variant, study.table)]
+
+
+def _checked_for_degrees(variant: Variant, data: Data) -> Iterator[str]:
+    """As with any doubt about the reading, --as-is turns the refusal into a note."""
+    model, table = variant.model, data.table
+    declared, chosen = model.parameters_for(sizing_levels(model, table)), {*variant.fix, *variant.bounds}
+    exempt = [
+        name
+        for name, p in declared.items()
+        if Key(name) in chosen or (set(p.bounds) <= {-inf, 0, inf} and (name in variant.free or not p.fixed))
+    ]
+    shown = table.drop(columns="response") if data.options.other_units else table
+    for name, doubt in lacking_degrees(model, shown, exempt).items():
+        if data.options.as_is or "read_as_is" in table:
+            yield f"Doubt: {doubt}"
+            continue
+        remedy = 'If the data are in radians, add --radians "both". If they are no angles, choose another model.'
+        if name != "perturbation" and name in table:
+            remedy = (
+                f'If those are radians, add --derive "{name}=degrees({name})". If they are numbers of directions '
+                f'45° apart, add --derive "{name}=45*{name}".'
+            )
+        raise InputError(f"{doubt} {remedy} If they are degrees after all, add --as-is.")
 
 
 def _optional_columns(variant: Variant, table: pd.DataFrame) -> list[str]:

@@ -77,6 +77,7 @@ def simulate(chosen: SimulateArguments) -> Data:
     model, schedule = with_noise(get_model(chosen.model), chosen.noise), load_schedule(chosen.paradigm, chosen.seed)
     run, rows, ids = Run(model, schedule, chosen.vary), schedule.rows, _ids(schedule, chosen)
     run.check_columns(rows)
+    run.check_degrees([key.name for key in keyed(chosen.set)])
     for key in keyed(chosen.set):
         if key.level is not None and key.name not in {**model.vary, **chosen.vary}:
             raise InputError(f"{key.name} does not vary, so there is no {key}. Add --vary {key.name}=phase.")
@@ -92,7 +93,7 @@ def simulate(chosen: SimulateArguments) -> Data:
         *_absences(model, traced.parameters, chosen.set, "break_before" in rows),
         *_broken_constraints(model, traced.parameters, chosen.set),
     )
-    return Data(table, notes, options=ReadOptions(sign="same"), simulated=True)
+    return Data(table, notes, options=ReadOptions(sign="same"), simulated=True, step=schedule.step)
 
 
 def _ids(schedule: Schedule, options: SimulationOptions) -> list[str]:

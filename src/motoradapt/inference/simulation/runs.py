@@ -1,6 +1,6 @@
 """Run a model through a schedule, and keep what an experiment would record."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,9 +12,10 @@ from motoradapt.data.paradigms import PARADIGMS
 from motoradapt.data.paradigms.paradigm import REPORTED, is_reported
 from motoradapt.data.trial_table import OPTIONAL_COLUMNS
 from motoradapt.engine.columns import sizing_levels
+from motoradapt.inference.fitting.degrees import lacking_degrees
 from motoradapt.inference.fitting.forward import run_forward
 from motoradapt.inference.simulation.crossings import cut_at_crossings
-from motoradapt.inference.simulation.schedules import Schedule
+from motoradapt.inference.simulation.schedules import IF_UNITS_AGREE, Schedule
 from motoradapt.models.declaration import Model
 from motoradapt.models.keys import Key
 from motoradapt.models.tracing import trace
@@ -50,6 +51,12 @@ class Run:
             if suitable:
                 remedy = f"Give every block a '{column}', or use one of: {listed(suitable)}."
             raise InputError(f"{model.name} needs '{column}', which {self.schedule.name} does not set. {remedy}")
+
+    def check_degrees(self, exempt: Collection[str]) -> None:
+        rows = self.schedule.rows
+        for name, doubt in ({} if self.schedule.as_is else lacking_degrees(self.model, rows, exempt)).items():
+            remedy = f"Write {self.schedule.name} in degrees" if name in rows else f"Give it with --set {name}=VALUE"
+            raise InputError(f"{doubt} {remedy}. {IF_UNITS_AGREE}")
 
     def cut(self, table: pd.DataFrame, values: Mapping[Key, ArrayLike]) -> pd.DataFrame:
         """The trials that each person makes, where a paradigm's blocks end on their output."""

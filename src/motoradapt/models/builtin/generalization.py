@@ -102,6 +102,7 @@ def _per_target(
         rest=rest,
         description=description,
         source=f"{THESIS}, equation 1.27",
+        in_degrees=["target"],
     )
 
 
@@ -162,4 +163,5 @@ generalization_basis = Model(
     update=_basis_update,
     description="Weights on Gaussian bases 15° apart, learned by gradient descent. Targets may be continuous.",
     source=f"{THESIS}, equations 1.24 to 1.26",
+    in_degrees=["target"],
 )

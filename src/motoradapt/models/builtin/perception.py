@@ -3,7 +3,7 @@
 import numpy as np
 
 from motoradapt.models.arguments import Named, Trial
-from motoradapt.models.builtin.rates import only_state
+from motoradapt.models.builtin.rates import capped, only_state
 from motoradapt.models.declaration import Model, State
 from motoradapt.models.expression import Expr
 from motoradapt.models.parameters import Parameter, learning_rate, retention
@@ -33,11 +33,12 @@ pea = Model(
     update=_pea_update,
     description="People correct the hand's position as they infer it. Vision counts for less far from the target.",
     source="Zhang, Wang, Zhang, Nie and Wei 2024",
+    in_degrees=["perturbation"],
 )
 
 
 def _shift(x: Named, p: Named, trial: Trial) -> object:
-    drawn = np.clip(-p.eta * (p.w_v * x.error + p.w_p * x.movement), -p.cap, p.cap)
+    drawn = capped(-p.eta * (p.w_v * x.error + p.w_p * x.movement), p.cap)
     return np.where(trial.feedback == "none", p.decay * x.shift, drawn)
 
 
@@ -71,4 +72,5 @@ premo = Model(
     outputs={"felt": _felt},
     description="The cursor draws the felt hand toward it, up to a cap, and people bring the felt hand to the target.",
     source="Tsay, Kim, Haith and Ivry 2022",
+    in_degrees=["cap"],
 )

@@ -47,6 +47,7 @@ def _in_protocol(model: Model, initial: Callable[[Named, Trial], dict[str, objec
         initial_sd=lambda p: p.sd_initial,
         contains=contains,
         source=ZARAHN,
+        in_degrees=["sd_initial", "sd_state", "sd_output"],
     )
 
 
