@@ -204,7 +204,7 @@ class Problem:
         penalty: Floats | None = None,
         tolerances: Tolerances | None = None,
     ) -> Optima:
-        """The global search. A person's result depends on their own data and the seed, and nothing else.
+        """The global search. A person's result depends on their own part of the problem and the seed alone.
 
         Below a `thoroughness` of 1 it has fewer starts, and none from special cases.
         """

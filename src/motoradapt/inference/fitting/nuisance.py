@@ -74,7 +74,7 @@ def _coarse_records(fit: Fit) -> Iterator[str]:
     for name, step, flat in zip(("response", *study.outputs), resolution.T, is_flat.T, strict=True):
         if step.any():
             yield (
-                f"The {name} often repeats exactly in {counted(np.count_nonzero(step), 'participant')}, so it is "
+                f"The {name} often repeats exactly in {counted(int((step > 0).sum()), 'participant')}, so it is "
                 f"taken as rounded to {step.max():.4g}, which is a noise of at least {step.max() / np.sqrt(12):.2g}."
             )
         if who := [study.participants[i] for i in np.flatnonzero(flat & (step > 0))]:

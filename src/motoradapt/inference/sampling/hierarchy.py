@@ -187,7 +187,8 @@ class Hierarchy:
         values, reduced = algebra.traced_natural(cohort.scale, u, leaves), cohort.reduced
         theta = [values[k] + leaves.given(held) for k, held in zip(reduced.source, reduced.held.T, strict=True)]
         for k in np.flatnonzero(reduced.problem.space.is_variance):
-            theta[k] = np.maximum(theta[k] * theta[k], leaves.given(reduced.lowest[:, k]))
+            variance, least = theta[k] * theta[k], leaves.given(reduced.lowest[:, k])
+            theta[k] = apply("where", variance < least, least, variance)
         is_counted = leaves.given(counts)
         value, membership = apply("where", is_counted, inside, idle), apply("where", is_counted, membership, 0)
         return sum_over(cohort.part.cohort.take(cohort.chosen), leaves, theta, value, [membership, *u])
