@@ -143,4 +143,5 @@ adaptive_bayesian_learner = Model(
     contains=[Nested(bayesian_learner, {"volatility_rate": 0.0, "sensory_rate": 0.0, "sensory_noise": 1.0})],
     description="bayesian-learner, revising both of its noise variances from its own errors.",
     source="Our formulation of the question that ends Zarahn and colleagues 2008",
+    in_degrees=["sensory_noise"],
 )

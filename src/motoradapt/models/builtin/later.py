@@ -6,7 +6,15 @@ from itertools import pairwise
 import numpy as np
 
 from motoradapt.models.arguments import Named, Trial
-from motoradapt.models.builtin.rates import FAST_THEN_SLOW, ONE_RATE, TWO_RATES, only_state, single_state, two_rate
+from motoradapt.models.builtin.rates import (
+    FAST_THEN_SLOW,
+    ONE_RATE,
+    TWO_RATES,
+    capped,
+    only_state,
+    single_state,
+    two_rate,
+)
 from motoradapt.models.declaration import Model, Nested, State, ordering
 from motoradapt.models.expression import Expr
 from motoradapt.models.parameters import Parameter, learning_rate, retention
@@ -72,7 +80,7 @@ contexts = Model(
 
 
 def _saturating_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object]:
-    return {"state": p.a * x.state + np.clip(p.b * e, -p.cap, p.cap)}
+    return {"state": p.a * x.state + capped(p.b * e, p.cap)}
 
 
 saturating = Model(
@@ -88,6 +96,7 @@ saturating = Model(
     contains=[Nested(single_state, {"cap": 1e12})],
     description="Corrections grow with the error only up to a cap. Unlike in the paper, so does the asymptote.",
     source="Kim, Morehead, Parvin, Moazzezi and Ivry 2018",
+    in_degrees=["cap"],
 )
 
 
@@ -110,6 +119,7 @@ relevance = Model(
     contains=[Nested(single_state, {"error_width": 1e12, "doubt": 0.5})],
     description="Large errors teach less, because they are probably not one's own.",
     source="Wei and Körding 2009",
+    in_degrees=["error_width"],
 )
 
 ERROR_BASES = np.arange(-6.0, 7.0)
@@ -150,4 +160,5 @@ memory_of_errors = Model(
     contains=[Nested(single_state, {"beta": 0.0, "error_width": 1e12})],
     description="Sensitivity to an error grows when that error persists, and shrinks when it reverses.",
     source="Herzfeld, Vaswani, Marko and Shadmehr 2014",
+    in_degrees=["error_width"],
 )
