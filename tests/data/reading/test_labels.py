@@ -91,3 +91,8 @@ def test_measured_numbers_match_however_they_are_written():
 
 def test_a_range_of_long_ids_ends_where_it_says():
     assert people(read(study(TWINS[0]), select="participant=2024031502:")) == ["2024031502", "2024031503"]
+
+
+def test_a_computed_number_is_compared_by_value():
+    table = study(["01", "02", "03"]).assign(context=np.repeat([True, False, False], 60))
+    assert people(read(table, drop_when=["participant==1+1", "context==True"])) == ["03"]

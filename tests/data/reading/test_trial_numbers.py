@@ -124,6 +124,12 @@ def test_a_schedule_keeps_in_step_with_sessions(restarts, tmp_path):
         assert data.table["perturbation"].tolist() == expected
 
 
+def test_a_joined_table_does_not_count_on_through_sessions(tmp_path):
+    blur = saved(pd.DataFrame({"trial": range(1, 91), "blur": range(90)}), tmp_path / "blur.csv")
+    assert "in one run" in refusal(DAYS, join=blur, **SURE)
+    assert read(read(DAYS, **SURE).table, join=blur, **SURE).table["blur"].tolist() == [*range(90)] * 2
+
+
 def subtracted(table, **options):
     data = read(table, keep_wild=True, **SURE, **options)
     return table["response"].iloc[-1] - data.table["response"].iloc[-1]

@@ -175,7 +175,7 @@ def natural(column: pd.Series) -> pd.Series:
         return column.astype(bool)
     if column.dtype.kind in "iuf" or (column.dtype.kind != "b" and _spells_numbers(column.iloc[:1000])):
         values, wrong = parse(column)
-        if column.dtype.kind in "iuf" or not (wrong.any() or _has_code(column) or holds_labels(column)):
+        if column.dtype.kind in "iuf" or (not wrong.any() and not _has_code(column)):
             whole = not wrong.any() and bool(np.all((values == np.round(values)) & (np.abs(values) < 2**53)))
             return pd.Series(values.astype(np.int64) if whole else values, column.index, copy=False)
     codes, names = distinct(column)
@@ -189,6 +189,7 @@ def _spells_numbers(column: pd.Series) -> bool:
 
 
 def _has_code(column: pd.Series) -> bool:
-    """Whether any cell would not come back from being a number: leading zeros, many digits, or a word."""
+    """Whether any cell would not come back from being a number: leading zeros, many digits, a word or a label."""
     cells = column.drop_duplicates() if column.dtype == "category" else column
-    return bool(cells.astype("str").str.contains(r"(?i)^\s*(?:0[0-9]+|[0-9]{16,}|none|missing)\s*$").any())
+    is_code = cells.astype("str").str.contains(r"(?i)^\s*(?:0[0-9]+|[0-9]{16,}|none|missing)\s*$")
+    return bool(is_code.any()) or holds_labels(cells)

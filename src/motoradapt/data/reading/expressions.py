@@ -233,7 +233,8 @@ class _Evaluator(SimpleEval):  # type: ignore[misc]
         if isinstance(left, pd.Series) and isinstance(right, str) and right:
             return equal_to(left, right, f"for {self.context}")
         (first, words), (second, more) = _numbers_and_words(left), _numbers_and_words(right)
-        are_labels = any(isinstance(value, pd.Series) and holds_labels(value) for value in (left, right))
+        columns = [value for value in (left, right) if isinstance(value, pd.Series)]
+        are_labels = len(columns) == 2 and any(map(holds_labels, columns))
         equal = between(first, second, second) & (not are_labels)
         if not are_labels and not isinstance(right, str) and not (words.any() and more.any()):
             return equal

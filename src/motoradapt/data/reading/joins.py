@@ -10,11 +10,12 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Ints
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
+from motoradapt.base.tables import with_columns
 from motoradapt.data.reading.cells import distinct, empty_rows, holds_labels, key, label, parse, plain_label, spelled
 from motoradapt.data.reading.formats import load_cells
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.roles import WHO_AND_WHEN, RoleFinder
-from motoradapt.data.reading.rows import Rows
+from motoradapt.data.reading.rows import FILE, TO_COUNT_IN_TABLE, Rows
 
 
 def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder) -> tuple[Bools, list[str]]:
@@ -34,6 +35,8 @@ def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder
         twins |= dict.fromkeys(_holding_ids(rows, cells, name), "participant")
     shared = {ours: str(column) for column, ours in twins.items() if ours}
     keys = _keys(cells, shared)
+    if "trial" in keys:
+        _check_restarts(rows, cells[shared["trial"]].nunique(), name)
     if keys:
         position: Ints = _by_keys(rows, cells, {ours: shared[ours] for ours in keys}, name)
         how = f"by {listed(rows.spelling(ours) for ours in keys)}"
@@ -93,6 +96,18 @@ def _keys(cells: pd.DataFrame, shared: dict[str, str]) -> list[str]:
         if not keys or cells.duplicated([shared[ours] for ours in keys]).any():
             keys.append(other)
     return keys
+
+
+def _check_restarts(rows: Rows, count: int, name: str) -> None:
+    """A table that counts on through the sessions would give each of them the first one's rows."""
+    if count <= rows.as_in_file("trial").nunique():
+        return
+    trials = with_columns(rows.frame, (FILE, *WHO_AND_WHEN)).drop_duplicates()
+    if count == trials["participant"].value_counts().max():
+        raise InputError(
+            f"{name} numbers {count:,} trials in one run, but the numbers start again in {rows.source}. Give it the "
+            f"data's own session, block and trial numbers, or add it with --schedule. {TO_COUNT_IN_TABLE}"
+        )
 
 
 def shared_codes(first: pd.Series, second: pd.Series) -> tuple[Ints, Ints]:

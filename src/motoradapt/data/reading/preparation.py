@@ -99,21 +99,20 @@ def baseline_trials(rows: Rows, trials: tuple[int, int], flag: str, per: Iterabl
     option, in_table = f"{flag} {first}-{last}", between(rows["trial"], first, last)
     if IN_FILE not in rows:
         return in_table
-    parts = [name for name in map(rows.find, per) if name in ("session", "block")]
-    starts = run_starts(rows[PERSON], *(distinct(rows.frame[name])[0] for name in parts))
-    restarts = np.diff(own, prepend=np.inf) <= 0
-    group, run = np.cumsum(starts), np.cumsum(starts | restarts)
-    is_early = ~pd.Series(_is_perturbed(rows)).groupby(group).cummax().to_numpy()
-    named = between(own, first, last)
+    named, restarts = between(own, first, last), np.diff(own, prepend=np.inf) <= 0
     if not (restarts & ~rows.starts()).any():
         rows.check_counted(named, in_table, option)
         return named
-    early_runs = np.isin(run, run[named & is_early])
-    inside: Bools = named & early_runs
-    if last > own.max(where=early_runs, initial=0) and not rows.is_closed_up and not parts:
+    parts = [name for name in map(rows.find, per) if name in ("session", "block")]
+    starts = run_starts(rows[PERSON], *(distinct(rows.frame[name])[0] for name in parts))
+    group, run = np.cumsum(starts), np.cumsum(starts | restarts)
+    has_begun = np.maximum.accumulate(group * _is_perturbed(rows)) == group
+    is_early = np.bincount(run[named & ~has_begun], minlength=run[-1] + 1)[run] > 0
+    inside: Bools = named & is_early
+    if last > own.max(where=is_early, initial=0) and not rows.is_closed_up and not parts:
         rows.notes.append(f"No one block or session holds {option}, so it counts on through them.")
         return in_table
-    is_twice = pd.Series(run[inside]).groupby(group[inside]).nunique().max() > 1
+    is_twice = (run_starts(run[inside]) & ~run_starts(group[inside])).any()
     if (is_twice or not inside.any()) and (inside != in_table).any():
         raise InputError(
             f"Trial numbers start again in {rows.source}, and {option} names no one stretch before the perturbation. "

@@ -101,10 +101,10 @@ def _column(rows: Rows, options: ReadOptions, name: str) -> pd.Series:
     if name == "row" and not rows.has(name):
         places = pd.Series(rows.places())
         return places - places.groupby(rows[FILE]).transform("min") + 1
-    if name == "trial" and not rows.has(name):
+    if key(name) == "trial" and not rows.has(name):
         rows.used.add(IN_FILE)
         return _counted(rows, options)
-    if name == "session" and not rows.has(name) and options.each_file == "session":
+    if key(name) == "session" and not rows.has(name) and options.each_file == "session":
         return pd.Series(spelled(rows[FILE], file_labels(rows.files)), name=name)
     return rows.as_in_file(rows.find(name))
 
