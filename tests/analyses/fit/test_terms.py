@@ -150,6 +150,16 @@ def test_a_schedule_that_still_has_the_sign_of_the_labs_files_is_refused(session
     assert found["expected"].tolist() == pytest.approx(result.trials["expected"].tolist())
 
 
+def test_a_schedule_is_refused_until_it_is_scaled_as_the_fits_files_were(sessions):
+    result = ma.fit(sessions.assign(perturbation=sessions["perturbation"] / 3), "single-state", perturbation_scale=3)
+    with pytest.raises(ma.InputError, match="in its files by 3"):
+        result.predict({"perturbation": [10] * 5})
+    ramp = [5, 10, 20, 30, 30]
+    assert result.predict({"perturbation": ramp})["expected"][:5].tolist() == pytest.approx(
+        by_hand(result.fits.iloc[0], ramp)
+    )
+
+
 def test_counterbalanced_people_are_predicted_their_mean_curve_in_their_own_direction(sessions):
     sign = np.where(sessions["participant"] == "p1", 1, -1)
     table = sessions.assign(**{name: sessions[name] * sign for name in MOVEMENTS})

@@ -43,7 +43,7 @@ def schedule_for(record: Record, given: ScheduleChoice | None, seed: int) -> Sch
         if isinstance(given, Data) and given.options.cycle and reading.cycle not in (None, given.options.cycle):
             raise InputError(f"The fitted rates are for --cycle {reading.cycle}. Read the given trials with that too.")
         schedule = load_schedule(given, seed, reading)
-        if source is not None and not schedule.as_is:
+        if isinstance(source, Path | pd.DataFrame) and not schedule.as_is:
             _check_converted(schedule, record.study.unaveraged)
     _check_step(schedule, record.study.data.step)
     if not schedule.as_is:
@@ -102,9 +102,9 @@ def _check_converted(schedule: Schedule, study: Study) -> None:
     """The fit may have negated or scaled its files' perturbation, and a lab's own schedule would need the same."""
     reading, who = study.data.options, schedule.people[:1]
     factor = (reading.perturbation_scale or 1.0) * (-1 if reading.sign == "opposite" else 1)
-    fitted = _first_perturbations(study.table)
+    fitted = _signed_sizes(study.table)
     fitted = fitted[who] if who and who[0] in fitted else fitted
-    for own in _first_perturbations(schedule.rows if who else schedule.for_everyone([""]))[:1]:
+    for own in _signed_sizes(schedule.rows if who else schedule.for_everyone([""]))[:1]:
         if (fitted - own * factor).abs().min() < (fitted - own).abs().min():
             raise InputError(
                 f"The fit multiplied the perturbation in its files by {short(factor)}, and that in {schedule.name} "
@@ -113,9 +113,10 @@ def _check_converted(schedule: Schedule, study: Study) -> None:
             )
 
 
-def _first_perturbations(table: pd.DataFrame) -> pd.Series:
+def _signed_sizes(table: pd.DataFrame) -> pd.Series:
+    """Each person's largest perturbation, in the direction of their first."""
     drive = pd.Series(drive_of(table), table["participant"])
-    return drive[drive != 0].groupby(level=0, sort=False).first()
+    return drive[drive != 0].groupby(level=0, sort=False).agg(lambda own: np.copysign(own.abs().max(), own.iloc[0]))
 
 
 def _check_unit(schedule: Schedule, study: Study) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from motoradapt.base.errors import InputError, listed
+from motoradapt.base.files import user_path
 from motoradapt.data.paradigms import PARADIGMS, Paradigm, ParadigmChoice, load_paradigm
 from motoradapt.data.reading.cells import distinct, key, natural, parse, spelled, truth
 from motoradapt.data.reading.conditions import resolve_conditions
@@ -92,7 +93,7 @@ def table_source(given: ScheduleChoice) -> Path | pd.DataFrame | None:
         return frame if isinstance(frame := as_pandas(given), pd.DataFrame) else None
     if isinstance(given, Paradigm | Data) or Path(given).suffix.lower() in ("", ".toml") or given in PARADIGMS:
         return None
-    if not (path := Path(given)).is_file():
+    if not (path := user_path(given)).is_file():
         raise InputError(f"There is no file {path}. Check its name and folder.")
     return path
 
