@@ -16,6 +16,13 @@ def user_path(given: str | os.PathLike[str]) -> Path:
     return path.expanduser() if path.parts[:1] == ("~",) else path  # ~old.csv is just a name
 
 
+def remove_if_linked(path: Path) -> None:
+    """Before one of our hidden files is opened for writing, which would otherwise change another file."""
+    with suppress(FileNotFoundError):
+        if path.is_symlink() or path.stat().st_nlink > 1:
+            path.unlink()
+
+
 def _entry(folder: Path, key: str) -> Path:
     """Short, since Windows allows a path 260 characters. The checksum tells keys of the same name apart."""
     return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.bin"

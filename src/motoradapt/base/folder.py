@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from motoradapt.base.errors import InputError, listed
+from motoradapt.base.files import remove_if_linked
 from motoradapt.base.moves import Move, check_closed, is_there, move_together
 from motoradapt.base.result_names import SUBFOLDERS, named_like_results
 from motoradapt.base.workspaces import locked, workspace
@@ -183,16 +184,10 @@ def staged_files(
     for path, entry in zip(paths, entries, strict=True):
         # Where the ledger is another user's, the file is still written. Replacing it will then need --overwrite.
         with suppress(OSError):
-            _record(path.parent, entry)
-
-
-def _record(folder: Path, entry: str) -> None:
-    path = folder / LEDGER
-    if path.is_symlink() or (path.exists() and path.stat().st_nlink > 1):
-        path.unlink()  # adding to it would change another file
-    if entry not in _ledger(folder):
-        with path.open("a", encoding="ascii") as ledger:
-            ledger.write(f"{entry}\n")
+            remove_if_linked(path.parent / LEDGER)
+            if entry not in _ledger(path.parent):
+                with (path.parent / LEDGER).open("a", encoding="ascii") as ledger:
+                    ledger.write(f"{entry}\n")
 
 
 def _entry(path: Path, content: Path, command: str) -> str:

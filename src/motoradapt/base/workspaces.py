@@ -8,6 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from motoradapt.base.files import remove_if_linked
+
 _PREFIX = ".motoradapt-w"
 """Short, since Windows allows a path 260 characters."""
 
@@ -18,6 +20,7 @@ def locked(path: Path, seconds: float) -> Iterator[bool]:
     # A soft lock outlives a killed run, whose files would then never be cleared.
     lock = FileLock(path, timeout=seconds, fallback_to_soft=False)
     try:
+        remove_if_linked(path)
         lock.acquire()
     except Timeout:
         raise

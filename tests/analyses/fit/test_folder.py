@@ -34,7 +34,7 @@ def test_the_files_hold_what_python_returns(trials, tmp_path, command):
         expected = getattr(result, name).replace("", np.nan)
         pd.testing.assert_frame_equal(written, expected, check_dtype=False, rtol=1e-13)
     assert {"expected", "predicted", "fast", "fast_sd", "slow", "slow_sd", "excluded"} <= set(result.trials)
-    assert r"\textit{a}\textsubscript{fast}" in (tmp_path / "out/tables/summary.tex").read_text()
+    assert r"\textit{a}\textsubscript{fast}" in (tmp_path / "out/tables/summary.tex").read_text("utf-8")
 
 
 def test_run_repeats_an_analysis_exactly_from_anywhere(trials, tmp_path, command, monkeypatch):

@@ -1,5 +1,6 @@
 """A saved result comes back whole, from its folder alone."""
 
+import os
 import pickle
 import shutil
 from pathlib import Path
@@ -55,7 +56,7 @@ def test_the_tables_come_back_as_they_were_when_the_input_has_gone(table, tmp_pa
             saved = saved.assign(group=saved["group"].mask(saved["group"] == ""))
         if not saved.empty:
             pd.testing.assert_frame_equal(back, saved, check_exact=True, check_dtype=name in ("fits", "trials"))
-    assert [note.replace(f"{tmp_path}/", "") for note in fresh.notes] == loaded.notes
+    assert [note.replace(f"{tmp_path}{os.sep}", "") for note in fresh.notes] == loaded.notes
     assert np.array_equal(loaded.record.study.responses, fresh.record.study.responses, equal_nan=True)
     for label in fresh.record.labels:
         assert loaded.record.learning(label) == fresh.record.learning(label)

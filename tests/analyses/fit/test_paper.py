@@ -104,7 +104,7 @@ def test_what_curves_share_is_given_once_with_its_interval(table, tmp_path):
     assert [row[:2] for row in rows[:3]] == [["a", "all"], ["b", "slow"], ["", AWKWARD]]
     expected = fitted.intervals.query("parameter == 'a'").iloc[0][["estimate", "lower", "upper"]]
     np.testing.assert_allclose(numbers_in(rows[0][2]), expected.astype(float), atol=6e-4)
-    assert "hesterberg2014" in (tmp_path / "tables/references.bib").read_text()
+    assert "hesterberg2014" in (tmp_path / "tables/references.bib").read_text("utf-8")
 
 
 def test_a_population_s_means_have_its_own_intervals_and_its_terms_are_told(table, tmp_path):
@@ -127,7 +127,7 @@ def test_a_shared_value_is_given_once_for_those_who_share_it(table, tmp_path):
 
 
 def test_the_references_are_those_that_the_methods_cite(folder):
-    keys = re.findall(r"@\w+\{(\w+)", (folder / "tables/references.bib").read_text())
+    keys = re.findall(r"@\w+\{(\w+)", (folder / "tables/references.bib").read_text("utf-8"))
     years = set(re.findall(r"\b(?:19|20)\d\d\b", paragraph(folder, "Methods")))
     assert {key[-4:] for key in keys if key not in ("motoradapt", "holm1979")} == years
     assert {"motoradapt", "holm1979", "smith2006"} <= set(keys)

@@ -30,7 +30,7 @@ def test_users_text_stays_text_in_files_and_figures(folder):
     assert texts_in(folder / "figures/participants.svg") >= {"=1+1", "$x^$", "../a", "007", "wild reach"}
     fits = pd.read_csv(folder / "fits.csv", dtype=str)
     assert fits["participant"].unique().tolist() == ["'=1+1", *AWKWARD[1:]]
-    assert r"@two\_\%" in (folder / "tables/summary.tex").read_text()
+    assert r"@two\_\%" in (folder / "tables/summary.tex").read_text("utf-8")
     assert ma.read(folder / "data.csv").table["participant"].unique().tolist() == AWKWARD
 
 
@@ -70,7 +70,7 @@ def test_the_report_works_offline_in_a_browser(folder, tmp_path, chromium):
 def test_unusual_studies_get_a_report(tmp_path, model, paradigm, people, options):
     size = 1 / 30 if paradigm.startswith("force") else 1
     data = ma.simulate(model, paradigm, set={"sd_output": 3 * size}, participants=people)
-    page = (ma.fit(data, model, **options).save(tmp_path) / "report.html").read_text()
+    page = (ma.fit(data, model, **options).save(tmp_path) / "report.html").read_text("utf-8")
     assert ">nan<" not in page and " nan" not in page.split("base64")[0]
     assert (tmp_path / "figures/generalization.svg").exists() == (model == "generalization")
 
@@ -78,7 +78,7 @@ def test_unusual_studies_get_a_report(tmp_path, model, paradigm, people, options
 def test_the_demo_is_labelled_simulated(tmp_path, command):
     status, printed = command("demo", "--out", tmp_path)
     assert status == 0 and "16 simulated participants" in printed
-    assert "These data are simulated" in (tmp_path / "report.html").read_text()
+    assert "These data are simulated" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_group_curve_turns_counterbalanced_people():

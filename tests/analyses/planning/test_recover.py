@@ -119,7 +119,7 @@ def test_the_folder_is_whole_and_labelled_simulated(tmp_path, command):
         "confusion.svg",
     }
     written = tmp_path.glob("**/[!.]*.*")
-    assert all("simulated" in path.read_text() for path in written if path.suffix not in (".docx", ".bib"))
+    assert all("simulated" in path.read_text("utf-8") for path in written if path.suffix not in (".docx", ".bib"))
 
 
 @pytest.mark.parametrize(

@@ -63,8 +63,8 @@ def test_ids_stay_text_in_the_table_and_the_figure(command, tmp_path):
     out, picture = tmp_path / "trials.csv", tmp_path / "paths.svg"
     assert command("measure", tmp_path / "raw.csv", "--out", out, "--plot", picture)[0] == 0
     assert list(pd.read_csv(out, dtype=str, keep_default_na=False)["participant"]) == [*ids[:2], "'=1+1", *ids[3:]]
-    assert ">$x$<" in picture.read_text()
-    assert "<script>" not in picture.read_text()
+    assert ">$x$<" in picture.read_text("utf-8")
+    assert "<script>" not in picture.read_text("utf-8")
 
 
 def test_an_input_is_never_overwritten(command, tmp_path):

@@ -155,7 +155,7 @@ def test_nuisance_parameters_stay_out_of_headlines_and_corrections(tmp_path):
     family = tests.drop(index=nuisance).dropna(subset="p")
     assert family["p_adjusted"].min() == pytest.approx(min(1, len(family) * family["p"].min()))
     headline = repr(result).split("Data and decisions")[0]
-    latex = (result.save(tmp_path, report=False) / "tables/summary.tex").read_text()
+    latex = (result.save(tmp_path, report=False) / "tables/summary.tex").read_text("utf-8")
     assert "b_fast" in headline and "sd_" not in headline and "sd\\_" not in latex
 
 

@@ -159,8 +159,8 @@ def test_the_section_draws_each_person_and_keeps_names_as_text(learners, joint, 
     assert drawn[:, 1] == pytest.approx(pooled.fit.table["a_fast"])
     assert [text.get_text() for text in figure.legends[0].texts] == ["<b>$x$", "_y"]
     result.save(tmp_path)
-    assert "&lt;b&gt;$x$" in (tmp_path / "report.html").read_text()
-    assert "simulated" in (tmp_path / "figures/shrinkage.svg").read_text()
+    assert "&lt;b&gt;$x$" in (tmp_path / "report.html").read_text("utf-8")
+    assert "simulated" in (tmp_path / "figures/shrinkage.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

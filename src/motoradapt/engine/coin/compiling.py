@@ -19,8 +19,8 @@ try:
     from numba.core.codegen import JITCodeLibrary
 except (ImportError, OSError) as error:
     raise InputError(
-        f"COIN needs the library Numba, which could not be loaded ({error}). On Windows, install the Microsoft "
-        "Visual C++ Redistributable (x64). Elsewhere, install motoradapt again, in a new environment."
+        "COIN needs the library Numba, which could not be loaded. On Windows, install the Microsoft Visual C++ "
+        f"Redistributable (x64). Elsewhere, install motoradapt again, in a new environment.\n\nThe cause: {error}"
     ) from error
 
 Function = TypeVar("Function", bound=Callable[..., Any])
