@@ -96,6 +96,11 @@ def test_the_lock_files_of_open_workbooks_are_no_data():
     assert paths_of("~$p1.xlsx") == [Path("~$p1.xlsx")]
 
 
+def test_a_file_on_a_drive_that_is_not_connected_is_missing():
+    with pytest.raises(ma.InputError, match="There is no file"):
+        ma.read("Q:/lab/a.csv")
+
+
 @pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
 def test_accents_in_names_match_however_they_are_stored(stored, typed, table):
     folder = Path(unicodedata.normalize(stored, "Zürich"))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from data.measuring.reaches import learning, reach, session
 
+from motoradapt.base.errors import InputError
 from motoradapt.data.measuring.figure import draw_movements
 from motoradapt.data.measuring.pipeline import measure
 from motoradapt.data.reading.pipeline import read
@@ -73,6 +74,21 @@ def test_an_input_is_never_overwritten(command, tmp_path):
     status, said = command("measure", raw, "--out", raw)
     assert (status, raw.read_bytes()) == (2, before)
     assert "is an input" in said
+
+
+def test_nor_by_save_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    reach(participant="a").to_csv("raw.csv", index=False)
+    (tmp_path / "ages.csv").write_text("participant,age\na,20\n")
+    measured = measure("raw.csv", join="ages.csv")
+    monkeypatch.chdir("..")
+    for name in ("raw.csv", "ages.csv"):
+        with pytest.raises(InputError, match="is an input"):
+            measured.save(f"~/{name}", overwrite=True)
+    measured.save("~/trials.csv")
+    assert pd.read_csv(tmp_path / "trials.csv")["age"].tolist() == [20]
 
 
 def test_counterbalanced_forces_do_not_cancel_in_the_figure():

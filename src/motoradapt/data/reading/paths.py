@@ -40,9 +40,9 @@ def paths_of(source: Given) -> list[Path]:
 
 def _matches(path: Path) -> list[Path]:
     """Windows leaves patterns such as *.csv to the program. Brackets there are more often part of a name."""
-    if path.exists():
+    folder = next((parent for parent in path.parents if parent.exists()), None)
+    if path.exists() or folder is None:  # as on a drive that is not connected
         return [path]
-    folder = next((parent for parent in path.parents if parent.exists()), Path())
     rest = str(path.relative_to(folder))
     return sorted(_found(folder, rest.replace("[", "[[]")) or _found(folder, rest), key=by_number) or [path]
 
