@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from motoradapt.base.errors import InputError, listed
+
+Schema = dict[str, Literal["count", "number", "switch", "label", "remark"]]
+"""The kind of each column. A blank label is missing, whereas a blank remark is an empty text."""
 Row = dict[str, object]
 """One row of a table that is being built."""
 
@@ -33,6 +37,57 @@ def with_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
 def unprotected(cell: str) -> str:
     """A cell as it was before `write_csv` put an apostrophe on it."""
     return re.sub(f"(?s)^'(?={FORMULA})", "", cell)
+
+
+def schema_of(table: pd.DataFrame) -> Schema:
+    schema: Schema = {}
+    for name, column in table.items():
+        match pd.api.types.infer_dtype(column):
+            case "integer":
+                schema[str(name)] = "count"
+            case "floating" | "mixed-integer-float" | "empty":
+                schema[str(name)] = "number"
+            case "boolean":
+                schema[str(name)] = "switch"
+            case _:
+                schema[str(name)] = "remark" if (column == "").any() else "label"
+    return schema
+
+
+def read_cells(path: Path) -> pa.Table:
+    """What `write_csv` wrote, all as text."""
+    try:
+        cells = pyarrow.csv.read_csv(
+            path,
+            parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+            convert_options=pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(pd.read_csv(path, nrows=0).columns, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except FileNotFoundError:
+        raise InputError(f"There is no {path}, which is part of these results. Run the analysis again.") from None
+    except ValueError as error:
+        raise InputError(f"{path} cannot be read ({error}). Run the analysis again.") from None
+    return cells.rename_columns([*map(unprotected, cells.column_names)])
+
+
+def read_csv(path: Path, schema: Schema) -> pd.DataFrame:
+    """A table as it was before `write_csv`, with every digit and label."""
+    cells, columns = read_cells(path), {}
+    if (missing := [name for name in schema if name not in cells.column_names]) or not len(cells):
+        raise InputError(f"{path} has no {listed(missing) or 'rows'}. Run the analysis again.")
+    for name, kind in schema.items():
+        if kind in ("label", "remark"):
+            text = pc.replace_substring_regex(cells[name], f"(?s)^'({FORMULA})", r"\1")
+            columns[name] = text.fill_null("") if kind == "remark" else text
+            continue
+        try:
+            columns[name] = cells[name].cast({"count": pa.int64(), "number": pa.float64(), "switch": pa.bool_()}[kind])
+        except pa.ArrowInvalid as error:
+            raise InputError(f"In {path}, '{name}' has been changed ({error}). Run the analysis again.") from None
+    return pd.DataFrame(pa.table(columns).to_pandas())
 
 
 def write_csv(path: Path, pieces: pd.DataFrame | Iterable[pd.DataFrame]) -> None:

@@ -12,6 +12,8 @@ Levels = Mapping[str, tuple[Level, ...]]
 
 def level_name(level: object) -> str:
     """A level as it is written in names such as `b[washout]` and `memory[45]`."""
+    if isinstance(level, float) and level.is_integer() and abs(level) < 1e15:
+        return str(int(level))
     return f"{level + 0.0:.12g}" if isinstance(level, float) else str(level)
 
 

@@ -36,11 +36,15 @@ class Items:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Its columns have the names that CSV files give them. Headings and digits are chosen when it is typeset."""
+    """Its columns have the names that CSV files give them. Headings and digits are chosen when it is typeset.
+
+    One with a `name` also goes into the paper, and into `tables/NAME.tex`.
+    """
 
     table: pd.DataFrame
     caption: Rich | str = ""
     folded: bool = False
+    name: str = ""
 
 
 @dataclass(frozen=True, eq=False)

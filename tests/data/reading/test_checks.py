@@ -76,12 +76,12 @@ def test_a_column_that_a_fit_varies_by_raises_no_doubt():
     assert "b[0]" in ma.fit(DISGUISED, "single-state", vary={"b": "valo"}, jobs=1).fits
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_analysis_of_any_format_is_checked(version, command, tmp_path):
+@pytest.mark.parametrize(("version", "expected"), [(1, 0), (2, 2)])
+def test_a_stored_analysis_is_checked_and_one_of_format_1_runs_with_the_doubt(version, expected, command, tmp_path):
     saved(DISGUISED, tmp_path / "in.csv")
     (tmp_path / "mine.toml").write_text(f'format = {version}\ninputs = ["in.csv"]\nmodels = ["single-state"]\n')
     status, printed = command("run", tmp_path / "mine.toml", "--no-report", "--jobs", 1)
-    assert (status, "--no-feedback-when valo=0" in printed) == (2, True)
+    assert (status, "--no-feedback-when valo=0" in printed) == (expected, True)
 
 
 def test_a_stored_analysis_repeats_the_tools_and_knows_their_files(command, tmp_path, monkeypatch):

@@ -152,7 +152,7 @@ def test_noise_and_baseline_alone_show_no_learning(table, method):
         ({"models": "generalization"}, "no column 'target'"),
         ({"models": ["two-rate", "two-rate"]}, "both called"),
         ({"replicates": 10}, "at least 19"),
-        ({"cycle": 4, "trials": "65-240"}, "use --select trial=65:240"),
+        ({"cycle": 4, "trials": "65-240"}, "cycles run from 1 to 72"),
         ({"metod": "ls"}, "Did you mean 'method'"),
     ],
 )

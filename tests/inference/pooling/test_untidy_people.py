@@ -108,11 +108,11 @@ def test_nuisance_is_pooled_apart_from_the_rates():
 def test_least_squares_takes_its_evidence_from_maximum_likelihood(ordinary):
     ls, ml = (pooled(*ordinary, method=method) for method in ("ls", "ml"))
     own, other = (terms(result, "b_fast") for result in (ls, ml))
-    pd.testing.assert_frame_equal(own[["se", "p"]], other[["se", "p"]])
+    pd.testing.assert_frame_equal(own[["p"]], other[["p"]])
     assert (own["estimate"] != other["estimate"]).all()
     assert (own["lower"] == np.minimum(other["lower"], own["estimate"])).all()
     assert ls.contrasts["p_adjusted"].dropna().tolist() == ml.contrasts["p_adjusted"].dropna().tolist()
-    assert ls.summary.query("parameter == 'b_fast'")["sem"].tolist() == other.loc[["mean[A]", "mean[B]"], "se"].tolist()
+    assert own["se"].isna().all() and ls.summary["sem"].isna().all()  # its estimates vary more than those would say
     assert terms(ls, "sd_measure")["lower"].isna().all()
 
 

@@ -46,7 +46,8 @@ def load_analysis(path: Path) -> Analysis:
     try:
         version, given = read_toml(path, FORMAT, _MOST_BYTES)
         if version == 1:
-            # Format 1 had only the classic model and Zarahn's protocol, and named the second.
+            # Format 1 had only the classic model and Zarahn's protocol, and no way to answer a doubt about a reading.
+            given["read"] = {"as_is": True} | dict(given.get("read", {}))
             given["fit"] = {"preset": "classic"} | dict(given.get("fit", {}))
         for key in given:
             if key not in _KEYS:

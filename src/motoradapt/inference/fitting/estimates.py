@@ -11,6 +11,7 @@ from motoradapt.base.arrays import Bools, Floats
 from motoradapt.engine.packing import Cohort
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting import health
+from motoradapt.inference.fitting.learning import Learning
 from motoradapt.inference.fitting.parts import ERRORS, Part, statistics_named
 from motoradapt.inference.fitting.study import Study
 from motoradapt.models.keys import Key
@@ -80,6 +81,14 @@ class Fit:
             for key, own in zip(part.problem.quantities, marks.T, strict=True):
                 is_open[key][part.people] = own
         return is_open
+
+    @cached_property
+    def learns(self) -> Bools:
+        """For each participant, whether they clearly learn, or share their rates with someone who does."""
+        found = np.zeros(len(self.study.participants), dtype=bool)
+        for part in self.parts:
+            found[part.people] = (part.learning == Learning.CLEAR) | part.joins_learners
+        return found
 
     @cached_property
     def pinned(self) -> dict[Key, Bools]:

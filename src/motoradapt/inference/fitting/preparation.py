@@ -41,15 +41,15 @@ def prepare(data: Data, options: EstimationOptions, variants: Sequence[Variant] 
         study = _zarahn_window(study)
     if options.trials:
         first, last = options.trials
-        if data.options.cycle or (data.renumbering and not data.renumbering.is_clear(first, last)):
+        if not data.options.cycle and data.renumbering and not data.renumbering.is_clear(first, last):
             raise InputError(
                 f"--trials {first}-{last} could count as your files do or as the trial table does, since trials were "
-                f"dropped, joined or averaged. For the files' numbers, use --select trial={first}:{last} in its place. "
+                f"dropped or joined. For the files' numbers, use --select trial={first}:{last} in its place. "
                 f"{TO_COUNT_IN_TABLE}"
             )
         trial = study.table["trial"].to_numpy()
         study = replace(study, in_range=(first <= trial) & (trial <= last))
-        if np.isnan(study.responses).all():
+        if np.isnan(study.responses).all() or (data.options.cycle and last > trial.max()):
             raise InputError(
                 f"--trials {first}-{last} does not fit these data, whose {data.step}s run from {trial.min()} to "
                 f"{trial.max()}. Give a range of {data.step}s that holds responses."

@@ -92,16 +92,16 @@ def _judged_by(pooled: Pooled, twin: Pooled) -> Pooled:
         return with_evidence_of(own, other[~other["parameter"].isin(noise)], labels, estimate)
 
     said = (
-        "Least squares overstates evidence, so the population's standard errors, intervals and tests came from "
+        "Least squares overstates evidence, so the population's intervals and tests came from "
         "pooling fits by maximum likelihood. Intervals were widened where needed to hold the least-squares estimate."
     )
     return replace(
         pooled,
-        population=judged(pooled.population, twin.population, ["parameter", "term"], "estimate"),
+        population=judged(pooled.population, twin.population, ["parameter", "term"], "estimate").assign(se=np.nan),
         contrasts=judged(pooled.contrasts, twin.contrasts, ["column", "parameter", "first", "second"], "difference"),
         effects=judged(pooled.effects, twin.effects, ["parameter", "term", "contrast"], "estimate"),
         correlations=judged(pooled.correlations, twin.correlations, ["parameter", "covariate"], "r"),
-        summary=judged(pooled.summary, twin.summary, ["group", "parameter"], "mean"),
+        summary=judged(pooled.summary, twin.summary, ["group", "parameter"], "mean").assign(sem=np.nan),
         warnings=(
             *pooled.warnings,
             *(f"By maximum likelihood, {w}" for w in twin.warnings if w not in pooled.warnings),

@@ -5,9 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Floats
+from motoradapt.base.arrays import Bools, Floats
 from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.health import UNDETERMINED
 from motoradapt.inference.statistics.persons import by_person, persons_of
+from motoradapt.models.keys import Key
+
+_MOST_IN_DOUBT = 1 / 3
+NOT_LEARNED = "most showed no clear learning"
+
+
+def objection_to(fit: Fit, key: Key, people: Bools) -> str:
+    """Why these people's estimates of a quantity have no mean, interval or test, or an empty text if they have."""
+    people = people & ~np.isnan(fit.values[key])
+    if key not in fit.nuisance and 2 * (people & ~fit.learns).sum() > people.sum():
+        return NOT_LEARNED
+    # An estimate that the data leave open is where the search stopped. Without a bound, one such can swamp a mean.
+    is_bounded = np.isfinite(fit.declared[key].bounds).all() if key in fit.declared else key.name == "asymptote"
+    if (people & fit.undetermined[key]).sum() > is_bounded * _MOST_IN_DOUBT * people.sum():
+        return UNDETERMINED
+    return ""
 
 
 def summary_table(fits: Sequence[Fit]) -> pd.DataFrame:

@@ -1,0 +1,142 @@
+"""What every analysis returns: tables and an account, which are printed, drawn, saved and loaded in one way."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Generic, Self
+
+import pandas as pd
+
+from motoradapt.base.files import user_path
+from motoradapt.base.folder import staged_folder
+from motoradapt.base.options import FilePath
+from motoradapt.base.tables import Schema, schema_of, write_csv
+from motoradapt.base.text import printable
+from motoradapt.reporting.findings import Account, Finding
+from motoradapt.reporting.page import Block, Items, Section, Table, Text, write_page
+from motoradapt.reporting.paper.draft import CAUTIONS, Draft
+from motoradapt.reporting.paper.files import write_draft
+from motoradapt.reporting.paper.latex import table_file
+from motoradapt.reporting.result import PAGE, Brief, Presented
+from motoradapt.reporting.storage import Details, Index, converted
+from motoradapt.reporting.typesetting.rich import joined
+
+_SIMULATED = "These data are simulated. They come from a model, not from people."
+_FOR_A_PAPER = "This paragraph, the methods, the tables and the references are in tables/paper.docx and paper.tex."
+
+
+class Analysed(Presented, Generic[Details]):
+    """A subclass lays out its tables and figures. For that it reads only the `tables` and its own `details`.
+
+    Those and the `account` are all that is stored, so a loaded result is the same as a fresh one. An account that takes
+    work may be given as a function, which is called when it is first needed.
+    """
+
+    table_names: ClassVar[Sequence[str]]
+    """Each is an attribute, which is empty if the analysis made no such table."""
+    details_type: ClassVar[type]
+    """A dataclass of numbers, text, and lists and dicts of those."""
+    notes_file: ClassVar[str] = "decisions.txt"
+
+    def __init__(self, tables: Mapping[str, pd.DataFrame], account: Account | Callable[[], Account], details: Details):
+        self._tables, self._account, self.details = dict(tables), account, details
+
+    @classmethod
+    def read(cls, folder: Path, index: Index) -> Self:
+        return cls(index.tables_in(folder), index.account, converted(index.details, cls.details_type, folder))
+
+    @cached_property
+    def account(self) -> Account:
+        return self._account if isinstance(self._account, Account) else self._account()
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each table that has rows, under the name of its CSV file."""
+        return {name: table.copy(deep=False) for name, table in self._tables.items() if not table.empty}
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in self.table_names:
+            raise AttributeError(f"A {type(self).__name__} has no '{name}'.", name=name, obj=self)
+        return self._tables.get(name, pd.DataFrame()).copy(deep=False)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.table_names]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What it concludes: each claim with its standing, its evidence and its sentence."""
+        return list(self.account.findings)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was read and decided."""
+        return list(self.account.notes)
+
+    @property
+    def has_failures(self) -> bool:
+        return self.account.has_failures
+
+    @abstractmethod
+    def _on_screen(self) -> Iterable[Table]:
+        """The few narrow tables that the terminal and a notebook show."""
+
+    def _in_paper(self) -> list[Table]:
+        """Override this where the sections take long to make."""
+        blocks = (block for section in self._sections() for block in section.blocks)
+        return [block for block in blocks if isinstance(block, Table) and block.name]
+
+    def _equations(self) -> Sequence[Block]:
+        """What follows the methods in the report."""
+        return ()
+
+    def _titles(self) -> tuple[str, str]:
+        return self.account.title, self.account.subtitle
+
+    def _brief(self) -> Brief:
+        account = self.account
+        yield Text(joined([f"{account.title}.", account.headline]))
+        yield from (Text("! " + warning) for warning in account.warnings)
+        yield from self._on_screen()
+        yield Text("\nData and decisions")
+        yield from (Text(f"- {note}") for note in account.notes)
+
+    def _page(self, draft: Draft) -> Iterator[Section]:
+        account = self.account
+        opening = [Text(_SIMULATED, "warning")] if account.is_simulated else []
+        opening += [Text(account.headline)] if account.headline else []
+        yield Section("Summary", [*opening, *(Text(warning, "warning") for warning in account.warnings)])
+        yield Section("Data", [Items(account.notes)])
+        yield from self._sections()
+        if account.is_sound and account.results:
+            yield Section("Results", [Text(account.results), Text(_FOR_A_PAPER)])
+        yield Section("Methods", [*([Text(joined(account.methods))] if account.methods else []), *self._equations()])
+        yield Section("References", [Items([each.written for each in draft.references])])
+
+    def _write_tables(self, staging: Path, folder: Path) -> dict[str, Schema]:
+        """Fill `staging`, which will become `folder`."""
+        for name, table in self.tables.items():
+            write_csv(staging / f"{name}.csv", table)
+        return {name: schema_of(table) for name, table in self.tables.items()}
+
+    def save(self, folder: FilePath, report: bool = True, *, overwrite: bool = False) -> Path:
+        """Write the tables and, with `report`, the page, its figures and the text for a paper. Returns the folder.
+
+        Earlier results there are replaced only once the new ones are complete, and other files only with `overwrite`.
+        """
+        folder, account = user_path(folder), self.account
+        paragraphs = {"Methods": [joined(account.methods)], "Results": [account.results], CAUTIONS: account.warnings}
+        printed = [each for each in self._in_paper() if len(each.table) and account.is_sound]
+        draft = Draft(account.title, {k: v for k, v in paragraphs.items() if any(v)}, printed, account.is_simulated)
+        with staged_folder(folder, self.command, self.inputs, overwrite) as staging:
+            (staging / "tables").mkdir()
+            Index(self.command, account, self._write_tables(staging, folder), self.details).write(staging)
+            notes = printable("".join(f"{note}\n" for note in account.notes))
+            (staging / self.notes_file).write_text(notes, encoding="utf-8")
+            for table, grid in zip(printed, draft.grids, strict=True):
+                (staging / "tables" / f"{table.name}.tex").write_text(table_file(grid), encoding="utf-8")
+            if report and account.is_sound:
+                write_draft(staging / "tables", draft)
+            if report:
+                write_page(staging / PAGE, account.title, [*self._page(draft)], account.subtitle)
+        return folder

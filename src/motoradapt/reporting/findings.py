@@ -1,0 +1,148 @@
+"""What an analysis concludes, as data. Each finding is decided and worded once, and then only placed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any
+
+import pandas as pd
+
+from motoradapt.reporting.typesetting.digits import ALPHA, stated, with_limits
+from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marked
+
+MOST_TOLD = 8
+"""More numbers than this are for a table."""
+_EVIDENCE = ("estimate", "difference", "mean", "r", "lower", "upper", "f", "t", "df", "df_error", "p", "p_adjusted")
+_SUBJECT = ("model", "parameter", "measure", "group", "column", "first", "second", "term", "contrast", "covariate")
+
+
+class Claim(StrEnum):
+    """The kinds of statement. `benchmarks/claims.py` counts how often each is made where it is false."""
+
+    BEST_BY_AIC = auto()
+    BEST_BY_BIC = auto()
+    COMMONEST_MODEL = auto()
+    BEST_JOINT_MODEL = auto()
+    PREDICTS_PEOPLE = auto()
+    LARGER_MODEL_NEEDED = auto()
+    ESTIMATE = auto()
+    DIFFERENCE = auto()
+    EFFECT = auto()
+    CORRELATION = auto()
+    MISFIT = auto()
+    NO_MISFIT = auto()
+    NO_LEARNING = auto()
+    TOO_NOISY_TO_RANK = auto()
+    NOT_ZERO = auto()
+    NOT_WASHED_OUT = auto()
+    DESCRIPTION = auto()
+    """A count, a score or a remark on the method, which cannot be wrong by chance."""
+
+
+class Standing(StrEnum):
+    ESTABLISHED = auto()
+    NOT_ESTABLISHED = auto()
+    UNTESTED = auto()
+    ADVICE = auto()
+    """It is for the analyst, and stays out of a paper's results."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`about` names its subject, as by model and parameter, and `evidence` holds the numbers that it rests on.
+
+    One that `leads` opens the printout and the report. One that `warns` must be read before any result is believed,
+    and is then followed by its `remedy`.
+    """
+
+    claim: Claim
+    text: Rich
+    standing: Standing = Standing.ESTABLISHED
+    about: dict[str, str] = field(default_factory=dict)
+    evidence: dict[str, float] = field(default_factory=dict)
+    leads: bool = False
+    warns: bool = False
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        return str(self.text)
+
+
+def description(text: Rich | str, standing: Standing = Standing.ESTABLISHED) -> Finding:
+    return Finding(Claim.DESCRIPTION, joined([text]), standing)
+
+
+def advice(text: str, claim: Claim = Claim.DESCRIPTION, about: Mapping[str, str] | None = None) -> Finding:
+    return Finding(claim, joined([text]), Standing.ADVICE, dict(about or {}), warns=True)
+
+
+@dataclass(frozen=True)
+class Account:
+    """All that an analysis says. `notes` tell what was read and decided, and `methods` are sentences for a paper.
+
+    It `is_sound` unless a part failed on which a paper would rest. It `has_failures` if any part failed.
+    """
+
+    title: str
+    subtitle: str
+    is_simulated: bool
+    findings: list[Finding]
+    notes: list[str]
+    methods: list[str]
+    has_failures: bool = False
+    is_sound: bool = True
+
+    @property
+    def headline(self) -> Rich:
+        return joined(finding.text for finding in self.findings if finding.leads)
+
+    @property
+    def warnings(self) -> list[Rich]:
+        return [joined([finding.text, finding.remedy]) for finding in self.findings if finding.warns]
+
+    @property
+    def results(self) -> Rich:
+        told = [finding.text for finding in self.findings if finding.standing != Standing.ADVICE]
+        return joined(["These data are simulated." if self.is_simulated and told else "", *told])
+
+
+def numbers_of(estimate: float, test: Any, name: Rich | str = "") -> Rich:
+    """An estimate, then the interval, the adjusted p value and any note of a row of tests."""
+    middle, lower, upper = with_limits(estimate, test.lower, test.upper)
+    limits, p = lower and marked("95% CI {} to {}", lower, upper), stated(marked("adjusted *p*"), test.p_adjusted)
+    note = test.note if isinstance(test.note, str) else ""
+    return joined([joined([middle and joined([name, middle]), limits, p], ", "), note], "; ")
+
+
+def findings_of_tests(
+    tests: pd.DataFrame, claim: Claim, noun: str, sentence: Callable[[Any], Rich], mention: Callable[[Any], Rich]
+) -> Iterator[Finding]:
+    """A test is passed if its adjusted p value and its interval both say so. It then gets a `sentence` of its own.
+
+    The other tests that were made are each given a `mention` in one sentence, and those that were not are counted.
+    """
+    made = tests[tests["p_adjusted"].notna()]
+    is_passed = (made["p_adjusted"] < ALPHA) & ~((made["lower"] <= 0) & (made["upper"] >= 0))
+    passed, others = made[is_passed], made[~is_passed]
+    for row in passed.nsmallest(MOST_TOLD, "p_adjusted").sort_index().itertuples():
+        given: dict[str, Any] = {
+            name: value for name in (*_SUBJECT, *_EVIDENCE) if pd.notna(value := getattr(row, name, None))
+        }
+        about = {name: str(given[name]) for name in _SUBJECT if name in given}
+        evidence = {name: float(given[name]) for name in _EVIDENCE if name in given}
+        yield Finding(claim, sentence(row), about=about, evidence=evidence)
+    if len(passed) > MOST_TOLD:
+        yield description(marked("The table has {} more with adjusted *p* < {}.", str(len(passed) - MOST_TOLD), "0.05"))
+    if 0 < len(others) <= MOST_TOLD:
+        start = "After adjustment, no" if len(made) > 1 else "No"
+        text = marked("{} {} was established for {}.", start, noun, in_a_list(map(mention, others.itertuples())))
+        yield Finding(claim, text, Standing.NOT_ESTABLISHED)
+    elif len(others):
+        count = f"{'the other' if len(passed) else 'any of the'} {len(others)} tests"
+        text = marked("No {} was established in {} (see the table).", noun, count)
+        yield Finding(claim, text, Standing.NOT_ESTABLISHED)
+    if untested := len(tests) - len(made):
+        text = marked(
+            "No {} could be tested in {} of {} cases (the table says why).", noun, *map(str, (untested, len(tests)))
+        )
+        yield Finding(claim, text, Standing.UNTESTED)
