@@ -156,6 +156,11 @@ def test_svg_embeds_the_chosen_face_of_a_font_collection(monkeypatch):
     assert embedded["name"].getBestFamilyName() == "DejaVu Sans Mono" and ord("ü") in embedded.getBestCmap()
 
 
+def test_the_installed_numpy_survives_a_matrix_product():
+    """Some builds for Windows end the process here, as they did in the bootstrap of group curves."""
+    assert (np.ones((39, 288)) @ np.ones((4, 288)).T == 288).all()
+
+
 def test_the_manual_says_what_to_install_on_windows_on_arm():
     install = (Path(__file__).parents[2] / "docs/index.md").read_text(encoding="utf-8").split("\n## ")[1]
     assert all(words in install for words in ("ARM", "pyarrow", "Windows installer (64-bit)"))
