@@ -7,6 +7,7 @@ import csv
 import io
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -63,7 +64,15 @@ def test_working_files_add_few_characters_to_a_path(table, command, monkeypatch)
     assert max(longest) <= 50
 
 
-def test_ctrl_c_does_not_wait_for_a_piece():
+@pytest.fixture
+def interruptible():
+    """A shell tells what it runs in the background to ignore Ctrl+C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_does_not_wait_for_a_piece(interruptible):
     """Like Ctrl+C on Windows, `interrupt_main` does not wake a thread that waits for a lock."""
     released, finished = threading.Event(), []
 
