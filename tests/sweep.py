@@ -26,7 +26,7 @@ OPTIONS = {
     "vary": {"vary": "RATE=phase"},
     "student": {"noise": "student"},
     "correlated": {"noise": "correlated"},
-    "trials": {"trials": "3-22"},
+    "trials": {"trials": "5-96"},
     "cycle": {"cycle": 4},
     "baseline": {"baseline": "1-12"},
     "holdout": {"holdout": 0.25},
@@ -105,7 +105,7 @@ def _schedule(case: Case, is_other: bool) -> pd.DataFrame:
     )
     row, model = trials.index.to_numpy(), MODELS[case.model]
     if is_other or "target" in model.in_degrees:
-        trials["target"] = row // 4 % 4 * 45
+        trials["target"] = row // 4 % 3 * 45
     for column in {"hand", "context"} & set(model.sizing_columns):
         trials[column] = np.where(row // 8 % 2, "left", "right")
     if case.model == "dual-error":
@@ -113,18 +113,25 @@ def _schedule(case: Case, is_other: bool) -> pd.DataFrame:
     return trials.assign(break_before=(row == 40) & (is_other or case.study == "sessions"))
 
 
+def _truth(case: Case, random: np.random.Generator) -> tuple[str, dict[str, object]]:
+    """Two-rate learners, unless aims are reported or a model asks how far learning spreads."""
+    if case.study == "non-aimers":
+        return "competition", {"b_explicit": random.uniform(0.15, 0.4, 4), "sd_aim": 2}
+    rates = {"a_fast": 0.7, "b_fast": random.uniform(0.2, 0.4, 4), "a_slow": 0.99, "b_slow": 0.06}
+    if "target" in MODELS[case.model].in_degrees:
+        return "two-rate-generalization", rates | {"width_fast": 50, "width_slow": 50}
+    return "two-rate", rates
+
+
 def study_of(case: Case) -> pd.DataFrame:
     """As a lab would keep it."""
     random, groups = np.random.default_rng(case.seed), []
     for group in ("young", "old"):
-        truth = {"b_explicit": random.uniform(0.15, 0.4, 4), "sd_aim": 2} if case.study == "non-aimers" else {}
-        rates = truth or {"a_fast": 0.7, "b_fast": random.uniform(0.2, 0.4, 4), "a_slow": 0.99, "b_slow": 0.06}
+        model, rates = _truth(case, random)
         values = rates | {"bias": random.normal(0, 1, 4), "sd_state": 0.3, "sd_output": 2, "break_length": 5}
         trials = _schedule(case, case.study == "different designs" and group == "old")
         mirrored, seed = case.study == "counterbalanced", int(random.integers(10**6))
-        own = ma.simulate(
-            "competition" if truth else "two-rate", trials, values, 4, seed, counterbalance=mirrored
-        ).table
+        own = ma.simulate(model, trials, values, 4, seed, counterbalance=mirrored).table
         groups.append(own.assign(participant=group + own["participant"], group=group))
     table = pd.concat(groups, ignore_index=True).drop(columns=["simulated", "clamp_error"])
     person, trial = pd.factorize(table["participant"])[0], table["trial"]
