@@ -79,8 +79,9 @@ def _was_fitted(table: pd.DataFrame, fitted: pd.DataFrame) -> bool:
     """Whether they have trials in common, and agree on those."""
 
     def numbers(trials: pd.DataFrame) -> pd.DataFrame:
-        kinds = {"feedback": trials["feedback"].map(FEEDBACK_KINDS.index), "break_before": follows_break(trials)}
-        return trials[list(REQUIRED_COLUMNS)].assign(**kinds).set_index(["participant", "trial"]).astype(float)
+        kinds = trials["feedback"].map(FEEDBACK_KINDS.index)
+        compared = trials[list(REQUIRED_COLUMNS)].assign(feedback=kinds, break_before=follows_break(trials))
+        return compared.set_index(["participant", "trial"]).astype(float)
 
     first, second = numbers(table).align(numbers(fitted), join="inner")
     return not first.empty and np.allclose(first, second, equal_nan=True)
