@@ -1,7 +1,10 @@
 """Panels, legends and titles, on a figure of our own or in the axes that a user gave."""
 
+import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,10 +24,37 @@ _NARROWEST_PANEL = 1.9
 _LONGEST_NAME = 36
 
 
-def shortened(name: str, most: int = _LONGEST_NAME) -> str:
-    """Both ends are kept, as names often differ only in the last."""
-    name = " ".join(printable(name).split())
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[most // 2 + 1 - most :]}"
+def shortened(name: str, most: int = _LONGEST_NAME, among: Iterable[str] = ()) -> str:
+    """A label of at most `most` characters that tells `name` from the others in `among`, or else the whole name."""
+    return _labels(frozenset([name, *among]), most)[name]
+
+
+@lru_cache(maxsize=8)
+def _labels(names: frozenset[str], most: int) -> dict[str, str]:
+    """Long names keep both their ends or, if that would make two of them equal, the words in which they differ."""
+    full = {name: " ".join(printable(name).split()) for name in names}
+    long = {name: text for name, text in full.items() if len(text) > most}
+    labels = {name: f"{text[: most // 2]}…{text[most // 2 + 1 - most :]}" for name, text in long.items()}
+    if len(set(labels.values())) < len(labels):
+        word = rf"[^\W\d_]{{1,{most // 2}}}|\d{{1,{most // 2}}}|."
+        words = {name: re.findall(word, text) for name, text in long.items()}
+        # Places are counted from both ends, since a part of varying length shifts all that follows it.
+        uses = Counter((place, w) for own in words.values() for i, w in enumerate(own) for place in (i, i - len(own)))
+        for name, own in words.items():
+            labels[name] = _rarest_words(own, [max(uses[i, w], uses[i - len(own), w]) for i, w in enumerate(own)], most)
+    counts = Counter(labels.values())
+    return full | {name: label for name, label in labels.items() if counts[label] == 1}
+
+
+def _rarest_words(words: list[str], uses: list[int], most: int) -> str:
+    """As many words as fit: those that the fewest names use, and then the neighbours of the rarest."""
+    rarest, kept, label = uses.index(min(uses)), ["…"] * len(words), "…"
+    for i in sorted(range(len(words)), key=lambda i: (uses[i], abs(i - rarest))):
+        kept[i] = words[i]
+        if len(longer := re.sub("…+", "…", "".join(kept))) > most:
+            break
+        label = longer
+    return label
 
 
 def text_width(words: str, size: Any = None) -> float:
@@ -130,11 +160,8 @@ def add_legend(figure: "Figure", entries: Mapping[str, Any], has_gaps: bool = Tr
     """Below the panels, in as few rows as fit. In a user's figure, it goes in a gap of our first axes, or above."""
     from matplotlib.font_manager import FontProperties
 
-    chosen, handles, labels = (
-        sheet(),
-        list(entries.values()),
-        [textwrap.fill(shortened(name, 120), max(12, min(40, int(10 * room())))) for name in entries],
-    )
+    chosen, handles = sheet(), list(entries.values())
+    labels = [textwrap.fill(shortened(name, 120, entries), max(12, min(40, int(10 * room())))) for name in entries]
     if not labels:
         return
     spacing: dict[str, Any] = {"handlelength": 2.0, "handletextpad": 0.5, "columnspacing": 1.2}

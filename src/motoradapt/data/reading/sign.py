@@ -2,12 +2,15 @@
 
 import numpy as np
 import pandas as pd
+from scipy import fft
 
+from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import distinct
 from motoradapt.data.reading.evidence import CLEAR, pooled
+from motoradapt.data.reading.learners import curves_of
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import PERSON, Rows, first_in_run
 from motoradapt.data.reading.sample import Sample
@@ -16,6 +19,8 @@ from motoradapt.data.trial_table import drive_of
 
 _MAJORITY = 3
 """So many clear learners must go one way for each who goes the other."""
+_DRIFTS = np.geomspace(1e-4, 30, 12)
+"""Variances per trial of a random walk, over that of the white noise."""
 _EFFECTS = {
     "same": "the perturbation is kept as it is",
     "opposite": "the perturbation was negated, so that adaptation has its sign",
@@ -31,11 +36,14 @@ def decide_sign(rows: Rows, people: pd.DataFrame, presumed: str | None) -> str:
     """What the evidence says. `presumed` is the format's own convention, which holds if the data are silent."""
     vote = _votes(people["z"])
     with_it, against = int((vote > 0).sum()), int((vote < 0).sum())
+    tally = (
+        f"responses go with the perturbation in {with_it} and against it in {against} of the "
+        f"{counted(len(people), 'participant')} examined"
+    )
     if _splits(people["z"], people["direction"]):
         raise InputError(
-            f"{rows.source}: responses go with the perturbation in {counted(with_it, 'participant')} and against it "
-            f"in {against}, split by the direction of their perturbation. They seem to have been flipped to one "
-            "side already. If so, add --sign aligned; if not, --sign same or --sign opposite."
+            f"{rows.source}: {tally}, split by the direction of their perturbation. They seem to have been flipped to "
+            "one side already. If so, add --sign aligned; if not, --sign same or --sign opposite."
         )
     if _splits(people["z"], people["file"]):
         files = [rows.files[people["file"][side].mode().iloc[0]] for side in (vote > 0, vote < 0) if side.any()]
@@ -45,8 +53,7 @@ def decide_sign(rows: Rows, people: pd.DataFrame, presumed: str | None) -> str:
         )
     if _MAJORITY * min(with_it, against) > max(with_it, against):
         raise InputError(
-            f"{rows.source}: the sign is not clear, as responses go with the perturbation in "
-            f"{counted(with_it, 'participant')} and against it in {against}. If directions were counterbalanced, "
+            f"{rows.source}: the sign is not clear, as {tally}. If directions were counterbalanced, "
             f"the perturbation must show each person's own. {_CHOICES}"
         )
     together = pooled(people["z"])
@@ -90,8 +97,8 @@ def check_sign(rows: Rows, people: pd.DataFrame, options: ReadOptions) -> None:
         if _splits(people["z"], people["direction"]):
             remedy = f"--sign aligned --derive {quoted(f'{rows.recorded}=-{rows.recorded}')}"
         rows.doubt(
-            f"{rows.source}: with the sign '{options.sign}', {counted(differ, 'participant')} clearly move so as to "
-            f"enlarge their errors, and {agree} to reduce them. In place of that sign, give {remedy}.",
+            f"{rows.source}: with the sign '{options.sign}', {differ} of the {counted(len(people), 'participant')} "
+            f"examined seem to enlarge their errors, and {agree} to reduce them. In place of that sign, give {remedy}.",
             options,
         )
 
@@ -111,16 +118,58 @@ def _splits(z: pd.Series, by: pd.Series) -> bool:
     return bool((each > CLEAR).any() and (each < -CLEAR).any())
 
 
+def _z_against_drift(responses: Floats, curves: Floats) -> float:
+    """The signed root of the likelihood ratio for the best of `curves[trial, learner]`, against no learning.
+
+    The residuals are white noise plus a random walk. In a cosine transform those are independent, with known variances.
+    """
+    count = len(responses)
+    y, x = (fft.dct(values, axis=0, norm="ortho")[1:] for values in (responses, curves))
+    weights = 1 / (1 + _DRIFTS[:, None] / (2 * np.sin(np.pi * np.arange(1, count) / (2 * count))) ** 2)
+    total, products, squares = (weights @ y**2)[:, None], weights * y @ x, weights @ x**2
+    residual = np.maximum(total - products**2 / np.where(squares > 0, squares, np.inf), 1e-12 * total)
+    log_variances = -np.log(weights).sum(axis=1, keepdims=True)
+    without, with_curve = ((count - 1) * np.log(each) + log_variances for each in (total, residual))
+    return float(np.sign(products.flat[with_curve.argmin()]) * np.sqrt(max(without.min() - with_curve.min(), 0)))
+
+
+def _judged_alone(sample: Sample, people: pd.DataFrame) -> pd.DataFrame:
+    """`people`, with each `z` from that person's own responses, and 0 if it goes against the one that they had.
+
+    The `z` of `weigh` compares the two signs with one model of everyone's residuals. That decides a study's sign, but
+    under the wrong sign the model suits someone who learned nothing so badly that they too favour the right one.
+    """
+    reading, z = sample.reading(in_units=False), pd.Series(0.0, people.index)
+    curves = curves_of(reading.drive, reading.normal, reading.breaks).astype(float)
+    if reading.errors_from is not None:
+        curves = reading.errors_from[:, :, None] - curves
+    for person, responses, own in zip(sample.people, reading.responses, curves, strict=True):
+        if people["z"].get(person):
+            is_seen = ~np.isnan(responses)
+            z[person] = _z_against_drift(responses[is_seen], own[is_seen])
+    return people.assign(z=z.where(z * people["z"] > 0, 0.0))
+
+
+def _examined(rows: Rows, sample: Sample, people: pd.DataFrame) -> str:
+    """Whom the counts are of. A large study is only sampled, and people without a perturbation say nothing."""
+    sampled, everyone = len(sample.people), rows.frame[PERSON].nunique()
+    words = counted(len(people), "participant") + (" with a perturbation" if len(people) < sampled else "")
+    return words if sampled == everyone else f"{words} in a sample from all {everyone:,}"
+
+
 def apply_sign(rows: Rows, people: pd.DataFrame, sign: str) -> None:
+    """Turn the perturbation, and note how many people bear that sign out."""
+    sample = Sample.of(rows)
+    vote = _votes(_under(_judged_alone(sample, people), sign))
     factor = {"same": 1.0, "opposite": -1.0}.get(sign) or directions(rows)
     for column in ("perturbation", "clamp_error"):
         rows[column] = rows[column] * factor + 0.0
-    vote = _votes(_under(people, sign))
     agree, differ = int((vote > 0).sum()), [rows.people[person] for person in people.index[vote < 0]]
-    support = f"{agree:,} of {counted(len(people), 'participant')} examined clearly adapt that way"
+    support = f"{agree:,} of {_examined(rows, sample, people)} clearly adapt that way"
     dissent = f", and {len(differ):,} the other way ({listed(differ, 5)})" if differ else ""
-    doubt = " Check --sign." if len(differ) > agree else ""
-    rows.notes.append(f"Sign: {sign}; {_EFFECTS[sign]}. {support}{dissent}.{doubt}")
+    rest = " The rest are unclear when each is judged alone." if 0 < agree + len(differ) < len(people) else ""
+    advice = " Check --sign." if len(differ) > agree else ""
+    rows.notes.append(f"Sign: {sign}; {_EFFECTS[sign]}. {support}{dissent}.{rest}{advice}")
 
 
 def directions(rows: Rows) -> np.ndarray:

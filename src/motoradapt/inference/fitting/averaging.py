@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Floats, Ints, ranges
+from motoradapt.base.arrays import Bools, Floats, Ints, ranges
 from motoradapt.base.errors import InputError, listed
+from motoradapt.base.numbers import counted
 from motoradapt.data.reading.data import MARKS, REQUIRED_COLUMNS
 from motoradapt.data.trial_table import drive_of
 from motoradapt.inference.fitting.study import Study
 
 EVERYONE = "group mean"
 _UNLESS_COMMON = {"target": np.nan, "break_before": False}
+_LONGEST_LAPSE, _CHANCE_MARGIN = 10, 3
+"""In multiples of a person's usual interval between responses."""
 
 
 def groups_of(study: Study) -> dict[str, Ints]:
@@ -23,10 +26,67 @@ def groups_of(study: Study) -> dict[str, Ints]:
     return {str(name): np.flatnonzero(codes == i) for i, name in enumerate(names)}
 
 
+def taking_part(has_response: Bools) -> Ints:
+    """How many people take part in each trial, given `[person, trial]` of who has a response.
+
+    A person takes part through a short run of missing responses. One who is probed only now and then also does so
+    for a while before their first probe and after their last.
+    """
+    trials, counts = np.arange(has_response.shape[1]), np.zeros(has_response.shape[1], dtype=np.int64)
+    for own in filter(len, map(np.flatnonzero, has_response)):
+        interval = np.median(np.diff(own)) if len(own) > 1 else 1
+        padded, place = np.concatenate([[-np.inf], own, [np.inf]]), np.searchsorted(own, trials)
+        since, until = trials - padded[place], padded[place + 1] - trials
+        is_near = np.minimum(since, until) <= _CHANCE_MARGIN * (interval - 1)
+        counts += is_near | (since + until <= _LONGEST_LAPSE * interval)
+    # Those few who lack only the very first or last response have not stayed away.
+    for end, beside in ((0, 1), (-1, -2)):
+        if len(counts) > 1 and counts[end] < counts[beside] < 2 * counts[end]:
+            counts[end] = counts[beside]
+    return counts
+
+
+def has_majority(counts: Ints) -> Bools:
+    """The trials that a mean curve covers: from the first to the last with more than half of its most people.
+
+    Beyond them, a change in the mean would show who is left, and not what anyone learned.
+    """
+    is_most = 2 * counts > counts.max()
+    return np.asarray(np.logical_or.accumulate(is_most) & np.logical_or.accumulate(is_most[::-1])[::-1])
+
+
+def _records(study: Study, members: Ints) -> Floats:
+    """`[output, person, trial]` of people who have one schedule, all turned the same way."""
+    records = study.records[ranges(study.first_row, members)[0]].T
+    return np.asarray(records.reshape(len(records), len(members), -1) * study.sign[members, None])
+
+
 def aligned_records(study: Study, members: Ints) -> Floats:
-    """A row for each of these people, who have one schedule, with each trial's outputs side by side."""
-    rows, _ = ranges(study.first_row, members)
-    return np.asarray(study.records[rows].reshape(len(members), -1) * study.sign[members, None])
+    """What a group's mean curve averages: a row for each member, with each trial's outputs side by side."""
+    outputs = [np.where(has_majority(taking_part(~np.isnan(own))), own, np.nan) for own in _records(study, members)]
+    return np.stack(outputs, axis=-1).reshape(len(members), -1)
+
+
+def _dropout_notes(study: Study, group: str, members: Ints) -> list[str]:
+    """For each output whose mean is of fewer people on some trials: how few, and what is left out."""
+    notes = []
+    for output, own in zip(["response", *study.outputs], _records(study, members), strict=True):
+        counts = taking_part(~np.isnan(own))
+        is_covered, has_values = has_majority(counts), ~np.isnan(own).all(axis=0)
+        if has_values.any() and counts[has_values].min() < counts.max():
+            note = (
+                f"The mean {output}{'' if group == EVERYONE else f' of {group}'} is of "
+                f"{count_range(counts[is_covered & has_values])} participants, depending on the trial."
+            )
+            if left_out := int((has_values & ~is_covered).sum()):
+                note += f" It leaves out {counted(left_out, 'trial')} at its start or end, with half of them or fewer."
+            notes.append(note)
+    return notes
+
+
+def count_range(counts: Ints) -> str:
+    """Such as "8", or "5 to 8"."""
+    return " to ".join(f"{count:,}" for count in sorted({counts.min(), counts.max()}))
 
 
 def mean_of(responses: Floats, counts: Floats) -> Floats:
@@ -43,7 +103,7 @@ def group_means(study: Study, columns: Sequence[str]) -> Study:
     optional = {name: blank for name, blank in _UNLESS_COMMON.items() if name in study.table and name not in columns}
     kept = [*REQUIRED_COLUMNS, *columns, *optional, *MARKS]
     lacking: dict[str, list[str]] = {name: [] for name in optional}
-    tables, in_range = [], []
+    tables, in_range, dropouts = [], [], []
     for name, members in groups_of(study).items():
         _check_schedules(study, members, columns)
         rows, _ = ranges(study.first_row, members[:1])
@@ -57,6 +117,7 @@ def group_means(study: Study, columns: Sequence[str]) -> Study:
         group = {} if name == EVERYONE else {"group": name}
         tables.append(table.assign(participant=name, **turned, **group))
         in_range.append(study.in_range[rows])
+        dropouts += _dropout_notes(study, name, members)
     unused = [column for column, groups in lacking.items() if len(groups) == len(tables)]
     table = pd.concat(tables, ignore_index=True).drop(columns=unused)
     turning = ", after turning counterbalanced people the same way" if (study.sign < 0).any() else ""
@@ -64,7 +125,7 @@ def group_means(study: Study, columns: Sequence[str]) -> Study:
     if groups := lacking.get("break_before"):
         note += f" People rested at different trials in {listed(groups)}, so the mean curve there has no breaks."
     scored = np.zeros(len(table), bool), np.concatenate(in_range)
-    return Study(study.data, table, *scored, (*study.notes, note), study, study.outputs)
+    return Study(study.data, table, *scored, (*study.notes, note, *dropouts), study, study.outputs)
 
 
 def _is_common(study: Study, members: Ints, column: str) -> bool:

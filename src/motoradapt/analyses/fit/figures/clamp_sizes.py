@@ -9,6 +9,7 @@ from motoradapt.analyses.fit.figures.view import View
 from motoradapt.analyses.quantities import with_unit
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.data.trial_table import drive_of
+from motoradapt.inference.fitting.averaging import count_range
 from motoradapt.reporting.layout import add_legend, entries_of, new_figure
 from motoradapt.reporting.style import SCHEDULE, ink, scale, styled
 
@@ -27,11 +28,11 @@ def people_by_clamp_size(view: View) -> dict[float, Ints]:
 
 
 def _late_means(panel: Panel, values: Floats) -> "pd.Series[float]":
-    """Per person, of the scored trials in the last third of their clamp."""
+    """Each person's mean over the scored trials in the last third of the clamp, which one who left early lacks."""
     study, rows = panel.study, panel.rows
     is_clamp = pd.Series(study.table["feedback"].to_numpy()[rows] == "clamp")
     by_person = is_clamp.groupby(study.person[rows])
-    is_late = is_clamp & (3 * by_person.cumsum() > 2 * by_person.transform("sum")) & ~np.isnan(study.responses[rows])
+    is_late = is_clamp & (3 * by_person.cumsum() > 2 * by_person.sum().median()) & ~np.isnan(study.responses[rows])
     return pd.Series(panel.shown(values[rows])).where(is_late).groupby(study.person[rows]).mean()
 
 
@@ -47,5 +48,6 @@ def clamp_sizes_figure(view: View) -> Figure:
         expected = [_late_means(panel, view.expected(label)).mean() for panel in panels.values()]
         axes.plot(list(panels), expected, label=label, **view.model_style(label))
     axes.set(xlabel=with_unit("Size of the clamp", view.unit), ylabel=view.response_label)
+    axes.set_title(f"n = {count_range(np.array([each.count() for each in observed]))} for each size")
     add_legend(figure, entries_of([axes]))
     return figure

@@ -13,7 +13,7 @@ from matplotlib.collections import PolyCollection
 from motoradapt.analyses.fit.figures.view import MOST_GROUPS, View
 from motoradapt.base.arrays import Bools, Floats, Ints, ranges
 from motoradapt.data.trial_table import drive_of
-from motoradapt.inference.fitting.averaging import EVERYONE, groups_of
+from motoradapt.inference.fitting.averaging import EVERYONE, count_range, groups_of, has_majority, taking_part
 from motoradapt.inference.fitting.phases import block_numbers
 from motoradapt.inference.fitting.study import Study
 from motoradapt.reporting.layout import shortened
@@ -88,12 +88,28 @@ class Panel:
         sums, counts = (np.bincount(cell, w, shape[0] * shape[1]) for w in (np.where(present, values, 0), present))
         return pd.DataFrame((sums / np.where(counts > 0, counts, np.nan)).reshape(shape))
 
+    @cached_property
+    def _taking_part(self) -> Ints:
+        """How many people take part in each trial."""
+        has_response = np.zeros((len(self.people), len(self._bin_at)), dtype=bool)
+        has_response[self._person, self._position] = self.study.table["response"].notna().to_numpy()[self.rows]
+        return taking_part(has_response)
+
+    @cached_property
+    def _is_covered(self) -> Bools:
+        """The trials that means are drawn on. Where nobody responds, models go on as long as most schedules do."""
+        counts = self._taking_part
+        return np.where(counts > 0, has_majority(counts), has_majority(np.bincount(self._position)))
+
+    def _averaged(self, values: Floats) -> pd.DataFrame:
+        return self._each(np.where(self._is_covered[self._position], values, np.nan))
+
     def mean(self, values: Floats) -> Floats:
-        return np.asarray(self._each(values).mean())
+        return np.asarray(self._averaged(values).mean())
 
     def sem(self, values: Floats) -> Floats:
         """Across people, so that binning does not count trials as more of them."""
-        return np.asarray(self._each(values).sem())
+        return np.asarray(self._averaged(values).sem())
 
     def shown(self, responses: Floats) -> Floats:
         """Responses on `rows`, as the figures show them."""
@@ -113,17 +129,26 @@ class Panel:
         marks: dict[str, Any] = {kind: (table["feedback"] == kind).to_numpy(dtype=float) for kind in SHADES}
         marks["break"] = table["break_before"].to_numpy(dtype=float) if "break_before" in table else 0.0 * self.rows
         marks["perturbation"] = np.where(table["feedback"] == "normal", drive_of(table), np.nan) * self.sign
-        return pd.DataFrame({name: unbinned.mean(values) for name, values in marks.items()}, unbinned.trials)
+        return pd.DataFrame({name: unbinned._each(own).mean() for name, own in marks.items()}).set_axis(unbinned.trials)
 
     def name(self) -> str:
-        """With the number of people who have responses, or the id of the only one."""
+        """The panel's title, with how many people its mean is of, or the id of the only one."""
         words, seen = ", ".join(filter(None, [self.title, self.remark])), self.observed
-        if seen is self and self.study.participants[self.people[0]] == self.group:
+        ids = seen.study.participants
+        if seen is self and ids[self.people[0]] == self.group:
             return words
         if len(seen.people) == 1:
-            return ", ".join(filter(None, [words, shortened(seen.study.participants[seen.people[0]])]))
-        count = len(np.unique(seen._person[np.isfinite(seen.study.responses[seen.rows])]))
-        return f"{words} (n = {count:,})" if words else f"n = {count:,}"
+            return ", ".join(filter(None, [words, shortened(ids[seen.people[0]], among=ids)]))
+        counts = seen._taking_part[seen._is_covered & (seen._taking_part > 0)]
+        count = count_range(counts) if len(counts) else "0"
+        return f"{words} (n = {count})" if words else f"n = {count}"
+
+
+def ending_caption(view: View) -> str:
+    """What a caption must add if a mean curve leaves out trials."""
+    if all(panel.observed._is_covered.all() for panel in panels_of(view)):
+        return ""
+    return " A mean leaves out the first or last trials if no more than half of its participants took part in them."
 
 
 def draw_schedule(axes: Axes, panels: Sequence[Panel], colours: Sequence[Any] = ()) -> None:

@@ -59,7 +59,7 @@ def participants_figure(view: View, people: Ints) -> Figure:
     grid = _Grid(columns, (trial.min() - 0.5, trial.max() + 0.5), (low - margin, high + margin))
     n_rows, row_height = -(-len(people) // columns), float(np.clip(0.6 * room() / columns, 0.85, 2.6))
     figure, ((axes,),) = new_figure(0.35 + _FOOT + n_rows * row_height)
-    _draw_frames(axes, grid, [study.participants[i] for i in people], 1 - n_rows - _FOOT / row_height)
+    _draw_frames(axes, grid, study.participants, people, 1 - n_rows - _FOOT / row_height)
     axes.set(xlabel=trial_label(view, []), ylabel=view.response_label)
     x = grid.x(cell, trial)
 
@@ -119,7 +119,7 @@ def _draw_dots(axes: Axes, x: Floats, y: Floats, size: float) -> None:
     dots.get_path().should_simplify = False
 
 
-def _draw_frames(axes: Axes, grid: _Grid, names: list[str], bottom: float) -> None:
+def _draw_frames(axes: Axes, grid: _Grid, ids: list[str], people: Ints, bottom: float) -> None:
     (first, last), (low, high) = grid.trials, grid.responses
     width = (sheet().width - 0.7 * scale()) / grid.columns
     count = int(np.clip(width / text_width(f"{last:.0f}000", small()), 1, 5))
@@ -130,16 +130,16 @@ def _draw_frames(axes: Axes, grid: _Grid, names: list[str], bottom: float) -> No
     strokes = [(first, high), (first, low), (last, low), (np.nan, np.nan)]
     strokes += [point for t in trials for point in ((t, low), (t, low - dy), (np.nan, np.nan))]
     strokes += [point for v in levels for point in ((first, v), (first - dx, v), (np.nan, np.nan))]
-    cells, (along, up) = np.arange(len(names))[:, None], np.transpose(strokes)
+    cells, (along, up) = np.arange(len(people))[:, None], np.transpose(strokes)
     axes.plot(grid.x(cells, along).ravel(), grid.y(cells, up).ravel(), color=ink(), linewidth=0.6 * scale())
     left = 0.05 + max(text_width(number, small()) for number in numbers) / width
     axes.set(xlim=(-left, grid.columns), ylim=(bottom, 1), xticks=[], yticks=[], frame_on=False)
     letters = int(width / text_width("n", small())) - 3
-    for i, name in enumerate(names):
-        texts = [(first + dx, high + 1.5 * dy, shortened(name, max(letters, 6)), "left", "bottom")]
+    for i, person in enumerate(people):
+        texts = [(first + dx, high + 1.5 * dy, shortened(ids[person], max(letters, 6), ids), "left", "bottom")]
         if i % grid.columns == 0:
             texts += [(first - 2 * dx, v, number, "right", "center") for v, number in zip(levels, numbers, strict=True)]
-        if i // grid.columns == (len(names) - 1) // grid.columns:
+        if i // grid.columns == (len(people) - 1) // grid.columns:
             texts += [(t, low - 2 * dy, f"{t:g}", "center", "top") for t in trials]
         for t, v, words, across, upright in texts:
             axes.text(grid.x(i, t), grid.y(i, v), words, ha=across, va=upright, size=small(), in_layout=False)
