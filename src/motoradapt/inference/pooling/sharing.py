@@ -16,6 +16,7 @@ from motoradapt.inference.pooling.hierarchical import pool
 from motoradapt.inference.pooling.joint import Joint, Point, Tie
 from motoradapt.inference.pooling.predictors import per_person
 from motoradapt.inference.pooling.tables import POPULATION_COLUMNS
+from motoradapt.inference.pooling.terms import Kind, term_labels
 from motoradapt.inference.statistics.summary import summary_table
 from motoradapt.models.keys import Key, level_name
 
@@ -139,8 +140,8 @@ def _fixed(fit: Fit, items: tuple[str, ...]) -> list[Key]:
 def _terms(fit: Fit, column: str) -> list[str]:
     """The name of each person's shared value."""
     if not column:
-        return ["shared"] * len(fit.study.people)
-    return [f"shared[{level_name(level)}]" for level in per_person(fit.study, column, "--share")]
+        return [""] * len(fit.study.people)
+    return [level_name(level) for level in per_person(fit.study, column, "--share")]
 
 
 def _ties(fit: Fit, columns: dict[Key, str]) -> tuple[list[Tie], list[tuple[Key, str]]]:
@@ -167,7 +168,7 @@ def _rows(fit: Fit, joint: Joint, optimum: Point, slots: list[tuple[Key, str]]) 
         yield {
             "model": fit.label,
             "parameter": str(name),
-            "term": term,
+            **term_labels(Kind.SHARED, term or None),
             "estimate": np.sqrt(max(value, 0)) if fit.declared[name].unit == "noise" else value,
             "n": joint.count(slot),
             "flags": ON_BOUND if (np.abs(value - bounds) < 1e-6 * joint.units[slot]).any() else "",
@@ -185,7 +186,8 @@ def _population_means(fit: Fit, columns: dict[Key, str], seed: int, workers: Wor
             rows = pool(replace(twin, study=study), seed, workers).population
         except InputError:  # too few people, or data without noise
             continue
-        names = {f"mean[{term}]": term for term in terms} if len(set(terms)) > 1 else {"mean": terms[0]}
+        rows = rows[(rows["kind"] == Kind.MEAN) & (rows["group"].notna() == (len(set(terms)) > 1))]
+        names = [term_labels(Kind.SHARED, group or None)["term"] for group in rows["group"].fillna(terms[0])]
         own = [str(k) for k, by in columns.items() if by == column and not (is_ls and fit.declared[k].unit == "noise")]
-        found.append(rows[rows["parameter"].isin(own)].assign(term=rows["term"].map(names)).dropna(subset="term"))
+        found.append(rows.assign(term=np.array(names))[rows["parameter"].isin(own)])
     return stacked(found).reindex(columns=POPULATION_COLUMNS)

@@ -19,10 +19,24 @@ from motoradapt.inference.pooling.design import Design
 from motoradapt.inference.pooling.moments import FIRST_SLOPE, MEAN, VARIANCE, Moments, Quantity
 from motoradapt.inference.pooling.population import MEAN_PRIOR_SD
 from motoradapt.inference.pooling.scale import Link
+from motoradapt.inference.pooling.terms import Kind, term_labels
 from motoradapt.inference.statistics.contrasts import holm_within
 from motoradapt.inference.statistics.summary import describe
 
-POPULATION_COLUMNS = ("model", "parameter", "term", "estimate", "se", "lower", "upper", "p", "n", "flags")
+POPULATION_COLUMNS = (
+    "model",
+    "parameter",
+    "term",
+    "kind",
+    "group",
+    "estimate",
+    "se",
+    "lower",
+    "upper",
+    "p",
+    "n",
+    "flags",
+)
 CONTRAST_COLUMNS = (
     "model",
     "column",
@@ -120,16 +134,16 @@ class Summary:
     def _terms(self, k: int) -> Iterator[Row]:
         design = self.design
         weights = design.counts[k] / design.counts[k].sum()
-        yield {"term": "mean"} | self._mean_row(k, weights)
-        yield {"term": "sd"} | self.spread_row(k, weights)
+        yield term_labels(Kind.MEAN) | self._mean_row(k, weights)
+        yield term_labels(Kind.SD) | self.spread_row(k, weights)
         for g in np.flatnonzero(weights) if len(design.groups) > 1 else []:
             count, own = {"n": int(design.counts[k, g])}, np.eye(len(weights))[g]
-            yield {"term": f"mean[{design.groups[g]}]"} | count | self._mean_row(k, own)
-            yield {"term": f"sd[{design.groups[g]}]"} | count | self.spread_row(k, own)
+            yield term_labels(Kind.MEAN, design.groups[g]) | count | self._mean_row(k, own)
+            yield term_labels(Kind.SD, design.groups[g]) | count | self.spread_row(k, own)
         for first, second, test in self._group_differences(k):
-            yield {"term": f"difference[{second} - {first}]"} | test
+            yield term_labels(Kind.DIFFERENCE, of=f"{second} - {first}") | test
         for column in () if self.has_formula else design.covariates:
-            yield {"term": f"slope[{column}]"} | self.slope(k, column)
+            yield term_labels(Kind.SLOPE, of=column) | self.slope(k, column)
 
     def slope(self, k: int, column: str) -> Row:
         covariates, weights = self.design.covariates, self.design.counts[k] / self.design.counts[k].sum()

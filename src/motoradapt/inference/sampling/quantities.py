@@ -12,6 +12,7 @@ from scipy import special, stats
 from motoradapt.base.arrays import Floats
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.pooling.grid import NEAR, Grid
+from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.sampling.hierarchy import Hierarchy
 
 _NODES, _NODES_OF_CONTRASTS = 256, 64
@@ -26,6 +27,8 @@ class Quantity(NamedTuple):
     term: str
     contrast: str
     draws: Floats
+    kind: Kind | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +75,13 @@ class Quantities:
         design, (means, variances) = self.hierarchy.design, self._of_groups
         for k, key in enumerate(design.keys):
             weights = design.counts[k] / design.counts[k].sum()
-            yield Quantity(str(key), "mean", "", weights @ means[k])
-            yield Quantity(str(key), "sd", "", np.sqrt(weights @ variances[k]))
+            yield Quantity(str(key), "mean", "", weights @ means[k], Kind.MEAN)
+            yield Quantity(str(key), "sd", "", np.sqrt(weights @ variances[k]), Kind.SD)
             for g in np.flatnonzero(weights) if len(design.groups) > 1 else []:
-                yield Quantity(str(key), f"mean[{design.groups[g]}]", "", means[k, g])
-                yield Quantity(str(key), f"sd[{design.groups[g]}]", "", np.sqrt(variances[k, g]))
+                yield Quantity(str(key), f"mean[{design.groups[g]}]", "", means[k, g], Kind.MEAN, design.groups[g])
+                yield Quantity(
+                    str(key), f"sd[{design.groups[g]}]", "", np.sqrt(variances[k, g]), Kind.SD, design.groups[g]
+                )
 
     def contrasts(self, columns: Sequence[str], has_formula: bool) -> Iterator[Quantity]:
         """Between groups, between the levels of parameters that vary by `columns`, and of the formula's other terms."""

@@ -136,6 +136,8 @@ def _sample(
 def _summary(quantities: Sequence[Quantity], label: str) -> pd.DataFrame:
     draws = np.column_stack([each.draws for each in quantities])
     table = pd.DataFrame([(label, *each[:3]) for each in quantities], columns=["model", *Quantity._fields[:3]])
+    if quantities[0].kind:
+        table = table.assign(kind=[str(each.kind) for each in quantities], group=[each.group for each in quantities])
     table[["posterior_median", "lower", "upper"]] = np.quantile(draws, [0.5, 0.025, 0.975], axis=0).T
     table = table.assign(
         posterior_mean=draws.mean(axis=0), posterior_sd=draws.std(axis=0), probability_positive=(draws > 0).mean(axis=0)
