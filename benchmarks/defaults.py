@@ -105,7 +105,7 @@ def least_squares_verdict(studies=100, size=20):
     for seed in range(studies):
         values = {"a": 0.98, "b": np.random.default_rng(seed).uniform(0.05, 0.3, size), "sd_state": 1.5, "sd_output": 4}
         result = ma.fit(ma.simulate("single-state", "rebound", values, size, seed), method="ls", jobs=1)
-        verdicts.append([result.findings.best.label == "two-rate", result.comparison["delta_aic"][1] == 0])
+        verdicts.append([result.record.best == "two-rate", result.comparison["delta_aic"][1] == 0])
     ours, naive = np.mean(verdicts, axis=0)
     print(f"Single-state learners get a verdict for two rates in {ours:.0%}; by least squares' own AIC, {naive:.0%}")
 

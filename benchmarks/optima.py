@@ -16,9 +16,7 @@ def plain(problem):
 def shortcuts(model, studies, preset):
     for method in ("ml", "ls"):
         parts = [
-            part
-            for data in studies
-            for part in ma.fit(data, model, method=method, preset=preset).findings.fits[0].parts
+            part for data in studies for part in ma.fit(data, model, method=method, preset=preset).fitted.fits[0].parts
         ]
         gains = np.concatenate([part.log_likelihood - plain(part.problem).search().value for part in parts])
         print(
@@ -32,7 +30,7 @@ def shortcuts(model, studies, preset):
 def report(model, studies, preset=None):
     for method in ("ml", "ls"):
         results = (ma.fit(data, model, method=method, preset=preset) for data in studies)
-        parts = [part for result in results for part in result.findings.fits[0].parts]
+        parts = [part for result in results for part in result.fitted.fits[0].parts]
         gaps = np.concatenate([part.problem.search(1, thoroughness=10).value - part.log_likelihood for part in parts])
         unconverged = sum((~part.converged).sum() for part in parts)
         print(

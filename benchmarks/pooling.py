@@ -79,7 +79,7 @@ def error(times):
     rows = []
     for number in range(times(40)):
         data, truth = study("error", number, 40)
-        pooled = ma.fit(data, "two-rate", pool=True, jobs=1, **PRESET).findings.joint[0]
+        pooled = ma.fit(data, "two-rate", pool=True, jobs=1, **PRESET).fitted.joint[0]
         after, before = (
             np.sqrt(((fit.table[list(RATES)] - truth) ** 2).mean()) for fit in (pooled.fit, pooled.unpooled)
         )
@@ -112,8 +112,8 @@ def coverage(times):
     for number in range(times(600)):
         result = ma.fit(study("coverage", number, 40, EFFECT)[0], "two-rate", pool=True, seed=number, jobs=1, **PRESET)
         populations.append(result.population)
-        welch.append(welch_finds(result.findings.separate[0].table))
-        converged.append(result.findings.joint[0].converged)
+        welch.append(welch_finds(result.fitted.separate[0].table))
+        converged.append(result.fitted.joint[0].converged)
     shares = covered(populations, EFFECT)
     show(shares)
     print(f"{sum(converged)} of {len(converged)} converged")
@@ -310,7 +310,7 @@ def cost(times):
     rows = []
     for model, method in (("two-rate", "ml"), ("two-rate", "ls"), ("single-state", "ml")):
         for people in (40, 100, 300, 1000):
-            fit = ma.fit(study("cost", 0, people)[0], model, method=method, jobs=1, **PRESET).findings.separate[0]
+            fit = ma.fit(study("cost", 0, people)[0], model, method=method, jobs=1, **PRESET).fitted.separate[0]
             alone, pooling, _ = cpu_times(fit, 2)
             rows.append((f"{model} {method}", people, alone, pooling, pooling / alone, 1000 * pooling / people))
     table = pd.DataFrame(rows, columns=["fit", "people", "unpooled s", "pooling s", "ratio", "ms per person"])
@@ -332,7 +332,7 @@ def real(times):
     }
     sets["staircase"] = ma.read(next((folder / "staircase").glob("*.mat")), **staircase)
     for name, data in sets.items():
-        for fit in ma.fit(data, jobs=1, **PRESET).findings.separate:
+        for fit in ma.fit(data, jobs=1, **PRESET).fitted.separate:
             alone, pooling, pooled = cpu_times(fit, 1)
             table = pooled.fit.table
             ordered = fit.label != "two-rate" or table.eval("a_fast <= a_slow and b_slow <= b_fast").all()

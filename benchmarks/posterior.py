@@ -21,7 +21,7 @@ from motoradapt.inference.sampling.priors import Priors
 
 
 def hierarchy_of(data, model, sampling=None, **options):
-    pooled = ma.fit(data, model, pool=True, jobs=1, **options).findings.joint[0]
+    pooled = ma.fit(data, model, pool=True, jobs=1, **options).fitted.joint[0]
     priors = Priors.of(pooled.solution, pooled.unpooled, SamplingOptions(sample=True, **sampling or {}))
     return Hierarchy(pooled.solution, priors)
 

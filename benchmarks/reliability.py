@@ -48,7 +48,7 @@ SETTINGS = {
 def fitted(setting, n, people_seed, seed):
     model, paradigm, people = SETTINGS[setting]
     data = ma.simulate(model, paradigm, NOISE | people(n, people_seed), n, seed)
-    return ma.fit(data, model, jobs=1).findings.separate[0]
+    return ma.fit(data, model, jobs=1).fitted.separate[0]
 
 
 def truth(setting):
@@ -62,7 +62,7 @@ def real():
         "staircase": ("staircase/dataForBayesianAnalysisEEG-VM.mat", {"column": "response=aimingError"}),
     }
     for name, (file, options) in studies.items():
-        fit = ma.fit(ma.read(real_data(file), **options), "two-rate", jobs=1).findings.separate[0]
+        fit = ma.fit(ma.read(real_data(file), **options), "two-rate", jobs=1).fitted.separate[0]
         fitting = seconds(lambda fit=fit: estimate(fit.variant, fit.study, 0, WORKERS), 3)[0]
         judging, named = seconds(lambda fit=fit: too_noisy_to_rank(replace(fit)), 3)
         measuring, table = seconds(lambda fit=fit: reliability_table(fit, True, 0, WORKERS))

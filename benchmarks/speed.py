@@ -83,7 +83,7 @@ def alternatives():
 
 def floor():
     for label, (data, preset) in _cases(rebound()).items():
-        part = ma.fit(data, "two-rate", outliers="keep", preset=preset).findings.fits[0].parts[0]
+        part = ma.fit(data, "two-rate", outliers="keep", preset=preset).fitted.fits[0].parts[0]
         problem, rows, filter_ = part.problem, len(part.problem.responses), part.problem.likelihood.kernels.filter
         points, copies = np.repeat(part.theta[:, None], 480, axis=1), np.repeat(np.arange(len(problem)), 30)
         bare = seconds(partial(problem.log_likelihood, points), 9)[0] / (480 * rows)

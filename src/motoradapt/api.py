@@ -2,8 +2,8 @@
 
 from motoradapt.analyses.explorer.api import Explorer, explore
 from motoradapt.analyses.fit.api import compare, fit, run
-from motoradapt.analyses.fit.loaded import load
 from motoradapt.analyses.fit.result import Result
+from motoradapt.analyses.loading import load
 from motoradapt.analyses.planning.result import Power, Recovery, power, recover
 from motoradapt.analyses.reproduction.page import reproduce
 from motoradapt.analyses.savings.result import savings

@@ -19,9 +19,8 @@ import pandas as pd
 import pytest
 
 import motoradapt as ma
-from motoradapt.analyses.fit.saved_tables import read_table
 from motoradapt.base import workers
-from motoradapt.base.tables import write_csv
+from motoradapt.base.tables import read_csv, write_csv
 from motoradapt.data.reading.paths import paths_of
 
 
@@ -128,7 +127,10 @@ def test_csv_files_are_marked_for_excel_and_quoted_for_any_separator(label, tabl
     write_csv(Path("a.csv"), [pd.DataFrame({label: [name], "n": [1]}) for name in ("Müller", label)])
     quoted = '"' + label.replace('"', '""') + '"'
     assert Path("a.csv").read_bytes() == codecs.BOM_UTF8 + f'{quoted},"n"\nMüller,1\n{quoted},1\n'.encode()
-    assert read_table(Path("a.csv")).to_dict("list") == {label: ["Müller", label], "n": [1, 1]}
+    assert read_csv(Path("a.csv"), {label: "label", "n": "count"}).to_dict("list") == {
+        label: ["Müller", label],
+        "n": [1, 1],
+    }
     write_csv(Path("trials.csv"), table.assign(participant=label + table["participant"], **{label: 1}))
     back = ma.read("trials.csv").table
     assert list(back["participant"].unique()) == [f"{label}p1", f"{label}p2"] and label in back

@@ -111,7 +111,7 @@ def gain_specific():
 
 def test_the_gain_specific_likelihood_has_no_terraces(gain_specific):
     def largest_jump(preset):
-        part = ma.fit(gain_specific, "gain-specific", preset=preset, fix={"a": 0.97}).findings.fits[0].parts[0]
+        part = ma.fit(gain_specific, "gain-specific", preset=preset, fix={"a": 0.97}).fitted.fits[0].parts[0]
         points = np.repeat(part.theta[:, None], 2000, axis=1)
         points[:, :, 0] *= np.linspace(0.8, 1.2, 2000)
         return np.abs(np.diff(part.problem.log_likelihood(points), 2)).max()
@@ -120,7 +120,7 @@ def test_the_gain_specific_likelihood_has_no_terraces(gain_specific):
 
 
 def test_a_tenfold_search_does_not_beat_the_gain_specific_fit(gain_specific):
-    for fit in ma.fit(gain_specific, ["gain-specific", "gain-specific-asymmetric"]).findings.fits:
+    for fit in ma.fit(gain_specific, ["gain-specific", "gain-specific-asymmetric"]).fitted.fits:
         assert (fit.parts[0].problem.search(1, 10).value < fit.parts[0].log_likelihood + 0.01).all()
 
 

@@ -1,9 +1,12 @@
 """Numbers and tables as people read them."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+
+from motoradapt.base.errors import listed
 
 
 def short(value: Any) -> str:
@@ -26,6 +29,11 @@ def formatted(table: pd.DataFrame) -> pd.DataFrame:
 def as_text(table: pd.DataFrame) -> str:
     """For the terminal."""
     return formatted(table).to_string(index=False)
+
+
+def named(people: Sequence[str], noun: str = "participant") -> str:
+    """Their number, and the first dozen names."""
+    return f"{counted(len(people), noun)} ({listed(people, 12)})"
 
 
 def counted(count: int, noun: str) -> str:

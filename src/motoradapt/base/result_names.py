@@ -6,9 +6,9 @@ from pathlib import Path
 SUBFOLDERS = ("tables", "figures")
 _TABLES = (
     "averaged|checks|claims|comparison|confusion|contrasts|correlations|curves|data|draws|effects|estimates|explained|"
-    "exposures|fits|fits_alone|generalization|intervals|likelihood_ratios|matched|measures|needed|pairwise|parameters|"
+    "exposures|fits|fits_alone|flags|generalization|intervals|likelihood_ratios|matched|measures|needed|pairwise|parameters|"
     "population|posterior_contrasts|posterior_correlations|posterior_population|power|prediction|priors|ranking|"
-    "sampling|targets|tests|trials|unseen_people"
+    "reliability|sampling|summary|targets|tests|trials|unseen_people"
 )
 _FIGURES = (
     "clamp-sizes|comparison|confusion|contexts|curves|darkness|double-reversal|error-clamp|generalization|innovations|"
@@ -18,8 +18,8 @@ _FIGURES = (
 )
 # The notes.txt of `power` and `recover` is left out, since a file of that name is more often the user's.
 RESULT_NAME = re.compile(
-    rf"report\.html|analysis\.toml|decisions\.txt|posterior(-\d+)?\.nc|({_TABLES})\.csv|"
-    rf"tables/(({_TABLES}|summary|paper)\.(csv|tex)|paper\.docx|references\.bib)|"
+    rf"report\.html|result\.json|analysis\.toml|decisions\.txt|posterior(-\d+)?\.nc|({_TABLES})\.csv|"
+    rf"tables/(({_TABLES}|paper)\.(csv|tex)|paper\.docx|references\.bib)|"
     rf"figures/({_FIGURES})(-\w+)?(-\d+)?\.svg"
 )
 

@@ -90,14 +90,17 @@ def read_csv(path: Path, schema: Schema) -> pd.DataFrame:
     return pd.DataFrame(pa.table(columns).to_pandas())
 
 
-def write_csv(path: Path, pieces: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
-    """Write a table, or its pieces one after another. Pieces must have the same columns."""
+def write_csv(path: Path, pieces: pd.DataFrame | Iterable[pd.DataFrame]) -> Schema:
+    """Write a table, or its pieces one after another. Pieces must have the same columns. Returns the first's schema."""
+    schema: Schema = {}
     with path.open("wb") as file:
         file.write(codecs.BOM_UTF8)  # without it, Excel shows Müller as MÃ¼ller
         for i, piece in enumerate([pieces] if isinstance(pieces, pd.DataFrame) else pieces):
             if i == 0:
+                schema = schema_of(piece)
                 _write_rows(file, [_as_text(pa.array([str(name)])) for name in piece.columns])
             _write_rows(file, [_column(piece.iloc[:, k]) for k in range(piece.shape[1])])
+    return schema
 
 
 def _write_rows(file: BinaryIO, columns: list[pa.Array]) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from motoradapt.analyses.explorer.api import explore
-from motoradapt.analyses.fit.loaded import load
+from motoradapt.analyses.fit.loading import load_fit
 from motoradapt.base.converters import Given
 from motoradapt.cli.terminal import say
 from motoradapt.models.lookup import names_code
@@ -12,7 +12,7 @@ from motoradapt.models.lookup import names_code
 def run(
     out: Path, overwrite: bool, results: Path | None = None, models: list[str] | None = None, **options: Given
 ) -> int:
-    result = load(results, [*filter(names_code, models or [])]) if results else None
+    result = load_fit(results, [*filter(names_code, models or [])]) if results else None
     page = explore(result, model=models, **options)
     page.save(out, overwrite=overwrite)
     for note in page.notes:

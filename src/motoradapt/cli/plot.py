@@ -1,10 +1,9 @@
 """motoradapt plot"""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
-from motoradapt.analyses.fit.loaded import load
+from motoradapt.analyses.loading import load
 from motoradapt.base.converters import Given
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.folder import staged_files
@@ -29,7 +28,7 @@ def run(results: Path, out: Path, overwrite: bool, kind: str | None = None, inde
     )
     view = ViewOptions.of(options)
     result = load(results, [name for name in view.model if names_code(name)])
-    pictures = result.pictures(kind, replace(view, model=result.record.labelled(view.model)))
+    pictures = result.pictures(kind, view)
     picture = numbered(pictures, index)
     with warnings.catch_warnings(record=True) as raised:
         figure = drawn(picture, Sheet(size))

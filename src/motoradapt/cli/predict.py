@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from motoradapt.analyses.fit.loaded import load
+from motoradapt.analyses.fit.loading import load_fit
 from motoradapt.analyses.inputs import files_behind
 from motoradapt.base.converters import Given
 from motoradapt.base.errors import listed
@@ -16,7 +16,7 @@ def run(
     results: Path, paradigm: str, out: Path, overwrite: bool, models: list[str] | None = None, **options: Given
 ) -> int:
     output = TrialFile("predict", out, overwrite)
-    result = load(results, [*filter(names_code, models or [])])
+    result = load_fit(results, [*filter(names_code, models or [])])
     table = result.predict(paradigm, models, **options)
     output.write(table, files_behind(result, paradigm))
     people = counted(table["participant"].nunique(), "fit")

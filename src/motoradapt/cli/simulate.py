@@ -19,9 +19,9 @@ def run(
     output = TrialFile("simulate", out, overwrite)
     result = None
     if results:
-        from motoradapt.analyses.fit.loaded import load
+        from motoradapt.analyses.fit.loading import load_fit
 
-        result = load(results, [*filter(names_code, [model])])
+        result = load_fit(results, [*filter(names_code, [model])])
         data = result.simulate_with(paradigm, SimulationOptions.of(options), model)
     elif model:
         data = simulate(model, paradigm, **options)

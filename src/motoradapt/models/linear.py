@@ -58,11 +58,19 @@ class Derived:
     """What follows from the parameters, computed as a share of the perturbation, or as an eigenvalue."""
 
     key: Key
-    kind: Literal["asymptote", "asymptote in clamp", "mode"]
+    kind: Literal["asymptote", "mode"]
+    in_clamp: bool = False
+
+    def meaning(self, step: str) -> str:
+        if self.kind == "mode":
+            return f"time constant{' in the clamp' if self.in_clamp else ''}, in {step}s"
+        return (
+            "plateau, as a multiple of the clamp" if self.in_clamp else "share of the perturbation learned in the end"
+        )
 
     def reported(self, value: Floats) -> Floats:
         """As results show it. A mode that never settles has an infinite time constant."""
-        if self.kind == "asymptote":
+        if self.kind == "asymptote" and not self.in_clamp:
             return value
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(value >= 1 - 1e-12, np.inf, (1 if self.kind == "mode" else value) / (1 - value))
@@ -83,8 +91,8 @@ def derived_quantities(trace: Trace, clamped: bool = False) -> Mapping[Derived, 
     n, ending = trace.n_noisy, IN_CLAMP if clamped else ""
     suffixes = {1: [""], 2: ["_fast", "_slow"]}.get(n, [f"_{i + 1}" for i in range(n)])
     eigenvalues = _real_roots(_characteristic(form.retention if clamped else form.closed_loop))
-    modes = [Derived(Key(f"time_constant{suffix}{ending}"), "mode") for suffix in suffixes]
-    asymptote = Derived(Key(f"asymptote{ending}"), "asymptote in clamp" if clamped else "asymptote")
+    modes = [Derived(Key(f"time_constant{suffix}{ending}"), "mode", clamped) for suffix in suffixes]
+    asymptote = Derived(Key(f"asymptote{ending}"), "asymptote", clamped)
     return {asymptote: _asymptote(form)} | dict(zip(modes, eigenvalues, strict=True))
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from motoradapt.base.files import user_path
 from motoradapt.base.folder import staged_folder
 from motoradapt.base.options import FilePath
-from motoradapt.base.tables import Schema, schema_of, write_csv
+from motoradapt.base.tables import Schema, write_csv
 from motoradapt.base.text import printable
 from motoradapt.reporting.findings import Account, Finding
 from motoradapt.reporting.page import Block, Items, Section, Table, Text, write_page
@@ -38,13 +38,18 @@ class Analysed(Presented, Generic[Details]):
     details_type: ClassVar[type]
     """A dataclass of numbers, text, and lists and dicts of those."""
     notes_file: ClassVar[str] = "decisions.txt"
+    loaded_from: Path | None = None
 
     def __init__(self, tables: Mapping[str, pd.DataFrame], account: Account | Callable[[], Account], details: Details):
-        self._tables, self._account, self.details = dict(tables), account, details
+        self._tables, self._account, self.details = tables, account, details
 
     @classmethod
     def read(cls, folder: Path, index: Index) -> Self:
         return cls(index.tables_in(folder), index.account, converted(index.details, cls.details_type, folder))
+
+    def coming_from(self, folder: Path, inputs: Sequence[Path] = ()) -> Self:
+        self.loaded_from = folder.resolve()
+        return self.made_from([self.loaded_from, *inputs])
 
     @cached_property
     def account(self) -> Account:
@@ -58,7 +63,7 @@ class Analysed(Presented, Generic[Details]):
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in self.table_names:
             raise AttributeError(f"A {type(self).__name__} has no '{name}'.", name=name, obj=self)
-        return self._tables.get(name, pd.DataFrame()).copy(deep=False)
+        return self._tables[name].copy(deep=False) if name in self._tables else pd.DataFrame()
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.table_names]
@@ -115,9 +120,7 @@ class Analysed(Presented, Generic[Details]):
 
     def _write_tables(self, staging: Path, folder: Path) -> dict[str, Schema]:
         """Fill `staging`, which will become `folder`."""
-        for name, table in self.tables.items():
-            write_csv(staging / f"{name}.csv", table)
-        return {name: schema_of(table) for name, table in self.tables.items()}
+        return {name: write_csv(staging / f"{name}.csv", table) for name, table in self.tables.items()}
 
     def save(self, folder: FilePath, report: bool = True, *, overwrite: bool = False) -> Path:
         """Write the tables and, with `report`, the page, its figures and the text for a paper. Returns the folder.
@@ -125,6 +128,8 @@ class Analysed(Presented, Generic[Details]):
         Earlier results there are replaced only once the new ones are complete, and other files only with `overwrite`.
         """
         folder, account = user_path(folder), self.account
+        if folder.resolve() == self.loaded_from:
+            return folder
         paragraphs = {"Methods": [joined(account.methods)], "Results": [account.results], CAUTIONS: account.warnings}
         printed = [each for each in self._in_paper() if len(each.table) and account.is_sound]
         draft = Draft(account.title, {k: v for k, v in paragraphs.items() if any(v)}, printed, account.is_simulated)

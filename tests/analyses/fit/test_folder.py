@@ -7,7 +7,7 @@ import pytest
 
 import motoradapt as ma
 from motoradapt.inference.fitting import search
-from motoradapt.reporting import result as presenting
+from motoradapt.reporting import analysis as presenting
 
 TRUTH = {"a_fast": 0.7, "b_fast": 0.25, "a_slow": 0.99, "b_slow": 0.04, "sd_state": 0.5, "sd_output": 3}
 QUICK = ("--no-report", "--jobs", 1)
@@ -27,7 +27,7 @@ def contents(folder):
 
 def test_the_files_hold_what_python_returns(trials, tmp_path, command):
     status, printed = command("fit", trials, "--out", tmp_path / "out", *QUICK)
-    assert status == 0 and "two-rate has the lowest AIC" in printed
+    assert status == 0 and "AIC was lowest for two-rate" in printed
     result = ma.fit(trials)
     for name in ("fits", "trials", "comparison"):
         written = pd.read_csv(tmp_path / f"out/{name}.csv")

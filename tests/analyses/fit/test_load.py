@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def test_the_tables_come_back_as_they_were_when_the_input_has_gone(table, tmp_pa
         assert loaded.record.states(label) == fresh.record.states(label)
     assert ma.compare(loaded)["aic"].tolist() == pytest.approx(ma.compare(fresh)["aic"].tolist())
     assert "simulated" in repr(loaded)
-    assert (" delta_aic" in repr(loaded)) == (fresh.findings.method == "ml")
+    assert repr(loaded) == repr(fresh)
 
 
 @pytest.mark.parametrize("folder", sorted(path.parent for path in STORED.rglob("fits.csv")), ids=str)
@@ -82,6 +83,72 @@ def test_stored_results_load_and_are_copied(folder, tmp_path):
     assert is_same[loaded.fits["model"] != "gain-specific"].all()
     if not loaded.record.options.group_mean:
         assert ma.compare(loaded)["aic"].tolist() == pytest.approx(loaded.comparison["aic"].tolist())
+
+
+def content(path):
+    """An SVG's ids are hashes of every last digit, and the page holds the same figures once more."""
+    return re.sub(rb"p[0-9a-f]{10}\b|base64,[^\"]*", b"", path.read_bytes())
+
+
+MODES = {
+    "separate": {},
+    "pooled": {"pool": True, "formula": "group"},
+    "shared": {"share": "a"},
+    "mean curves": {"group_mean": True, "intervals": "bootstrap", "replicates": 39},
+    "sampled": {"pool": True, "sample": True, "draws": 1000},
+}
+
+
+@pytest.mark.parametrize(
+    ("mode", "method"),
+    [
+        (mode, method)
+        for mode in MODES
+        for method in ("ml", "ls")
+        if (mode, method) not in [("mean curves", "ml"), ("sampled", "ls")]
+    ],
+)
+def test_a_fresh_and_a_loaded_result_are_the_same(mode, method, tmp_path):
+    paradigm = ma.Paradigm("brief", [ma.Block(10), ma.Block(50, 30), ma.Block(20)])
+    truth = {"a": np.linspace(0.9, 0.97, 8), "b": np.linspace(0.3, 0.1, 8), "sd_output": 2}
+    table = ma.simulate("single-state", paradigm, truth, 8).table
+    # Some of the data's own columns are named like those of the results.
+    table = table.assign(
+        group=np.repeat(["10", "2"], 320), expected_lower=1, scored="a", code=np.tile(["1.1", "1.10"], 320)
+    )
+    variants = {} if mode == "sampled" else {"held": {"model": "single-state", "fix": {"b": 0.2}}}
+    options = MODES[mode] | {"method": method, "variant": variants, "fix": {"sd_state": 0}, "preset": "classic"}
+    fresh = ma.fit(table, "single-state", jobs=1, **options)
+    loaded = ma.load(fresh.save(tmp_path / "first"))
+    assert list(loaded.tables) == list(fresh.tables) and not fresh.has_failures
+    for name, own in (fresh.tables | {"trials": fresh.trials}).items():
+        pd.testing.assert_frame_equal(getattr(loaded, name), own, check_exact=True, check_dtype=False, obj=name)
+    assert (repr(loaded), loaded.findings) == (repr(fresh), fresh.findings)
+    pd.testing.assert_frame_equal(ma.compare(loaded), ma.compare(fresh), atol=1e-5)
+    loaded.save(tmp_path / "second")
+    first, second = (
+        {p.relative_to(tmp_path / n): p for p in (tmp_path / n).rglob("[!.]*.*")} for n in ("first", "second")
+    )
+    assert set(first) == set(second)
+    assert [str(name) for name in first if name.suffix != ".nc" and content(first[name]) != content(second[name])] == []
+
+
+def test_under_least_squares_every_call_of_compare_finds_the_true_model(tmp_path):
+    data = ma.simulate("single-state", "rebound", {"a": 0.98, "b": 0.15, "sd_state": 1.5, "sd_output": 4}, 16, 1)
+    both, *each = (ma.fit(data, models, method="ls") for models in (None, "single-state", "two-rate"))
+    assert both.comparison["delta_aic"][0] > 50  # which is why least squares cannot judge
+    for results in ([both], [ma.load(both.save(tmp_path, report=False))], each):
+        table = ma.compare(*results)
+        pd.testing.assert_frame_equal(table, both.comparison, atol=1e-5)
+        assert table["ml_delta_aic"][0] == 0 and table["protected_exceedance"][0] > 0.9
+
+
+def test_a_rate_may_be_named_like_a_noise(table, tmp_path):
+    (tmp_path / "own.py").write_text(OWN.replace("gain", "sd_ratio"))
+    fresh = ma.fit(table, f"{tmp_path / 'own.py'}:mine", jobs=1)
+    loaded = ma.load(fresh.save(tmp_path / "results", report=False))
+    assert loaded.record.learning("leaky") == ["keep", "sd_ratio"] and repr(loaded) == repr(fresh)
+    assert (loaded.save(tmp_path / "again") / "figures/parameters.svg").exists()
 
 
 def test_stored_draws_open_and_give_the_stored_table():
@@ -106,7 +173,7 @@ def test_a_users_model_runs_only_if_it_is_given_again(table, tmp_path):
 
 
 def test_what_is_no_whole_result_is_refused(tmp_path):
-    with pytest.raises(ma.InputError, match="Name a folder that 'motoradapt fit' wrote"):
+    with pytest.raises(ma.InputError, match="Name a folder of results"):
         ma.load(tmp_path)
     folder = shutil.copytree(STORED / "format-1/results", tmp_path / "results")
     pd.read_csv(folder / "fits.csv").iloc[::-1].to_csv(folder / "fits.csv", index=False)

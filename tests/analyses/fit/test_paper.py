@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import docx
 import numpy as np
@@ -11,7 +12,8 @@ import pytest
 from scipy import stats
 
 import motoradapt as ma
-from motoradapt.analyses.fit.paper.sentences import contrasts_in_words
+from motoradapt.analyses.fit.significance import tests_of as findings_of_tests
+from motoradapt.reporting.findings import Claim, Standing
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 AWKWARD = r"50% <b>&_{x}^ \input{a} $#~ *p* --ö 中"
@@ -65,28 +67,30 @@ def test_the_summary_has_each_mean_with_its_t_interval(result, folder):
 
 def test_the_results_give_the_difference_that_is_there_and_claim_no_other(result, folder):
     text = paragraph(folder, "Results")
-    assert text.startswith("These data are simulated. The single-state model had the lowest summed AIC")
+    assert text.startswith("These data are simulated. The summed AIC was lowest for single-state")
     told = re.search(rf"estimate of b was higher for {re.escape(AWKWARD)} than for slow \((.*?)\)", text)[1]
     row = result.contrasts.query("model == 'single-state' and parameter == 'b'").iloc[0]
     expected = [row["difference"], 95, row["lower"], row["upper"], row["p_adjusted"]]
     np.testing.assert_allclose(numbers_in(told), expected, atol=6e-4)
     assert "estimate of a was" not in text and "was established for a (" in text
-    assert "did not miss any block of trials significantly" in text
+    assert "missed the mean response by no more than" in text
 
 
 @pytest.mark.parametrize(
-    ("change", "said"),
+    ("change", "standing"),
     [
-        ({"p": 0.02, "p_adjusted": 0.06}, "was established for"),
-        ({"lower": -0.01}, "was established for"),
-        ({"p": np.nan, "p_adjusted": np.nan}, "No test was possible for 1 difference, in b"),
-        ({"difference": -0.2, "lower": -0.3, "upper": -0.1}, "was lower for"),
+        ({"p": 0.02, "p_adjusted": 0.06}, Standing.NOT_ESTABLISHED),
+        ({"lower": -0.01}, Standing.NOT_ESTABLISHED),
+        ({"p": np.nan, "p_adjusted": np.nan}, Standing.UNTESTED),
+        ({"difference": -0.2, "lower": -0.3, "upper": -0.1}, Standing.ESTABLISHED),
     ],
 )
-def test_a_claim_needs_both_the_adjusted_test_and_the_interval(result, change, said):
+def test_a_claim_needs_both_the_adjusted_test_and_the_interval(result, change, standing):
     row = result.contrasts.query("model == 'single-state' and parameter == 'b'").assign(**change)
-    (text,) = map(str, contrasts_in_words(result.findings, row))
-    assert said in text and "higher" not in text
+    found = findings_of_tests(replace(result.record, tables={"contrasts": row}), "single-state")
+    (finding,) = (each for each in found if each.claim == Claim.DIFFERENCE)
+    assert finding.standing == standing and "higher" not in str(finding)
+    assert ("was lower for" in str(finding)) == (standing == Standing.ESTABLISHED)
 
 
 def test_the_results_mention_misfit(tmp_path):
@@ -94,13 +98,13 @@ def test_the_results_mention_misfit(tmp_path):
         "two-rate", "rebound", {"a_fast": 0.7, "b_fast": 0.3, "b_slow": 0.04, "sd_output": 1}, participants=6
     )
     text = paragraph(ma.fit(data, "single-state", method="ls").save(tmp_path), "Results")
-    assert re.search(r"misses systematically.*\(clamp\)", text) and "--" not in text
+    assert re.search(r"missed systematically.*\(clamp\)", text) and "--" not in text
 
 
 def test_what_curves_share_is_given_once_with_its_interval(table, tmp_path):
     fitted = ma.fit(table, "single-state", group_mean=True, share="a", intervals="bootstrap", replicates=50)
     header, _, *rows = rows_in_word(fitted.save(tmp_path), 0)
-    assert header == ["Parameter", "Group", "Estimate [95% CI]"]
+    assert header == ["Parameter", "Group", "Estimate [95% CI]", "Note"]
     assert [row[:2] for row in rows[:3]] == [["a", "all"], ["b", "slow"], ["", AWKWARD]]
     expected = fitted.intervals.query("parameter == 'a'").iloc[0][["estimate", "lower", "upper"]]
     np.testing.assert_allclose(numbers_in(rows[0][2]), expected.astype(float), atol=6e-4)
@@ -123,7 +127,7 @@ def test_a_shared_value_is_given_once_for_those_who_share_it(table, tmp_path):
     fitted = ma.fit(table, "single-state", share=["a", "b=group"])
     text = paragraph(fitted.save(tmp_path), "Results")
     assert [row[0] for row in rows_in_word(tmp_path, 0)[2:6]] == ["a", "b", "", "asymptote"]
-    assert "one value for everyone" in text and "one value for slow" in text
+    assert text.count("one shared value") == 3 and "for slow (95% CI) were b =" in text
 
 
 def test_the_references_are_those_that_the_methods_cite(folder):

@@ -1,6 +1,5 @@
 """A new statistic, likelihood or observation works without a change anywhere else."""
 
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 from scipy import optimize, signal
 
 import motoradapt as ma
-from motoradapt.analyses.fit import statistics
+from motoradapt.analyses.fit import api, exhibits
 from motoradapt.engine import packing
 from motoradapt.engine.likelihood import DRIVE, RESPONSE, Optima
 from motoradapt.models.observation import Observation
@@ -19,19 +18,15 @@ DATA = ma.simulate("single-state", "learning-curve", {"a": 0.95, "b": 0.2, "sd_o
 ROOT = Path(__file__).parents[3]
 
 
-def test_the_manuals_statistic_is_one_file(tmp_path, monkeypatch):
-    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
-    (tmp_path / "worst_fits.py").write_text(page.split('```py title="worst_fits.py"\n')[1].split("```")[0])
-    monkeypatch.setattr(statistics, "__path__", [*statistics.__path__, str(tmp_path)])
-    try:
-        result = ma.fit(DATA, "single-state")
-        assert result.worst_fits["r2"].tolist() == sorted(result.fits["r2"])
-        folder = result.save(tmp_path / "results")
-    finally:
-        del sys.modules[f"{statistics.__name__}.worst_fits"]
-    assert len(pd.read_csv(folder / "worst_fits.csv")) == 3
-    assert (folder / "figures/r2.svg").exists()
-    assert "ranked by r²" in (folder / "report.html").read_text(encoding="utf-8")
+def test_the_manuals_statistic_is_saved_shown_and_loaded(tmp_path, monkeypatch):
+    page, defined = (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), {}
+    exec(page.split('```py title="worst_fits.py"\n')[1].split("```")[0], defined)
+    monkeypatch.setattr(api, "STATISTICS", [*api.STATISTICS, defined["WorstFits"]])
+    monkeypatch.setattr(exhibits, "EXHIBITS", [*exhibits.EXHIBITS, defined["SHOWN"]])
+    result = ma.fit(DATA, "single-state")
+    assert ma.load(result.save(tmp_path)).tables["worst_fits"]["r2"].tolist() == sorted(result.fits["r2"])
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "ranked by r²" in page and "The five lowest" in page
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,7 @@ def test_shortcuts_lose_no_peak_and_save_a_quarter_of_the_evaluations_of_two_rat
             ).table.assign(participant=lambda t: t["participant"] + "b"),
         ]
     )
-    problem = ma.fit(people, "two-rate", method=method).findings.fits[0].parts[0].problem
+    problem = ma.fit(people, "two-rate", method=method).fitted.fits[0].parts[0].problem
     quick, plain = problem.search(), replace(problem, is_plain=True).search()
     assert len(problem) == 40 and (quick.value > plain.value - 0.01).all() and quick.converged.all()
     assert quick.evaluations[:20].sum() < 0.75 * plain.evaluations[:20].sum()
@@ -163,7 +163,7 @@ def test_vectors_of_either_width_give_the_same_fits(study, monkeypatch):
     for width in (4, 8):
         monkeypatch.setattr("motoradapt.engine.kernels.emit.WIDEST", width)
         result = ma.fit(study, "two-rate", preset="classic")
-        assert f"<{width} x double>" in result.findings.fits[0].parts[0].problem.likelihood.kernels.filter.assembly
+        assert f"<{width} x double>" in result.fitted.fits[0].parts[0].problem.likelihood.kernels.filter.assembly
         found.append(result.fits[[*RATES, "log_likelihood"]])
     np.testing.assert_allclose(*found, rtol=0, atol=1e-5)
 

@@ -67,7 +67,7 @@ def test_a_draw_is_the_fit_to_a_study_of_the_people_drawn(groups, share):
     options = {"share": share, "outliers": "keep"} | ONE_RATE
     result = ma.fit(groups, intervals="bootstrap", replicates=39, **options)
     people = [own for _, own in groups.groupby("participant", sort=False)]
-    counts = result.findings.resampled[0].counts.astype(int)
+    counts = result.fitted.resampled[0].counts.astype(int)
     assert (counts.reshape(39, 3, 6).sum(axis=2) == 6).all()
     copies = [own.assign(participant=f"{i}.{copy}") for i, own in enumerate(people) for copy in range(counts[4, i])]
     again, drawn = ma.fit(pd.concat(copies), **options).fits, result.draws.query("draw == 5")

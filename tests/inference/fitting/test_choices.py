@@ -129,7 +129,7 @@ def test_noise_and_baseline_alone_show_no_learning(table, method):
     noise = table.assign(response=np.random.default_rng(0).normal(2, 4, len(table)))
     for result in (ma.fit(noise, method=method, sign="same"), ma.fit(table, method=method, trials=(1, 64))):
         assert result.fits["flags"].str.contains("no learning seen").all()
-    assert all(fit.undetermined[key].all() for fit in result.findings.fits for key in fit.learning)
+    assert all(fit.undetermined[key].all() for fit in result.fitted.fits for key in fit.learning)
 
 
 @pytest.mark.parametrize(

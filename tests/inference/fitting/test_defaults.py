@@ -19,8 +19,8 @@ def untidy():
 
 def added(result):
     """The nuisance parameters that each participant's last model has beyond the classic ones."""
-    found = [None] * len(result.findings.study.participants)
-    for cohort in result.findings.fits[-1].cohorts:
+    found = [None] * len(result.fitted.study.participants)
+    for cohort in result.fitted.fits[-1].cohorts:
         for person in cohort.people:
             keys = cohort.problem.space.keys
             found[person] = {key.name for key in keys if key.name in cohort.variant.implied}

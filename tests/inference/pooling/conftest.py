@@ -27,4 +27,4 @@ def learners():
 @pytest.fixture(scope="session")
 def joint():
     """Fit one model, and return its `Pooled` or `Shared`."""
-    return lambda data, model="two-rate", **options: ma.fit(data, model, **{"jobs": 1} | options).findings.joint[0]
+    return lambda data, model="two-rate", **options: ma.fit(data, model, **{"jobs": 1} | options).fitted.joint[0]

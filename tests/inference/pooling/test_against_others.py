@@ -21,7 +21,7 @@ ONLY_BIAS = {"a": 0, "b": 0, "sd_state": 0, "sd_output": NOISE}
 
 
 def solved(data, model, covariates=(), **options):
-    fit = ma.fit(data, model, jobs=1, **options).findings.separate[0]
+    fit = ma.fit(data, model, jobs=1, **options).fitted.separate[0]
     cohorts = members_of(fit)
     return fit, solve(cohorts, design_of(fit, cohorts, covariates), fit.study.participants, 0, Workers(1))
 
@@ -126,7 +126,7 @@ def test_the_penalty_is_that_of_the_stated_priors(learners):
 def test_the_broad_evidence_agrees_with_quadrature():
     fix = {"bias": 0, "sd_state": 0.3, "sd_output": 3}
     data = ma.simulate("single-state", "rebound", fix | {"a": 0.95, "b": [0.3, 0.05, 0]}, 3)
-    cohorts = members_of(ma.fit(data, "single-state", fix=fix, sign="same").findings.separate[0])
+    cohorts = members_of(ma.fit(data, "single-state", fix=fix, sign="same").fitted.separate[0])
     z = np.linspace(-14, 14, 401)
     grid = np.array(np.meshgrid(z, z)).reshape(2, -1)
     log_prior = stats.norm.logpdf(grid, 0, BROAD_SD).sum(axis=0) + np.log(BROAD_SHARE * (z[1] - z[0]) ** 2)

@@ -157,7 +157,7 @@ def test_the_correlation_is_that_of_the_true_values():
     table = simulate_people(80, 0, b_fast=b_fast)[0].assign(age=np.repeat(age, 288))
     result, true = ma.fit(table, "two-rate", pool=True, covariate="age", jobs=1), np.corrcoef(age, b_fast)[0, 1]
     rows = result.correlations.set_index("parameter")
-    own = np.corrcoef(age, result.findings.separate[0].table["b_fast"])[0, 1]
+    own = np.corrcoef(age, result.fitted.separate[0].table["b_fast"])[0, 1]
     assert own < rows.loc["b_fast", "lower"] < true < rows.loc["b_fast", "upper"]
     assert list(rows.index) == list(RATES) and list(rows.index[rows["p_adjusted"] < 0.05]) == ["b_fast"]
 

@@ -116,7 +116,7 @@ def test_results_depend_on_neither_workers_nor_units(learners, joint):
 def test_the_marginal_likelihood_picks_the_true_model(learners, true):
     single = {"a": 0.95, "b": np.linspace(0.1, 0.3, 12), "sd_state": 1, "sd_output": 5.5}
     data = learners(12)[0] if true == "two-rate" else ma.simulate(true, "rebound", single, 12)
-    table = joint_comparison(ma.fit(data, pool=True, jobs=1).findings.joint).set_index("model")
+    table = joint_comparison(ma.fit(data, pool=True, jobs=1).fitted.joint).set_index("model")
     assert table["aic"].idxmin() == true
     assert table["n_parameters"].tolist() == [12, 16]
 
@@ -152,7 +152,7 @@ def test_noise_free_data_are_refused(learners, joint):
 
 def test_the_section_draws_each_person_and_keeps_names_as_text(learners, joint, tmp_path):
     result = ma.fit(learners(6, group=["<b>$x$"] * 3 + ["_y"] * 3)[0], "two-rate", pool=True)
-    pooled = result.findings.joint[0]
+    pooled = result.fitted.joint[0]
     figure = result.plot("shrinkage")
     drawn = np.concatenate([line.get_ydata() for line in figure.axes[0].lines[:2]]).reshape(-1, 3)
     assert drawn[:, 0] == pytest.approx(pooled.unpooled.table["a_fast"])

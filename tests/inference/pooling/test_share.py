@@ -85,7 +85,7 @@ def test_two_shared_sides_of_an_ordering_keep_it(joint):
 
 
 def test_a_model_without_the_parameter_is_left_as_it_was(learners):
-    single, two = ma.fit(learners(4)[0], share="a_slow", jobs=1).findings.joint
+    single, two = ma.fit(learners(4)[0], share="a_slow", jobs=1).fitted.joint
     assert single.fit is single.unpooled
     assert (single.n_parameters, len(single.population), len(two.population)) == (24, 0, 1)
 

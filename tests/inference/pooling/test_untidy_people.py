@@ -44,12 +44,12 @@ def test_standard_errors_hardly_depend_on_the_seed(ordinary):
 
 
 def test_outsiders_are_named_and_keep_their_own_fits(with_outsiders):
-    named = with_outsiders.findings.joint[0].warnings[0]
+    named = with_outsiders.fitted.joint[0].warnings[0]
     assert all(name in named for name in ("n1", "n2", "far from everyone else", "odd1"))
     assert named in str(with_outsiders)
     fits = with_outsiders.fits.query("model == 'two-rate'").set_index("participant")
     outside = list(fits.index[fits["in_population"] < 0.5])
-    alone = with_outsiders.findings.separate[0].table.set_index("participant")
+    alone = with_outsiders.fitted.separate[0].table.set_index("participant")
     assert outside == ["n1", "n2", "odd1"]
     pd.testing.assert_frame_equal(fits.loc[outside, list(RATES)], alone.loc[outside, list(RATES)])
 
@@ -88,7 +88,7 @@ def test_the_summary_is_that_of_the_population(with_outsiders):
         rows = terms(with_outsiders, name).query("model == 'two-rate'")
         expected = [*rows.loc["mean[A]", ["n", "estimate", "se"]], rows.loc["sd[A]", "estimate"]]
         assert summary.loc[name, ["n", "mean", "sem", "sd"]].tolist() == pytest.approx(expected)
-    fitted = with_outsiders.findings.separate[0].table.iloc[:10]
+    fitted = with_outsiders.fitted.separate[0].table.iloc[:10]
     for name in ("asymptote", "time_constant_slow"):
         assert summary.loc[name, "mean"] == pytest.approx(fitted[name].mean(), abs=summary.loc[name, "sem"])
         assert summary.loc[name, "sem"] == pytest.approx(fitted[name].sem(), rel=0.6)
@@ -97,7 +97,7 @@ def test_the_summary_is_that_of_the_population(with_outsiders):
 def test_nuisance_is_pooled_apart_from_the_rates():
     plain, untidy = simulate_people(8, 0, group="A")[0], simulate_people(8, 0, group="B", **KINDS["all together"])[0]
     result = pooled(plain.assign(target=0.0, break_before=False), untidy)
-    contrasts, fits, alone = result.contrasts.set_index("parameter"), result.fits, result.findings.separate[0].table
+    contrasts, fits, alone = result.contrasts.set_index("parameter"), result.fits, result.fitted.separate[0].table
     assert list(contrasts["p_adjusted"].dropna().index) == list(RATES) and contrasts["p_adjusted"].min() > 0.5
     assert contrasts.loc["sd_measure", "p"] < 0.01
     assert fits["converged"].all() and not result.population["parameter"].str.startswith("bias[").any()
@@ -127,4 +127,4 @@ def test_the_real_participant_who_barely_learns_is_named(real_data):
     data = ma.read(real_data / "rebound/active_reaches.csv", clamp_when="distortion=")
     result = ma.fit(data, "two-rate", pool=True, jobs=1)
     assert list(result.fits.query("in_population < 0.5")["participant"]) == ["p21"]
-    assert "(p21)" in result.findings.joint[0].warnings[0]
+    assert "(p21)" in result.fitted.joint[0].warnings[0]

@@ -16,7 +16,7 @@ SCHEDULE = np.repeat([0.0, 30, -30, np.nan], [16, 40, 8, 16])
 
 
 def hierarchy_of(table, model, sampling, **options):
-    pooled = ma.fit(table, model, pool=True, jobs=1, **options).findings.joint[0]
+    pooled = ma.fit(table, model, pool=True, jobs=1, **options).fitted.joint[0]
     priors = Priors.of(pooled.solution, pooled.unpooled, SamplingOptions(sample=True, **sampling))
     return Hierarchy(pooled.solution, priors)
 

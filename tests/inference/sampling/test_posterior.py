@@ -41,7 +41,7 @@ def result():
 def exact(result):
     """On a grid of the mean and the SD: those two, the log posterior, and each person's marginal log-likelihood."""
     mean, sd = np.meshgrid(np.linspace(-6, 6, 301), np.arange(0.01, 9, 0.02))
-    link, error = next(iter(result.findings.sampled[0].hierarchy.priors.coordinates.values())), SD / TRIALS**0.5
+    link, error = next(iter(result.fitted.sampled[0].hierarchy.priors.coordinates.values())), SD / TRIALS**0.5
     biases, responses = np.reshape(BIASES, (-1, 1, 1)), table_of(BIASES)["response"].to_numpy().reshape(-1, TRIALS)
     rest = stats.norm.logpdf(responses, biases[:, 0], SD).sum(axis=1)[:, None, None] - stats.norm.logpdf(0, 0, error)
     inside = np.log(0.95) + stats.norm.logpdf(biases, mean, np.hypot(sd, error))
@@ -72,7 +72,7 @@ def test_people_left_out_score_as_under_the_exact_posterior_of_the_others(result
     expected = -special.logsumexp(log_posterior - each, axis=(1, 2))
     expected[-1] = special.logsumexp(log_posterior + each[-1])
     np.testing.assert_allclose(result.unseen_people.query("model == 'single-state'")["elpd"], expected, atol=0.2)
-    sampled, options = result.findings.sampled[0], result.findings.options
+    sampled, options = result.fitted.sampled[0], result.fitted.options
     refitted = left_out._refitted_score(sampled, 7, options, 0, Workers(1))
     assert refitted == pytest.approx(expected[7], abs=0.15)
     totals = result.unseen_people.groupby("model", sort=False)["elpd"].sum()
@@ -92,7 +92,7 @@ def test_a_folder_holds_the_draws_and_draws_their_figures(result, tmp_path):
 
 
 def test_the_same_seed_gives_the_same_draws_on_any_number_of_cores(result):
-    hierarchy, settings = result.findings.sampled[0].hierarchy, Settings(10, 0.6)
+    hierarchy, settings = result.fitted.sampled[0].hierarchy, Settings(10, 0.6)
     alone, together = (run_chains(hierarchy, settings, 0, Workers(jobs), "").flat for jobs in (1, 2))
     np.testing.assert_array_equal(alone, together)
     assert len(np.unique(alone[::10], axis=0)) == 4

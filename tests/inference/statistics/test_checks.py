@@ -12,7 +12,7 @@ TWO = {"a_fast": 0.6, "b_fast": 0.3, "a_slow": 0.995, "b_slow": 0.04, "sd_state"
 
 
 def checks_of(data, model, **options):
-    fit = ma.fit(data, model, **options).findings.fits[0]
+    fit = ma.fit(data, model, **options).fitted.fits[0]
     return check_fit(fit, np.arange(len(fit.table)), seed=0)
 
 

@@ -5,9 +5,9 @@ from scipy import special, stats
 from twins import dense_gaussian, parallel
 
 import motoradapt as ma
-from motoradapt.analyses.fit.statistics.likelihood_ratios import nested_pairs
 from motoradapt.analyses.fit.verdict import Lead
 from motoradapt.inference.statistics.comparison import pairwise_tests
+from motoradapt.inference.statistics.likelihood_ratios import nested_pairs
 from motoradapt.inference.statistics.selection import exceedance_probabilities, select_models
 
 ONE = {"a": 0.97, "b": 0.15, "sd_state": 1, "sd_output": 4}
@@ -34,7 +34,7 @@ def test_the_comparison_sums_weighs_and_tests(two_rate_people):
 
 
 def test_no_test_or_verdict_ignores_a_monte_carlo_error(two_rate_people):
-    fits = ma.fit(two_rate_people).findings.separate
+    fits = ma.fit(two_rate_people).fitted.separate
     fits[1].table["log_likelihood_error"] = 10.0
     difference = fits[0].table["aic"] - fits[1].table["aic"]
     assert pairwise_tests(fits)["t"][0] == pytest.approx(difference.mean() / np.hypot(difference.sem(), 20))
@@ -96,7 +96,7 @@ def test_variants_are_compared_in_one_run_and_their_nesting_is_found(two_rate_pe
     variants = ["noisy=two-rate free sd_measure", "perfect=two-rate fix a_slow=1", "phased=single-state vary b=phase"]
     result = ma.fit(two_rate_people, ["single-state", "two-rate"], variant=variants, preset="classic")
     assert result.comparison["n_parameters"].tolist() == [5, 7, 8, 6, 7]
-    assert {(simpler.label, larger.label) for simpler, larger in nested_pairs(result.findings.fits)} == {
+    assert {(simpler.label, larger.label) for simpler, larger in nested_pairs(result.fitted.fits)} == {
         ("single-state", "two-rate"),
         ("single-state", "noisy"),
         ("single-state", "phased"),

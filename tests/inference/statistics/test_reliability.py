@@ -18,7 +18,7 @@ def trials(b, seed=0, length=35, **columns):
 
 
 def fitted(table, **options):
-    return ma.fit(table, "single-state", jobs=1, **options).findings.separate[0]
+    return ma.fit(table, "single-state", jobs=1, **options).fitted.separate[0]
 
 
 def measured(fit, pooled=False):
@@ -86,7 +86,7 @@ def test_rates_of_people_who_did_not_learn_have_none():
 
 
 def test_mean_curves_have_none():
-    fit = ma.fit(trials(np.full(4, 0.2)), "single-state", group_mean=True).findings.separate[0]
+    fit = ma.fit(trials(np.full(4, 0.2)), "single-state", group_mean=True).fitted.separate[0]
     assert not too_noisy_to_rank(fit)
     with pytest.raises(ma.InputError, match="own fit"):
         measured(fit)

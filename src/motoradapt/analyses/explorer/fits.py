@@ -72,7 +72,7 @@ class _Sample:
     def widget(self, fits: Sequence[Fit]) -> Widget:
         view, study, people = self.view, self.view.study, self.view.people
         cases = [dict(self._cases(fit)) for fit in fits]
-        groups = [] if view.record.options.group_mean else [p for p in panels_of(view) if len(p.people) > 1]
+        groups = [p for p in panels_of(view) if len(p.people) > 1 and not study.individuals]
         return self.content.widget(
             models=[_model(view.record, fit.variant) for fit in fits],
             people=[self._person(i) | {"cases": [own[i] for own in cases]} for i in people.tolist()],
@@ -85,8 +85,8 @@ class _Sample:
                 for panel in groups
             ],
             overlaid=len(fits) > 1 and bool(view.options.model),
-            noun="Mean curve" if view.record.options.group_mean else "Participant",
-            joint=bool(view.record.options.pool or view.record.options.share),
+            noun=view.record.mode.unit.capitalize(),
+            joint=bool(view.record.mode.joint),
             axes={
                 "step": view.step_label,
                 "response": view.response_label,

@@ -6,12 +6,12 @@ from dataclasses import KW_ONLY, replace
 
 import pandas as pd
 
-from motoradapt.analyses.fit.analysis import analyse
+from motoradapt.analyses.fit.assembly import Assembly
+from motoradapt.analyses.fit.fitted import fit_all
 from motoradapt.analyses.fit.options import FitOptions
-from motoradapt.analyses.fit.provenance import Provenance
+from motoradapt.analyses.fit.recipe import Recipe, read_recipe
 from motoradapt.analyses.fit.result import Result
-from motoradapt.analyses.fit.statistic import all_statistics
-from motoradapt.analyses.fit.stored import load_analysis
+from motoradapt.analyses.fit.statistics import STATISTICS
 from motoradapt.analyses.inputs import files_behind
 from motoradapt.base.converters import Given, several
 from motoradapt.base.errors import InputError
@@ -19,11 +19,13 @@ from motoradapt.base.files import user_path
 from motoradapt.base.folder import checksum
 from motoradapt.base.options import FilePath, WorkerOptions
 from motoradapt.base.signatures import called_with
-from motoradapt.base.workers import open_workers
+from motoradapt.base.workers import Workers, open_workers
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable
-from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.curves.comparison import curve_comparison, leave_out
+from motoradapt.inference.curves.joint import fit_together
 from motoradapt.inference.fitting.run import read_for_fitting
+from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.fitting.variants import (
     ModelChoice,
     model_choices,
@@ -31,7 +33,7 @@ from motoradapt.inference.fitting.variants import (
     one_spelling,
     requested_variants,
 )
-from motoradapt.inference.statistics.comparison import comparison_table
+from motoradapt.inference.statistics.comparison import check_same_trials, comparison_table
 from motoradapt.models.declaration import Model
 from motoradapt.models.lookup import code_not_named, names_code, stands_for
 
@@ -70,12 +72,13 @@ def fit(arguments: FitArguments) -> Result:
     options, models = arguments.only(FitOptions), one_spelling(arguments.models, arguments.model)
     variants = requested_variants(models, options)
     options = replace(options, noise=noise_to_record(variants, options) or options.noise)
-    provenance = Provenance.of(model_choices(models, options), options)
     data = read_for_fitting(arguments.data, models, options, arguments.only(ReadOptions))
-    asked = [kind for kind in all_statistics() if kind.is_asked_for(options)]
+    recipe = Recipe.of(data, model_choices(models, options), options)
+    asked = [kind for kind in STATISTICS if kind.is_asked_for(options)]
     with open_workers(options, arguments.checkpoints) as workers:
-        findings = analyse(data, variants, options, workers)
-        result = Result(findings, [kind(findings, workers) for kind in asked], provenance)
+        fitted = fit_all(data, variants, options, workers)
+        parts = Assembly(fitted, [kind(fitted, workers) for kind in asked], recipe)
+    result = Result(parts.record, parts.account, fitted)
     return result.made_from(files_behind(arguments.data, data, models, [own.model for own in options.variant.values()]))
 
 
@@ -114,7 +117,7 @@ def run(arguments: RunArguments) -> Result:
     """
     path, models = user_path(arguments.analysis), arguments.models
     path = path / "analysis.toml" if path.is_dir() else path
-    recorded, folder = load_analysis(path), path.parent
+    recorded, folder = read_recipe(path), path.parent
     if not recorded.inputs:
         raise InputError(f'{path} names no data. Add a line such as inputs = ["trials.csv"].')
     for name, expected in recorded.checksums.items():
@@ -168,16 +171,16 @@ def compare(*results: Result | Sequence[Result]) -> pd.DataFrame:
     >>> ma.compare(ma.fit(data, "single-state"), ma.fit(data, "single-state", fix={"a": 1}))["model"].tolist()
     ['single-state (1)', 'single-state (2)']
     """
-    each = [result for given in results for result in several(given)]
-    numbered = [(number, own) for number, result in enumerate(each, 1) for own in _separate(result)]
-    if not numbered:
+    records = [result.record for given in results for result in several(given)]
+    if not (each := [(number, record, label) for number, record in enumerate(records, 1) for label in record.labels]):
         raise InputError("Give compare the results of one or more calls of fit.")
-    uses = Counter(own.label for _, own in numbered)
-    labels = [own.label if uses[own.label] == 1 else f"{own.label} ({number})" for number, own in numbered]
-    twins = [twin for result in each for twin in result.record.twins]
-    table = comparison_table([own for _, own in numbered], twins if len(twins) == len(numbered) else ())
-    return table.assign(model=labels)
-
-
-def _separate(result: Result) -> list[Fit]:
-    return [*map(result.record.separate, result.record.labels)]
+    uses = Counter(label for *_, label in each)
+    labels = [label if uses[label] == 1 else f"{label} ({number})" for number, _, label in each]
+    fits, seed, workers = [record.own_fit(label) for _, record, label in each], records[0].options.seed, Workers(None)
+    check_same_trials(fits)
+    if all(fit.study.individuals for fit in fits):
+        curves = [fit_together(fit, record.options.share, seed) for fit, (_, record, _) in zip(fits, each, strict=True)]
+        return curve_comparison(curves, leave_out(curves, seed, workers), ()).assign(model=labels)
+    # Least squares overstates the evidence, so its fits are judged as `fit` judges them. Mean curves cannot be.
+    refits = [by_likelihood(fit, seed, workers) for fit in fits if not any(r.options.group_mean for r in records)]
+    return comparison_table(fits, refits).assign(model=labels)

@@ -1,122 +1,160 @@
-"""The fits of one analysis, from which its statistics are computed."""
+"""What a fit's tables show, for each model that the verdict favours."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from motoradapt.analyses.fit.options import FitOptions
+from motoradapt.analyses.fit.record import MOST_CHECKED, Record
 from motoradapt.base.errors import listed
-from motoradapt.base.tables import stacked
-from motoradapt.data.reading.summary import counts_of
-from motoradapt.engine.variant import Method
-from motoradapt.inference.curves.comparison import curve_comparison
-from motoradapt.inference.curves.joint import GroupCurves
-from motoradapt.inference.curves.resampling import Refits
-from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.study import Study
-from motoradapt.inference.pooling import Pooled, Shared, joint_comparison
-from motoradapt.inference.sampling.run import Sampled
-from motoradapt.inference.statistics.comparison import best_row, comparison_notes, comparison_table
-from motoradapt.inference.statistics.persons import person_notes
-from motoradapt.inference.statistics.summary import summary_table
-from motoradapt.models.linear import IN_CLAMP
+from motoradapt.base.numbers import counted, named, short
+from motoradapt.inference.fitting.flags import Flag
+from motoradapt.inference.statistics.summary import NOT_LEARNED, quartiles
+from motoradapt.models.declaration import BREAK_LENGTH
+from motoradapt.reporting.findings import MOST_TOLD, Claim, Finding, Standing, advice, description
+from motoradapt.reporting.typesetting.digits import fixed, number, with_limits
+from motoradapt.reporting.typesetting.labels import level_of
+from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marked, rich
 
-MOST_CHECKED = 100
-"""Of more participants, an even sample is checked and has its states drawn, so that the report stays quick."""
+_MOST_FAILURES = 5
+_SLOW, _OFTEN = 0.98, 0.2
+_WIDEST_MISS = 0.25
+"""A check that cannot rule out a miss of this share of the curve's range says nothing in the fit's favour."""
+_FLAGS_TOLD = {
+    Flag.NOT_FITTED: "failed",
+    Flag.NOT_CONVERGED: "did not converge",
+    Flag.UNSTABLE: "gave unstable learning",
+    Flag.NO_LEARNING: "showed no learning",
+    Flag.MAY_BE_DRIFT: "showed none beyond what drift could give",
+    Flag.ON_BOUND: "had a parameter on a bound",
+}
 
 
-@dataclass(frozen=True, eq=False)
-class Findings:
-    """`separate` are the fits of each person alone. `joint` holds their pooled or shared versions, if asked for.
+def _r2(value: float) -> Rich:
+    return fixed(value, 3 if value > 0.99 else 2)
 
-    `twins` are the separate fits by maximum likelihood, from which all evidence is judged. Mean curves have none,
-    nor has a lone least-squares fit that nothing is asked of.
 
-    With `--group-mean`, `curves` are the fits with whatever is shared, and `left_out` and `resampled` their refits.
-    With `--sample`, `sampled` holds the posteriors of the pooled fits.
-    """
+def quality_of(record: Record, label: str) -> Iterator[Finding]:
+    table = record.rows("fits", label).dropna(subset="r2")
+    if 0 < len(table) <= (MOST_TOLD if record.study.individuals else 1):
+        rows = zip(table["participant"], table["r2"], strict=True)
+        each = in_a_list(joined([_r2(r2), f"for {name}" if len(table) > 1 else ""]) for name, r2 in rows)
+        yield description(marked("The expected curve of {} had an *R*^{2} of {}.", label, each))
+    elif len(table):
+        low, median, high = map(_r2, quartiles(table["r2"].to_numpy()))
+        template = "The expected curves of {} had a median *R*^{2} of {} (quartiles {} and {})."
+        yield description(marked(template, label, median, low, high))
+    for name in record.study.outputs:
+        if len(values := table[f"r2_{name}"].dropna()):
+            which = "median " if len(values) > 1 else ""
+            yield description(marked("For the recorded {}, the {}*R*^{2} was {}.", name, which, _r2(values.median())))
 
-    options: FitOptions
-    separate: list[Fit]
-    twins: list[Fit]
-    joint: list[Pooled | Shared]
-    curves: Sequence[GroupCurves] = ()
-    left_out: Sequence[Refits] = ()
-    resampled: Sequence[Refits] = ()
-    sampled: Sequence[Sampled] = ()
 
-    @property
-    def fits(self) -> list[Fit]:
-        """The fits that are reported."""
-        return [each.fit for each in (*self.joint, *self.curves)] or self.separate
+def estimates_of(record: Record, label: str) -> Iterator[Finding]:
+    facts, rows = record.models[label], record.rows("estimates", label)
+    if rows.empty or (rows := rows[rows["parameter"].isin(facts.learning)]).empty:
+        return
 
-    def fit(self, label: str) -> Fit:
-        """One model's reported fit."""
-        return next(fit for fit in self.fits if fit.label == label)
+    def value(row: Any) -> Rich:
+        middle, lower, upper = with_limits(row.estimate, row.lower, row.upper)
+        remark = joined([lower and marked("{} to {}", lower, upper), row.note], "; ")
+        return marked("{} = {}", facts.quantity(row.parameter).symbol, joined([middle, remark and f"({remark})"]))
 
-    @property
-    def study(self) -> Study:
-        return self.separate[0].study
+    known, withheld = rows[rows["estimate"].notna()], rows[rows["estimate"].isna()]
+    what = record.mode.estimates if rows["n"].max() > 1 else "The estimates"
+    for group, own in known.groupby("group", sort=False) if len(known) <= MOST_TOLD else ():
+        limits, whose = " (95% CI)" if own["lower"].notna().any() else "", _for(str(group))
+        text = marked("{}{}{} were {}.", what, whose, limits, in_a_list(map(value, own.itertuples())))
+        evidence = dict(zip(own["parameter"], own["estimate"].tolist(), strict=True))
+        yield Finding(Claim.ESTIMATE, text, about={"model": label, "group": str(group)}, evidence=evidence)
+    if len(known) > MOST_TOLD:
+        yield description("Its estimates are in the table.")
+    for _, own in withheld.groupby(["group", "note"], sort=False):
+        group, note = own[["group", "note"]].iloc[0]
+        names = in_a_list(facts.quantity(name).symbol for name in own["parameter"])
+        text = marked("No estimate of {} is given{}: {}.", names, _for(str(group)), str(note))
+        claim = Claim.NO_LEARNING if note == NOT_LEARNED else Claim.DESCRIPTION
+        yield Finding(claim, text, about={"model": label, "group": str(group)})
+    counts = {name: len(record.flagged(label, Flag.UNDETERMINED, name)) for name in known["parameter"].unique()}
+    if each := [facts.quantity(name).symbol + f" in {count}" for name, count in counts.items() if count]:
+        total = counted(len(record.study.participants), "fit")
+        yield description(marked("Of {}, the data did not determine {}.", total, in_a_list(each)))
 
-    @property
-    def best(self) -> Fit:
-        """The best model's separate fit."""
-        return self.separate[best_row(self.comparison)]
 
-    @property
-    def method(self) -> Method:
-        return self.separate[0].variant.method
+def _for(group: str) -> str:
+    return f" for {level_of('group', group)}" if group else ""
 
-    def without_nuisance(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The rows of a table by parameter that are about learning."""
-        if "parameter" not in table:
-            return table
-        keys = [key for fit in self.fits for key, parameter in fit.declared.items() if parameter.is_nuisance]
-        return table[~table["parameter"].isin([str(name) for key in keys for name in (key, key.base)])]
 
-    @cached_property
-    def comparison(self) -> pd.DataFrame:
-        if self.curves:
-            return curve_comparison(self.curves, self.left_out, self.resampled)
-        table = comparison_table(self.separate, self.twins)
-        if self.joint:
-            kind = "marginal" if self.options.pool else "joint"
-            joint = joint_comparison(self.joint).drop(columns=["model", "n_participants"])
-            table = table.join(joint.rename(columns=lambda name: f"{kind}_{name.removeprefix('marginal_')}"))
-        return table
+def retention_caveat(record: Record, label: str) -> Iterator[Finding]:
+    """It must stand beside slow retentions that were fitted to each person along with the length of a break."""
+    facts, rows, count = record.models[label], record.rows("estimates", label), len(record.study.participants)
+    is_open = record.flagged(label, Flag.UNDETERMINED, BREAK_LENGTH.name)
+    is_joint = BREAK_LENGTH.name in list(record.rows("population", label).get("parameter", ()))
+    if len(is_open) < _OFTEN * count or is_joint or rows["n"].max() == 1:
+        return
+    rates = rows[rows["parameter"].isin(facts.learning) & rows["median"].between(_SLOW, 1)]["parameter"].unique()
+    if slow := [name for name in rates if facts.quantity(name).bounds[1] == 1]:
+        yield advice(
+            f"The median of {listed(slow)} may be too near 1: in {len(is_open):,} of {count:,} participants, slow "
+            "forgetting cannot be told from forgetting in breaks. Only pooling people, or sharing break_length between "
+            "them, corrects that."
+        )
 
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        return stacked(joint.summary for joint in self.joint) if self.joint else summary_table(self.fits)
 
-    @property
-    def notes(self) -> list[str]:
-        """What was read and decided."""
-        data = self.study.data
-        notes = [counts_of(data.table, data.step), *data.notes, *self.study.notes, *comparison_notes(self.separate)]
-        sharing = {each.fit.label: each.description for each in self.curves if each.shared}
-        for what in dict.fromkeys(sharing.values()):
-            notes.append(f"In {listed(label for label in sharing if sharing[label] == what)}, the curves share {what}.")
-        notes += person_notes(self.study)
-        if any(key.name.endswith(IN_CLAMP) for fit in self.fits for key in fit.derived):
-            notes.append(
-                f"Clamped errors do not shrink as people learn, so for those who saw no other, columns ending in "
-                f"{IN_CLAMP} give the plateau as a multiple of the clamp, and the time constants of forgetting."
+def checks_of(record: Record, label: str) -> Iterator[Finding]:
+    count, variant = len(record.study.participants), record.variant(label)
+    sample = f" in an even sample of {MOST_CHECKED} of the {count:,} participants" if count > MOST_CHECKED else ""
+    remedy = "A richer model may do better" + ("." if variant.varying else ", or rates for each phase (--vary).")
+    for output in (None, *record.study.outputs):
+        misses, what = record.checks(label, output).misses, output or "response"
+        about, evidence = {"model": label, "output": what}, {"bound": misses.bound, "range": misses.extent}
+        if misses.total:
+            each = [
+                marked("on {} the mean {} was {} and it expected {}", place, what, number(seen), number(expected))
+                for place, seen, expected in misses.largest
+            ]
+            more = f"and on {misses.total - len(each)} more" if misses.total > len(each) else ""
+            text = marked(
+                "The expected curve of {} missed systematically{}: {}.", label, sample, joined([*each, more], "; ")
             )
-        return notes
+            yield Finding(Claim.MISFIT, text, about=about, evidence=evidence, warns=True, remedy=remedy)
+        elif misses.bound <= _WIDEST_MISS * misses.extent:
+            text = rich(f"It missed the mean {what} by no more than {short(misses.bound)} on any stretch of trials")
+            yield Finding(Claim.NO_MISFIT, text + f"{sample} (95% confidence).", about=about, evidence=evidence)
+        elif np.isfinite(misses.bound):
+            text = rich(f"These data are too few to show how well it fits the mean {what}: no miss was significant")
+            text += f"{sample}, but one of up to {short(misses.bound)} cannot be ruled out."
+            yield Finding(Claim.NO_MISFIT, text, Standing.NOT_ESTABLISHED, about, evidence)
+    summary = record.checks(label).summary
+    if variant.method == "ml" and summary["participants"]:
+        template = (
+            "One-step prediction errors were autocorrelated in {} and not normal in {} of {} checked (*p* < 0.05)."
+        )
+        yield description(
+            marked(template, *(str(summary[n]) for n in ("autocorrelated", "not normal", "participants")))
+        )
 
-    @property
-    def failed(self) -> int:
-        return sum(len(fit.failures) for fit in self.fits)
 
-    @property
-    def has_converged(self) -> bool:
-        """Whether every population or joint fit has. Nothing is drafted for a paper otherwise."""
-        return all(each.converged for each in self.joint)
+def flags_of(record: Record, label: str) -> Iterator[Finding]:
+    counts = {words: len(record.flagged(label, flag)) for flag, words in _FLAGS_TOLD.items()}
+    if raised := [f"{count:,} {words}" for words, count in counts.items() if count]:
+        yield description(marked("Of {}, {}.", counted(len(record.study.participants), "fit"), in_a_list(raised)))
 
-    @property
-    def simulated(self) -> list[str]:
-        """The models whose likelihood is estimated from random runs."""
-        return [fit.label for fit in self.separate if fit.variant.model.simulation]
+
+def who_needs_care(record: Record) -> Iterator[Finding]:
+    count, kinds = (
+        len(record.study.participants),
+        {Flag.NO_LEARNING: "", Flag.MAY_BE_DRIFT: " beyond what drift could give"},
+    )
+    for flag, how in kinds.items():
+        if people := record.flagged(record.best, flag):
+            yield advice(f"No learning was seen{how} in {len(people):,} of {count:,}: {listed(people, 12)}.")
+    for flag in (Flag.NOT_CONVERGED, Flag.UNSTABLE):
+        if people := record.flagged(record.best, flag):
+            yield advice(f"The fit of {record.best} is flagged as {flag} for {named(people, record.mode.unit)}.")
+    flags = record.table("flags").reindex(columns=["participant", "flag", "detail"])
+    failures = flags[flags["flag"] == Flag.NOT_FITTED].drop_duplicates()
+    for who, _, why in failures.head(_MOST_FAILURES).to_numpy():
+        yield advice(f"Participant {who} was not fitted: {why}.")
+    if len(failures) > _MOST_FAILURES:
+        yield advice(f"{counted(failures['participant'].nunique(), 'participant')} lack a fit. flags.csv says why.")

@@ -1,68 +1,23 @@
-"""The methods paragraph and the equations, from the settings that were really used."""
+"""The methods paragraph, from the settings that were really used."""
 
 from collections.abc import Iterator
 
-import pandas as pd
-
-from motoradapt.analyses.fit.findings import Findings
-from motoradapt.analyses.fit.wording import people_of
+from motoradapt.analyses.fit.fitted import Fitted
 from motoradapt.base.numbers import counted
 from motoradapt.base.text import and_list
 from motoradapt.data.reading import screening
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.engine.space import describe_constraint
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.nuisance import allowances
-from motoradapt.models.equations import equations
+from motoradapt.inference.fitting.study import Study
 from motoradapt.models.linear import linear_form
-from motoradapt.models.parameters import Parameter
-from motoradapt.models.tracing import without_wander
-from motoradapt.reporting.page import Block, Table, Text
 from motoradapt.version import __version__
 
-_ONE_TRIAL = """movement = output + N(0, sd_output²)
-response = movement + bias + N(0, sd_measure²)
-error    = perturbation − movement; the clamped error in a clamp; 0 without feedback
-Each state starts from, and on every trial gains, N(0, sd_state²). A prime marks the next trial."""
-_CORRELATED = """With correlated noise:
-response = the noise-free movement + wander + bias + N(0, sd_measure²)
-wander′  = a_wander · wander + N(0, sd_wander²)
-The learner sees neither the wander nor the noise. A prime marks the next trial."""
 
-
-def methods_paragraph(findings: Findings, statistics: list[str]) -> str:
-    """`statistics` are the sentences that those add."""
-    return " ".join([*_fitting(findings), *_choice(findings), *statistics])
-
-
-def equation_blocks(findings: Findings) -> list[Block]:
-    kinds = dict.fromkeys(fit.variant.model.observation.is_correlated for fit in findings.fits)
-    blocks: list[Block] = [Text(_CORRELATED if is_correlated else _ONE_TRIAL, "code") for is_correlated in kinds]
-    for fit in findings.fits:
-        model, traced = fit.variant.model, fit.cohorts[0].trace
-        source = f" ({model.source}.)" if model.source else ""
-        blocks.append(Text(f"{fit.label}. {model.description}{source}"))
-        constraints = [describe_constraint(c) for c in fit.variant.constraints if set(c.weights) <= set(_in_use(fit))]
-        blocks.append(Text("\n".join([*equations(without_wander(traced)), *constraints]), "code"))
-        blocks.append(Table(_parameter_table(fit), f"The parameters of {fit.label}, as set", folded=True))
-    return blocks
-
-
-def _in_use(fit: Fit) -> list[str]:
-    return [key.name for key in fit.values]
-
-
-def _parameter_table(fit: Fit) -> pd.DataFrame:
-    def setting(p: Parameter) -> str:
-        return f"fixed at {p.default or 0:g}" if p.fixed else "free, from {:g} to {:g}".format(*p.bounds)
-
-    used = {key: fit.declared[key] for key in fit.values if key in fit.declared}
-    return pd.DataFrame({"parameter": str(key), "setting": setting(p), "meaning": p.meaning} for key, p in used.items())
-
-
-def _fitting(findings: Findings) -> Iterator[str]:
-    study, options, fits = findings.study, findings.options, findings.separate
-    people = people_of(findings)
+def methods_of(fitted: Fitted) -> Iterator[str]:
+    """Of the fits and their comparison. Each statistic adds its own."""
+    study, options, fits = fitted.study, fitted.options, fitted.separate
+    people = people_of(study)
     whom = (
         f"the mean curve{'s of the groups among' if len(study.participants) > 1 else ' of'} {people}"
         if study.individuals
@@ -86,7 +41,7 @@ def _fitting(findings: Findings) -> Iterator[str]:
         yield "Parameters minimised the squared distance to the noise-free curve; likelihoods assume normal residuals."
     else:
         yield from _likelihoods(fits)
-    for curves in (each for each in findings.curves if each.shared):
+    for curves in (each for each in fitted.curves if each.shared):
         yield f"In {curves.fit.label}, the curves shared {curves.description}, and their summed error was minimised."
     for name in study.outputs:
         yield f"The recorded {name} was fitted together with the response, with noise of its own (sd_{name})."
@@ -106,6 +61,13 @@ def _fitting(findings: Findings) -> Iterator[str]:
                 f"{options.seed}), and scored on {simulation.runs} new runs. Its Monte Carlo error combines that of "
                 "this score with the disagreement between separate searches."
             )
+    yield from _choice(fitted)
+
+
+def people_of(study: Study) -> str:
+    return counted(
+        len(study.unaveraged.participants), "simulated participant" if study.data.simulated else "participant"
+    )
 
 
 def _likelihoods(fits: list[Fit]) -> Iterator[str]:
@@ -160,21 +122,24 @@ def _settings(fit: Fit) -> list[str]:
     return settings
 
 
-def _choice(findings: Findings) -> Iterator[str]:
-    if findings.left_out:
+def _choice(fitted: Fitted) -> Iterator[str]:
+    is_simulated = any(fit.variant.model.simulation for fit in fitted.separate)
+    if fitted.left_out:
         yield (
-            f"Models were compared by refitting the curves {len(findings.left_out[0].theta)} times, so that every "
+            f"Models were compared by refitting the curves {len(fitted.left_out[0].theta)} times, so that every "
             "person was left out once, and scoring the mean squared error of that person's responses, with a paired t "
-            f"interval for the difference{', widened by the Monte Carlo error' if findings.simulated else ''}."
+            f"interval for the difference{', widened by the Monte Carlo error' if is_simulated else ''}."
         )
-    if len(findings.twins) > 1:
+    if len(fitted.by_likelihood) > 1:
         refitted = (
-            ", refitted by maximum likelihood to allow for correlated residuals," if findings.method == "ls" else ""
+            ", refitted by maximum likelihood to allow for correlated residuals,"
+            if fitted.separate[0].variant.method == "ls"
+            else ""
         )
         yield (
             f"Models{refitted} were compared by AIC (Akaike 1974), AICc and BIC (Schwarz 1978) summed over "
             "participants, counting noise parameters, "
             "and by random-effects selection with −BIC/2 as the log evidence (Stephan et al. 2009; Rigoux et al. 2014)."
         )
-        if findings.simulated:
+        if is_simulated:
             yield "For that selection, each participant's differences were reduced by twice their Monte Carlo error."

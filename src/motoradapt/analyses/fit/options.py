@@ -42,6 +42,7 @@ class FitOptions(SamplingOptions, EstimationOptions):
     )
     cross_validate: bool = switch("Also score each model on blocks spread through the session, fitted to the rest.")
     likelihood_ratio: bool = switch("Test each nested pair of models by a bootstrap likelihood ratio.")
+    reliability: bool = switch("Measure how well people's estimates repeat between the halves of their records.")
     pool: bool = switch("Fit a population, and shrink each participant's estimates toward it.")
     covariate: Names = option(
         names, "COLUMN", "With --pool: a number per person, such as age, on which means depend.", repeats=True

@@ -1,143 +1,157 @@
-"""What figures and predictions need of a result, whether it was just fitted or comes from a folder."""
+"""The data of a fit's result. It is the same for every mode, and whether it was just fitted or comes from a folder."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.fit.findings import Findings
+from motoradapt.analyses.fit.facts import Kind, ModelFacts
+from motoradapt.analyses.fit.modes import Mode, mode_of
 from motoradapt.analyses.fit.options import FitOptions
-from motoradapt.base.arrays import Floats, Ints
+from motoradapt.analyses.fit.recipe import Recipe
+from motoradapt.base.arrays import Floats, Ints, evenly, ranges
 from motoradapt.base.errors import unknown
 from motoradapt.engine.columns import sizing_levels
 from motoradapt.engine.variant import Variant
-from motoradapt.inference.fitting.curves import curves, expected_curve, state_names
+from motoradapt.inference.fitting.curves import curves, expected_curve, trial_pieces
 from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.sampling.tree import Tree
-from motoradapt.inference.statistics.comparison import best_row
+from motoradapt.inference.statistics.checks import Checks, check_fit
 from motoradapt.models.declaration import Model
+from motoradapt.models.lookup import code_not_named
 from motoradapt.models.parameters import Parameter
 
+MOST_CHECKED = 100
+"""Of more participants, an even sample is checked and has its states drawn, so that the report stays quick."""
 
-class Record(ABC):
-    """Models are named by their labels. Only `variant`, `fit` and `separate` need a model's code."""
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """All but `tables` are by the models' labels, and may be made only when they are asked for.
+
+    `variants`, `fits` and `own_fits` need a model's code, so they lack a user's model that was not given again. `fits`
+    are those that are reported, and `own_fits` are before any pooling or sharing. `bands` are the limits of the
+    expected curves on every row of the study.
+    """
 
     study: Study
-    options: FitOptions
+    recipe: Recipe
     tables: Mapping[str, pd.DataFrame]
+    models: Mapping[str, ModelFacts]
+    variants: Mapping[str, Variant]
+    fits: Mapping[str, Fit]
+    own_fits: Mapping[str, Fit]
     bands: Mapping[str, Floats]
-    """For each model that has them, the limits of its expected curve on every row of the study."""
+    posteriors: Mapping[str, Tree]
+    trials: pd.DataFrame | None = None
+    """`trials.csv`, if it has been written. Until then it is computed in pieces, which a large study needs."""
+    _expected: dict[tuple[str, str | None], Floats] = field(default_factory=dict)
+    _checks: dict[tuple[str, str | None], Checks] = field(default_factory=dict)
+
+    @property
+    def options(self) -> FitOptions:
+        return self.recipe.fit
+
+    @cached_property
+    def mode(self) -> Mode:
+        return mode_of(self.options)
 
     @property
     def labels(self) -> list[str]:
-        return list(self.tables["comparison"]["model"])
+        return list(self.models)
+
+    @cached_property
+    def favoured(self) -> list[str]:
+        """The models that the verdict favours, in its order."""
+        return sorted((label for label in self.labels if self.models[label].rank), key=lambda x: self.models[x].rank)
 
     @property
     def best(self) -> str:
-        return self.labels[best_row(self.tables["comparison"])]
+        return self.favoured[0]
 
     def labelled(self, models: Sequence[str | Model]) -> list[str]:
-        """The labels of the models that a user named."""
-        return list(dict.fromkeys(label for model in models for label in self._labels_of(model)))
+        """The labels of the models that a user named, by label or as they were given to `fit`."""
+        found = []
+        for model in models:
+            name = model if isinstance(model, str) else model.name
+            if not (own := [name] if name in self.labels else self.recipe.labels_of(model, self.labels)):
+                raise unknown("model", name, self.labels, "in these results")
+            found += own
+        return list(dict.fromkeys(found))
 
-    def _labels_of(self, model: str | Model) -> list[str]:
-        name = model if isinstance(model, str) else model.name
-        if name not in self.labels:
-            raise unknown("model", name, self.labels, "in these results")
-        return [name]
+    def table(self, name: str) -> pd.DataFrame:
+        return self.tables[name] if name in self.tables else pd.DataFrame()
 
-    def rows(self, table: str, label: str) -> pd.DataFrame:
+    def rows(self, name: str, label: str) -> pd.DataFrame:
         """One model's rows of a table. Those of `fits` are in the order of the study's participants."""
-        whole = self.tables.get(table, pd.DataFrame())
+        whole = self.table(name)
         return whole if whole.empty else whole[whole["model"] == label].reset_index(drop=True)
 
-    def declared(self, label: str) -> Mapping[str, Parameter]:
-        """A model's parameters, or none if its code was not given."""
+    def without_nuisance(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows of a table by parameter that are about learning."""
+        if table.empty:
+            return table
+        rows = zip(table["model"], table["parameter"], strict=True)
+        return table[[self.models[label].quantity(name).kind != Kind.NUISANCE for label, name in rows]]
+
+    def flagged(self, label: str, flag: Flag, quantity: str | None = None) -> list[str]:
+        """The participants whose fit has this flag, on that quantity or anywhere."""
+        if (rows := self.rows("flags", label)).empty:
+            return []
+        rows = rows[(rows["flag"] == flag) & (quantity is None or rows["quantity"] == quantity)]
+        return list(rows["participant"].unique())
+
+    def learning(self, label: str) -> list[str]:
+        return self.models[label].learning
+
+    def states(self, label: str) -> list[str]:
+        return self.models[label].states
+
+    def has_code(self, label: str) -> bool:
+        return label in self.variants
+
+    def variant(self, label: str) -> Variant:
         if not self.has_code(label):
-            return {}
+            raise code_not_named(self.recipe.folder, self.recipe.references(self.labels)[label])
+        return self.variants[label]
+
+    def fit(self, label: str) -> Fit:
+        self.variant(label)
+        return self.fits[label]
+
+    def own_fit(self, label: str) -> Fit:
+        self.variant(label)
+        return self.own_fits[label]
+
+    def declared(self, label: str) -> Mapping[str, Parameter]:
         model = self.variant(label).model
         return model.parameters_for(sizing_levels(model, self.study.table))
 
-    def varies_by(self, label: str, name: str) -> str | None:
-        return (self.variant(label).varying if self.has_code(label) else self.options.vary).get(name)
-
-    def has_code(self, label: str) -> bool:
-        return True
-
-    @abstractmethod
-    def learning(self, label: str) -> list[str]:
-        """The free parameters that are no nuisance."""
-
-    @abstractmethod
-    def states(self, label: str) -> list[str]: ...
-
-    @abstractmethod
-    def expected(self, label: str, output: str | None = None) -> Floats:
-        """On every row of the study."""
-
-    @abstractmethod
     def curves(self, label: str, people: Ints) -> pd.DataFrame:
         """What `trials.csv` adds for these people, indexed by row of the study."""
-
-    @abstractmethod
-    def variant(self, label: str) -> Variant: ...
-
-    @abstractmethod
-    def fit(self, label: str) -> Fit:
-        """The fit that is reported."""
-
-    @abstractmethod
-    def separate(self, label: str) -> Fit:
-        """The fit of each person alone, before any pooling or sharing."""
-
-    @abstractmethod
-    def posterior(self, label: str) -> Tree | None:
-        """Its draws, if it was sampled and they passed their diagnostics."""
-
-    def posterior_file(self, label: str) -> str:
-        """Other models than the best are numbered by their row of the comparison, since a label is a user's text."""
-        return "posterior.nc" if label == self.best else f"posterior-{self.labels.index(label) + 1}.nc"
-
-    @property
-    def twins(self) -> list[Fit]:
-        return []
-
-
-class FreshRecord(Record):
-    """Curves are computed when they are asked for, so that a large study's are never all in memory."""
-
-    def __init__(self, findings: Findings, tables: Mapping[str, pd.DataFrame], bands: Mapping[str, Floats]) -> None:
-        self.study, self.options, self.tables, self.bands = findings.study, findings.options, tables, bands
-        self._findings = findings
-        self._expected: dict[tuple[str, str | None], Floats] = {}
-
-    def learning(self, label: str) -> list[str]:
-        return [*map(str, self.fit(label).learning)]
-
-    def states(self, label: str) -> list[str]:
-        return state_names(self.fit(label))
+        if self.trials is None:
+            return curves(self.fits[label], people)
+        rows = ranges(self.study.first_row, people)[0]
+        return self.trials.iloc[self.labels.index(label) * len(self.study.table) + rows].set_axis(rows)
 
     def expected(self, label: str, output: str | None = None) -> Floats:
+        """On every row of the study."""
+        if self.trials is not None:
+            column = self.trials[f"expected_{output}" if output else "expected"].to_numpy()
+            return np.split(column, len(self.labels))[self.labels.index(label)]
         if (label, output) not in self._expected:
-            self._expected[label, output] = expected_curve(self.fit(label), self.study.position_of(output))
+            self._expected[label, output] = expected_curve(self.fits[label], self.study.position_of(output))
         return self._expected[label, output]
 
-    def curves(self, label: str, people: Ints) -> pd.DataFrame:
-        return curves(self.fit(label), people)
+    def trial_pieces(self) -> Iterator[pd.DataFrame]:
+        return trial_pieces([*self.fits.values()], self.bands) if self.trials is None else iter([self.trials])
 
-    def variant(self, label: str) -> Variant:
-        return self.fit(label).variant
-
-    def fit(self, label: str) -> Fit:
-        return self._findings.fit(label)
-
-    def separate(self, label: str) -> Fit:
-        return next(fit for fit in self._findings.separate if fit.label == label)
-
-    def posterior(self, label: str) -> Tree | None:
-        return next((s.posterior.tree for s in self._findings.sampled if s.label == label and s.posterior), None)
-
-    @property
-    def twins(self) -> list[Fit]:
-        return self._findings.twins
+    def checks(self, label: str, output: str | None = None) -> Checks:
+        if (label, output) not in self._checks:
+            people = evenly(len(self.study.participants), MOST_CHECKED)
+            self._checks[label, output] = check_fit(self.fit(label), people, self.options.seed, output)
+        return self._checks[label, output]

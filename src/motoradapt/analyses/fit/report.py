@@ -1,151 +1,103 @@
-"""The report of a fit: its own sections, and those that its statistics add."""
+"""The sections of a fit's report, between its summary and its methods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from motoradapt.analyses.explorer.fits import blocks_of_fit
+from motoradapt.analyses.fit.exhibits import flag_counts, shown_tables
+from motoradapt.analyses.fit.facts import Kind
 from motoradapt.analyses.fit.figures.catalogue import KINDS
 from motoradapt.analyses.fit.figures.view import View
-from motoradapt.analyses.fit.methods import equation_blocks, methods_paragraph
-from motoradapt.analyses.fit.paper.results import results_paragraph
-from motoradapt.analyses.fit.paper.tables import comparison_table, estimates_table, printed_tables
-from motoradapt.analyses.fit.statistics.checks import FitChecks
-from motoradapt.analyses.fit.wording import (
-    flag_counts,
-    headline,
-    title_of,
-    warnings,
-    without_folders,
-)
+from motoradapt.analyses.fit.findings import checks_of
+from motoradapt.analyses.fit.record import Record
+from motoradapt.reporting.findings import Claim
 from motoradapt.reporting.page import Block, Items, Picture, Section, Table, Text
-from motoradapt.reporting.paper.draft import CAUTIONS, Draft
-from motoradapt.reporting.typesetting.grid import cell
-from motoradapt.reporting.typesetting.labels import symbol
-from motoradapt.reporting.typesetting.rich import Rich, rich
-
-if TYPE_CHECKING:
-    from motoradapt.analyses.fit.result import Result
+from motoradapt.reporting.typesetting.rich import joined
 
 _MOST_DRAWN = 120
 """Participants, so that the report stays quick."""
-_METHODS_ORDER = (
-    "Curves",
-    "Parameters",
-    "Population",
-    "Intervals",
-    "Contrasts",
-    "Effects",
-    "Posterior",
-    "Comparison",
-    "Fit checks",
-)
-_FOR_A_PAPER = (
-    "This paragraph, the methods, the tables and the references are in tables/paper.docx and tables/paper.tex."
-)
+_FIGURES = {
+    "Curves": ["curves", "states", "contexts", "generalization", "clamp-sizes"],
+    "Explorer": [],
+    "Parameters": ["parameters"],
+    "Population": ["shrinkage"],
+    "Effects": [],
+    "Intervals": ["intervals"],
+    "Contrasts": [],
+    "Posterior": ["posterior", "posterior-curves", "prior-curves"],
+    "Comparison": ["comparison", "likelihood-ratios"],
+    "Participants": ["participants"],
+    "Fit checks": ["simulations", "innovations", "trade-offs"],
+}
+"""The sections in their order, with the kinds of figure in each."""
+_OF_MANY = ("parameters", "comparison")
+_ONE_TRIAL = """movement = output + N(0, sd_output²)
+response = movement + bias + N(0, sd_measure²)
+error    = perturbation − movement; the clamped error in a clamp; 0 without feedback
+Each state starts from, and on every trial gains, N(0, sd_state²). A prime marks the next trial."""
+_CORRELATED = """With correlated noise:
+response = the noise-free movement + wander + bias + N(0, sd_measure²)
+wander′  = a_wander · wander + N(0, sd_wander²)
+The learner sees neither the wander nor the noise. A prime marks the next trial."""
 
 
-def sections(result: "Result") -> list[Section]:
-    """A statistic joins the section that it names. One with a title of its own comes after the comparison."""
-    leading: dict[str, list[Block]] = {
-        "Summary": [*_summary(result)],
-        "Data": [Items([without_folders(note, result) for note in result.notes])],
-        "Curves": [],
-        "Explorer": blocks_of_fit(View(result.record)),
-        "Parameters": [*_parameters(result)],
-        **{title: [] for title in ("Population", "Effects", "Intervals", "Contrasts", "Posterior")},
-        "Comparison": [*_comparison(result)],
-    }
-    closing: dict[str, list[Block]] = {"Participants": [*_participants(result)], "Fit checks": []}
-    for each in result.statistics:
-        (closing if each.section in closing else leading).setdefault(each.section, []).extend(each.blocks())
-    ordered = leading | closing
-    for title, pictures in _pictures(result).items():
-        blocks = ordered[title]
-        # Figures follow what is in plain sight, and come before the folded tables at the end.
-        place = max((i + 1 for i, block in enumerate(blocks) if not getattr(block, "folded", False)), default=0)
-        place = 0 if title == "Participants" else place
-        blocks[place:place] = pictures
-    if result.findings.has_converged:
-        ordered["Results"] = [Text(results_paragraph(result)), Text(_FOR_A_PAPER)]
-    ordered["Methods"] = [Text(_methods(result)), *equation_blocks(result.findings)]
-    return [Section(title, blocks) for title, blocks in ordered.items()]
+def sections(record: Record) -> Iterator[Section]:
+    """In each, what is in plain sight comes first, then the figures, and then the folded tables."""
+    blocks: dict[str, list[Block]] = {title: [] for title in _FIGURES}
+    blocks["Explorer"] += blocks_of_fit(View(record))
+    blocks["Participants"] += _participants(record)
+    blocks["Fit checks"] += _checks(record)
+    for title, table in shown_tables(record):
+        blocks[title].append(table)
+    for title, own in blocks.items():
+        folded = [block for block in own if isinstance(block, Table) and block.folded]
+        pictures = [picture for kind in _FIGURES[title] for picture in _pictures(record, kind)]
+        yield Section(title, [*(block for block in own if block not in folded), *pictures, *folded])
 
 
-def draft(result: "Result") -> Draft:
-    findings = result.findings
-    paragraphs: dict[str, Sequence[Rich | str]] = {
-        "Methods": [_methods(result)],
-        "Results": [results_paragraph(result)],
-    }
-    if doubts := warnings(result):
-        paragraphs[CAUTIONS] = doubts
-    return Draft(title_of(findings), paragraphs, [*printed_tables(result).values()], findings.study.data.simulated)
+def _pictures(record: Record, kind: str) -> Iterator[Picture]:
+    view, labels = View(record), [label for label in record.labels if record.has_code(label)]
+    if kind in _OF_MANY and (len(view.people) == 1 or record.study.individuals):
+        return
+    if KINDS[kind].needs_code:
+        if not labels:
+            return
+        view = replace(view, options=replace(view.options, model=labels))
+    own = {"states": view.sample(), "contexts": view.sample(), "participants": view.sample(_MOST_DRAWN)}.get(kind, view)
+    yield from KINDS[kind].pictures(own)
+    for name in view.study.outputs if "output" in KINDS[kind].takes else ():
+        yield from (replace(each, kind=f"{kind}-{name}") for each in KINDS[kind].pictures(own.of_output(name)))
 
 
-def _methods(result: "Result") -> str:
-    places = {title: i for i, title in enumerate(_METHODS_ORDER)}
-    statistics = sorted(result.statistics, key=lambda each: places.get(each.section, places["Comparison"] + 0.5))
-    return methods_paragraph(result.findings, [text for each in statistics for text in each.methods()])
+def _participants(record: Record) -> Iterator[Block]:
+    yield Table(flag_counts(record), "How many fits carry each flag. flags.csv names them.")
+    for label, facts in record.models.items():
+        symbols = {name: quantity.symbol for name, quantity in facts.quantities.items()}
+        table = record.rows("fits", label).drop(columns="model").rename(columns=symbols)
+        yield Table(table, f"Every fit of {label}, with its flags (fits.csv)", folded=True)
 
 
-def _summary(result: "Result") -> Iterator[Block]:
-    findings = result.findings
-    if findings.study.data.simulated:
-        yield Text("These data are simulated. They come from a model, not from people.", "warning")
-    yield Text(headline(findings))
-    yield from (Text(sentence, "warning") for sentence in warnings(result))
+def _checks(record: Record) -> Iterator[Block]:
+    if labels := [label for label in record.labels if record.has_code(label)]:
+        found = [each for label in labels for each in checks_of(record, label) if each.claim != Claim.DESCRIPTION]
+        yield Items([joined([each.text, each.remedy]) for each in found])
+        rows = [record.checks(label, output).summary for label in labels for output in (None, *record.study.outputs)]
+        caption = "The last two columns count participants with p < 0.05, which 1 in 20 reach by chance."
+        yield Table(pd.DataFrame(rows), f"Standardised innovations. {caption}")
 
 
-def _pictures(result: "Result") -> dict[str, list[Picture]]:
-    checked = [checks for each in result.statistics if isinstance(each, FitChecks) for checks in each.checked]
-    view = View(result.record, checked={(checks.fit.label, checks.output): checks for checks in checked})
-    views = {"states": view.sample(), "contexts": view.sample(), "participants": view.sample(_MOST_DRAWN)}
-    has_people = len(view.people) > 1 and not result.findings.options.group_mean
-    kinds = {
-        "Curves": ["curves", "states", "contexts", "generalization", "clamp-sizes"],
-        "Parameters": ["parameters"] if has_people else [],
-        "Population": ["shrinkage"],
-        "Posterior": ["posterior", "posterior-curves", "prior-curves"],
-        "Intervals": ["intervals"],
-        "Comparison": ["comparison", "likelihood-ratios"] if has_people else ["likelihood-ratios"],
-        "Participants": ["participants"],
-        "Fit checks": ["simulations", "innovations", "trade-offs"],
-    }
-
-    def of_every_output(kind: str) -> Iterator[Picture]:
-        own, further = views.get(kind, view), view.study.outputs if "output" in KINDS[kind].takes else ()
-        yield from KINDS[kind].pictures(own)
-        for name in further:
-            yield from (replace(each, kind=f"{kind}-{name}") for each in KINDS[kind].pictures(own.of_output(name)))
-
-    return {title: [picture for kind in names for picture in of_every_output(kind)] for title, names in kinds.items()}
-
-
-def _parameters(result: "Result") -> Iterator[Block]:
-    tables = (estimates_table(result, of_nuisance) for of_nuisance in (False, True))
-    yield from (each for each in tables if len(each.table))
-
-
-def _comparison(result: "Result") -> Iterator[Block]:
-    table = result.comparison
-    yield comparison_table(result)
-    everything = {
-        rich(row["model"]): [cell(name, row[name]) for name in table.columns[1:]] for row in table.to_dict("records")
-    }
-    yield Table(
-        pd.DataFrame(everything, pd.Index(table.columns[1:], name="measure")).reset_index(),
-        "Every measure (comparison.csv)",
-        folded=True,
-    )
-
-
-def _participants(result: "Result") -> Iterator[Block]:
-    findings = result.findings
-    yield Table(flag_counts(findings), "How many fits carry each flag.")
-    for fit in findings.fits:
-        symbols = {str(key): symbol(str(key)) for key in fit.values}
-        caption = f"Every fit of {fit.label}, with its flags (fits.csv)"
-        yield Table(fit.table.drop(columns="model").rename(columns=symbols), caption, folded=True)
+def equations(record: Record) -> Iterator[Block]:
+    kinds = dict.fromkeys(facts.has_correlated_noise for facts in record.models.values())
+    yield from (Text(_CORRELATED if is_correlated else _ONE_TRIAL, "code") for is_correlated in kinds)
+    for label, facts in record.models.items():
+        yield Text(f"{label}. {facts.description}")
+        yield Text(facts.equations, "code")
+        in_use = {name: q for name, q in facts.quantities.items() if q.kind != Kind.DERIVED}
+        settings = [
+            ("fixed at {:g}" if q.kind == Kind.FIXED else "free, from {:g} to {:g}").format(*q.bounds)
+            for q in in_use.values()
+        ]
+        table = {"parameter": [*in_use], "setting": settings, "meaning": [q.meaning for q in in_use.values()]}
+        yield Table(pd.DataFrame(table), f"The parameters of {label}, as set", folded=True)

@@ -1,124 +1,66 @@
 """The result of `fit`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from motoradapt.analyses.fit import wording
-from motoradapt.analyses.fit.findings import Findings
+from motoradapt.analyses.fit import exhibits, storage
+from motoradapt.analyses.fit.fitted import Fitted
 from motoradapt.analyses.fit.forecast import predicted, simulated
-from motoradapt.analyses.fit.paper.tables import printed_tables
-from motoradapt.analyses.fit.provenance import Provenance
-from motoradapt.analyses.fit.record import FreshRecord, Record
-from motoradapt.analyses.fit.statistic import Statistic, all_statistics
-from motoradapt.base.arrays import Floats
+from motoradapt.analyses.fit.record import Record
+from motoradapt.analyses.fit.statistics import STATISTICS
 from motoradapt.base.converters import several
-from motoradapt.base.errors import listed
 from motoradapt.base.options import Texts
-from motoradapt.base.tables import write_csv
-from motoradapt.base.text import printable
+from motoradapt.base.tables import Schema, write_csv
 from motoradapt.data.reading.data import Data
-from motoradapt.inference.fitting.curves import averaged_table, trial_pieces
-from motoradapt.inference.fitting.estimates import fits_table
 from motoradapt.inference.fitting.variants import ModelChoice, one_spelling
 from motoradapt.inference.sampling.extra import as_arviz
-from motoradapt.inference.sampling.tree import write_tree
 from motoradapt.inference.simulation.options import SimulationOptions
 from motoradapt.inference.simulation.schedules import ScheduleChoice
 from motoradapt.models.declaration import Model
+from motoradapt.reporting.analysis import Analysed
+from motoradapt.reporting.findings import Account
 from motoradapt.reporting.options import ViewOptions
-from motoradapt.reporting.page import Picture, Section
-from motoradapt.reporting.paper.draft import Draft
-from motoradapt.reporting.paper.latex import table_file
-from motoradapt.reporting.result import Brief, Presented, refuse_choices
+from motoradapt.reporting.page import Block, Picture, Section, Table
+from motoradapt.reporting.result import refuse_choices
 
 Settings = Texts | Mapping[str, float | Iterable[float]] | None
 
 
-@dataclass(eq=False, repr=False)
-class Result(Presented):
+class Result(Analysed[storage.Details]):
     """Each table is a DataFrame, as in the file of the same name, and is empty if it was not asked for."""
 
     command = "fit"
     files = ("fits.csv", "trials.csv", "comparison.csv", "analysis.toml", "tables/summary.csv")
+    table_names = ("fits", "fits_alone", "flags", "comparison", "summary", "estimates", *(s.name for s in STATISTICS))
 
-    findings: Findings
-    statistics: list[Statistic]
-    provenance: Provenance
+    def __init__(self, record: Record, account: Account | Callable[[], Account], fitted: Fitted | None = None) -> None:
+        """`fitted` are the engine's own objects, for tests and benchmarks. Nothing shown or saved reads them."""
+        self._tables, self._account, self.record, self.fitted = record.tables, account, record, fitted
 
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        """A statistic's table, such as `contrasts`."""
-        if name not in [kind.name for kind in all_statistics()]:
-            raise AttributeError(f"A Result has no '{name}'.", name=name, obj=self)
-        return next((each.table.copy() for each in self.statistics if each.name == name), pd.DataFrame())
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *(kind.name for kind in all_statistics())]
-
-    @property
-    def fits(self) -> pd.DataFrame:
-        """A row per participant and model."""
-        fits = self.findings.fits
-        added = [{k: v for each in self.statistics for k, v in each.fit_columns(fit.label).items()} for fit in fits]
-        return fits_table(fits, added)
+    @cached_property
+    def details(self) -> storage.Details:  # type: ignore[override]
+        return storage.Details.of(self.record)
 
     @cached_property
     def trials(self) -> pd.DataFrame:
         """A row per model, participant and trial. It is made on first use; `save` never holds it whole."""
-        return pd.concat(self._trial_pieces(), ignore_index=True)
-
-    @property
-    def comparison(self) -> pd.DataFrame:
-        """A row per model."""
-        added = {name: values for each in self.statistics for name, values in each.comparison_columns().items()}
-        return self.findings.comparison.assign(**added)
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        """Each parameter across participants."""
-        return self.findings.summary.copy()
+        return pd.concat(self.record.trial_pieces(), ignore_index=True)
 
     @property
     def posterior(self) -> Any:
         """The best model's draws under `sample`, as an ArviZ object. It is None if none passed their diagnostics."""
-        tree = self.record.posterior(self.record.best)
-        return None if tree is None else as_arviz(tree)
+        trees = self.record.posteriors
+        return as_arviz(trees[self.record.best]) if self.record.best in trees else None
 
     @property
     def posteriors(self) -> dict[str, Any]:
         """As `posterior`, for each model that has one."""
-        trees = {label: self.record.posterior(label) for label in self.record.labels}
-        return {label: as_arviz(tree) for label, tree in trees.items() if tree is not None}
-
-    @property
-    def notes(self) -> list[str]:
-        """What was read and decided."""
-        return self.findings.notes + [note for each in self.statistics for note in each.notes()]
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"fits": self.fits, "comparison": self.comparison} | {s.name: s.table for s in self.statistics}
-        if self.findings.options.pool or self.findings.options.share:
-            tables["fits_alone"] = fits_table(self.findings.separate, [{}] * len(self.findings.separate))
-        return tables
-
-    @cached_property
-    def record(self) -> Record:
-        return FreshRecord(self.findings, self.tables, self.bands)
-
-    @property
-    def has_failures(self) -> bool:
-        findings = self.findings
-        return findings.failed > 0 or not findings.has_converged or not all(s.posterior for s in findings.sampled)
-
-    @property
-    def bands(self) -> dict[str, Floats]:
-        """For each model that has them, the limits of its expected curve on every trial."""
-        return {label: band for each in self.statistics for label, band in each.bands().items()}
+        return {label: as_arviz(tree) for label, tree in self.record.posteriors.items()}
 
     def predict(
         self,
@@ -175,48 +117,27 @@ class Result(Presented):
     ) -> Data:
         return simulated(self.record, self.record.labelled([model or self.record.best])[0], schedule, options)
 
-    def _trial_pieces(self) -> Iterator[pd.DataFrame]:
-        return trial_pieces(self.findings.fits, self.bands)
+    def _write_tables(self, staging: Path, folder: Path) -> dict[str, Schema]:
+        for_papers = {each.name: self.record.table(each.name) for each in self._in_paper()}
+        for name, table in (for_papers | {"comparison": exhibits.short_comparison(self.record)}).items():
+            write_csv(staging / "tables" / f"{name}.csv", table)
+        return super()._write_tables(staging, folder) | storage.write(self.record, staging, folder)
 
-    def _inputs(self) -> list[Path]:
-        return [source.path for source in self.findings.study.data.sources]
+    def _on_screen(self) -> Iterable[Table]:
+        return exhibits.on_screen(self.record)
 
-    def _write(self, staging: Path, folder: Path) -> None:
-        super()._write(staging, folder)
-        write_csv(staging / "trials.csv", self._trial_pieces())
-        if averaged := self.findings.study.individuals:
-            write_csv(staging / "averaged.csv", averaged_table(averaged))
-        for each in self.findings.sampled:
-            if each.posterior:
-                write_tree(staging / self.record.posterior_file(each.label), each.posterior.tree)
-        notes = "".join(f"{wording.without_folders(note, self)}\n" for note in self.notes)
-        (staging / "decisions.txt").write_text(printable(notes), encoding="utf-8")
-        for_papers = {
-            "summary": self.summary,
-            "comparison": wording.short_comparison(self.comparison, self.findings.options),
-        }
-        (staging / "tables").mkdir()
-        for name, table in (for_papers | {s.name: s.table for s in self.statistics if s.for_papers}).items():
-            if not table.empty:
-                write_csv(staging / "tables" / f"{name}.csv", table)
-        printed = printed_tables(self) if self.findings.has_converged else {}
-        grids = Draft("", {}, [*printed.values()], self.findings.study.data.simulated).grids
-        for name, grid in zip(printed, grids, strict=True):
-            (staging / "tables" / f"{name}.tex").write_text(table_file(grid), encoding="utf-8")
-        options = replace(self.findings.options, method=self.findings.method)
-        analysis = self.provenance.analysis(self.findings.study.data, options, staging, folder)
-        (staging / "analysis.toml").write_text(analysis.as_toml(), encoding="utf-8")
+    def _in_paper(self) -> list[Table]:
+        return [table for _, table in exhibits.shown_tables(self.record) if table.name]
 
-    def _draft(self, sections: Sequence[Section]) -> Draft | None:
-        from motoradapt.analyses.fit.report import draft
+    def _sections(self) -> list[Section]:
+        from motoradapt.analyses.fit.report import sections  # it loads Matplotlib
 
-        return draft(self) if self.findings.has_converged else None
+        return [*sections(self.record)]
 
-    def _brief(self) -> Brief:
-        return wording.brief(self)
+    def _equations(self) -> Sequence[Block]:
+        from motoradapt.analyses.fit.report import equations
 
-    def _titles(self) -> tuple[str, str]:
-        return wording.title_of(self.findings), listed([path.name for path in self._inputs()], 4)
+        return [*equations(self.record)]
 
     def pictures(self, kind: str | None, view: ViewOptions) -> list[Picture]:
         """A further output's figure also goes by its file's name, as `curves-aim`."""
@@ -235,16 +156,4 @@ class Result(Presented):
                 view, f"The '{name}' figure", ("model", "group", "participant", "rename", *KINDS[name].takes)
             )
             return found
-        added = self._added_pictures()
-        if any(picture.kind == name for picture in added):
-            refuse_choices(view, f"The '{name}' figure")
-        return [*(picture for each in KINDS.values() for picture in each.pictures(chosen)), *added]
-
-    def _added_pictures(self) -> list[Picture]:
-        """Those that a statistic draws for itself."""
-        return [block for each in self.statistics for block in each.blocks() if isinstance(block, Picture)]
-
-    def _sections(self) -> list[Section]:
-        from motoradapt.analyses.fit.report import sections
-
-        return sections(self)
+        return [picture for each in KINDS.values() for picture in each.pictures(chosen)]

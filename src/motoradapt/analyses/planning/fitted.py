@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from motoradapt.analyses.fit.loading import load_fit
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.record import Record
-from motoradapt.analyses.fit.saved import SavedRecord
 from motoradapt.analyses.planning.settings import Simulated
 from motoradapt.base.arrays import ranges
 from motoradapt.base.errors import InputError
@@ -67,4 +67,4 @@ def from_record(record: Record, models: Sequence[str | Model]) -> FittedStudy:
 
 def from_folder(folder: Path, models: Sequence[str | Model]) -> FittedStudy:
     """Code runs only if it is named in `models`."""
-    return from_record(SavedRecord(folder, models), models)
+    return from_record(load_fit(folder, models).record, models)

@@ -12,6 +12,7 @@ from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.study import Study
 
+MARKS, BAND = ["excluded", "scored"], ["expected_lower", "expected_upper"]
 _VALUES_AT_ONCE = 4_000_000
 
 
@@ -74,26 +75,28 @@ def curves(fit: Fit, people: Ints, states: Collection[str] = ()) -> pd.DataFrame
     return pd.DataFrame(values, index=all_rows, columns=columns)
 
 
+def saved_names(study: Study, states: Collection[str]) -> dict[str, str]:
+    """What each column of the study is called in `trials.csv`, where the fit's own columns keep their names."""
+    taken = {"model", *MARKS, *BAND, *output_columns(study.outputs), *_state_columns(states)}
+    return {name: f"{name} (in the data)" if name in taken else name for name in study.table.columns}
+
+
+def marked_trials(study: Study, states: Collection[str]) -> pd.DataFrame:
+    """The study's table under its `saved_names`, and which responses were wild and which scored."""
+    table = study.table.rename(columns=saved_names(study, states))
+    return table.assign(excluded=study.excluded, scored=~np.isnan(study.responses))
+
+
 def trial_pieces(fits: Sequence[Fit], bands: Mapping[str, Floats]) -> Iterator[pd.DataFrame]:
     """`trials.csv` in pieces of bounded size, all with the same columns. `bands` are each fit's, if any."""
-    study = fits[0].study
-    states = dict.fromkeys(name for fit in fits for name in state_names(fit))
-    added = [*output_columns(study.outputs), *_state_columns(states)]
-    clashes = {name: f"{name} (in the data)" for name in ["model", "excluded", "scored", *added] if name in study.table}
-    count = min(len(study.participants), len(study.table) * (len(added) + 8) // _VALUES_AT_ONCE + 1)
+    study, states = fits[0].study, dict.fromkeys(name for fit in fits for name in state_names(fit))
+    trials, width = marked_trials(study, states), 3 * len(study.outputs) + 2 * len(states) + 11
+    count = min(len(study.participants), len(trials) * width // _VALUES_AT_ONCE + 1)
     for fit in fits:
         for people in np.array_split(np.arange(len(study.participants)), count):
             found = curves(fit, people, states)
-            rows = found.index.to_numpy()
-            table = study.table.iloc[rows].rename(columns=clashes)
+            table = trials.iloc[found.index]
             table.insert(1, "model", fit.label)
-            marks = {"excluded": study.excluded[rows], "scored": ~np.isnan(study.responses[rows])}
             if bands:
-                found[["expected_lower", "expected_upper"]] = bands[fit.label][rows]
-            yield pd.concat([table, found], axis=1).assign(**marks)
-
-
-def averaged_table(study: Study) -> pd.DataFrame:
-    """The trials of the people whose mean curves were fitted, marked as in `trials.csv`."""
-    table = study.table.rename(columns={name: f"{name} (in the data)" for name in ("model", "excluded", "scored")})
-    return table.assign(excluded=study.excluded, scored=~np.isnan(study.responses))
+                found[BAND] = bands[fit.label][found.index]
+            yield pd.concat([table.drop(columns=MARKS), found, table[MARKS]], axis=1)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from motoradapt.base.arrays import Bools, Floats
 from motoradapt.engine.packing import Cohort
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting import health
+from motoradapt.inference.fitting.flags import Flag, Flagged, in_words
 from motoradapt.inference.fitting.learning import Learning
 from motoradapt.inference.fitting.parts import ERRORS, Part, statistics_named
 from motoradapt.inference.fitting.study import Study
@@ -103,11 +105,19 @@ class Fit:
         return is_held
 
     @cached_property
+    def flags(self) -> list[Flagged]:
+        """In the order of the participants."""
+        failed = (Flagged(person, Flag.NOT_FITTED, detail=why) for person, why in self.failures.items())
+        return sorted([*failed, *(each for part in self.parts for each in part.flags())], key=lambda each: each.person)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row for every participant, as in `fits.csv`."""
         tables = [part.statistics() for part in self.parts] + ([self._failed_rows()] if self.failures else [])
         names = [name for name in statistics_named(self.study.outputs) if name not in ERRORS or name in tables[0]]
         statistics = pd.concat(tables).sort_index().reindex(columns=names)
+        told = {person: in_words(own) for person, own in groupby(self.flags, lambda each: each.person)}
+        statistics["flags"] = [told.get(person, "") for person in statistics.index]
         values = {"model": [self.label] * len(statistics)} | {str(key): own for key, own in self.values.items()}
         return pd.concat([self.study.people, pd.DataFrame(values), statistics], axis=1)
 
@@ -118,7 +128,7 @@ class Fit:
             sizes[cohort.people], counts[cohort.people] = cohort.problem.space.size, cohort.problem.n_observed
         people = sorted(self.failures)
         columns = {"n_observed": counts[people], "n_parameters": sizes[people], "converged": False}
-        return pd.DataFrame(columns | {"flags": [self.failures[person] for person in people]}, index=people)
+        return pd.DataFrame(columns, index=people)
 
     def _in_order(self, keys: list[Key]) -> list[Key]:
         """Each parameter's levels together, in the order in which the experiment meets them."""
@@ -126,6 +136,16 @@ class Fit:
         columns = (self.study.table[column] for column in dict.fromkeys(self.variant.varying.values()))
         met = [str(level) for column in columns if column.dtype.kind not in "iuf" for level in column.unique()]
         return sorted(keys, key=lambda key: (names.index(key.name), met.index(key.level) if key.level in met else 0))
+
+
+def flags_table(fits: Sequence[Fit]) -> pd.DataFrame:
+    """A row for each flag on a fit, or on one of its estimates."""
+    rows = [
+        (fit.study.participants[each.person], fit.label, each.flag.value, each.quantity, each.detail, each.flag.meaning)
+        for fit in fits
+        for each in fit.flags
+    ]
+    return pd.DataFrame(rows, columns=["participant", "model", "flag", "quantity", "detail", "meaning"])
 
 
 def fits_table(fits: Sequence[Fit], added: Sequence[Mapping[str, Floats]]) -> pd.DataFrame:

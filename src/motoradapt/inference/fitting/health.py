@@ -1,18 +1,16 @@
-"""What is wrong with a fit, in plain words."""
+"""What can be wrong with a fit: too few data, estimates on a bound, and estimates that the data leave open."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.arrays import Bools, Floats
 from motoradapt.engine.problem import Problem
 from motoradapt.engine.space import Space
-from motoradapt.inference.fitting.learning import Learning
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.models.parameters import Role
 
-NO_LEARNING = "no learning seen"
-MAY_BE_DRIFT = f"{NO_LEARNING} beyond what drift could give"
-UNDETERMINED = "not determined by these data"
+NO_LEARNING, UNDETERMINED = Flag.NO_LEARNING.value, Flag.UNDETERMINED.value
 _WIDEST_ERROR = 0.25
 """A standard error above this share of a parameter's range gives a 95% interval as wide as the range."""
 _WIDEST_RATIO = 0.5
@@ -20,7 +18,7 @@ _WIDEST_RATIO = 0.5
 _ON_BOUND = 1e-9
 
 
-def hopeless(problem: Problem, outputs: Iterable[str]) -> list[str]:
+def why_no_fit(problem: Problem, outputs: Iterable[str]) -> list[str]:
     """For each person, why no fit is possible, or an empty string."""
     first, size = problem.first_row[:-1], problem.space.size
     is_flat = np.fmin.reduceat(problem.records, first) == np.fmax.reduceat(problem.records, first)
@@ -28,11 +26,11 @@ def hopeless(problem: Problem, outputs: Iterable[str]) -> list[str]:
     is_flat[:, 1:] &= problem.resolution[:, 1:] == 0
     counts = problem.n_observed * np.logical_or.reduceat(~np.isnan(problem.responses), first)
     return [
-        "not fitted: no responses"
+        "no responses"
         if count == 0
-        else f"not fitted: too few responses ({count}) for {size} parameters"
+        else f"too few responses ({count}) for {size} parameters"
         if count <= size
-        else f"not fitted: every {('response', *outputs)[flat.index(True)]} is the same"
+        else f"every {('response', *outputs)[flat.index(True)]} is the same"
         if any(flat) and size
         else ""
         for count, flat in zip(counts.tolist(), is_flat.tolist(), strict=True)
@@ -93,30 +91,14 @@ def _is_put_to_the_test(problem: Problem) -> Bools:
     return np.asarray(np.maximum.reduceat(np.where(np.isnan(problem.responses), -1, rows), first) > onset)
 
 
-def flags(
-    problem: Problem, theta: Floats, converged: Bools, unstable: Bools, unknown: Bools, learning: Ints
-) -> list[str]:
+def on_bounds(problem: Problem, theta: Floats) -> Iterator[tuple[int, int, str]]:
+    """Each person and parameter that a bound or a constraint holds, with that equation."""
     space = problem.space
-    at_lower, at_upper = at_bounds(problem, theta)
-    # A nuisance parameter at 0 is just not needed.
-    at_lower &= np.array([not (p.is_nuisance and p.bounds[0] == 0) for p in space.parameters], dtype=bool)
-    matters = np.array([p.role != Role.PERSISTENCE for p in space.parameters], dtype=bool)  # any value of it is sound
-    at_lower, at_upper, on_row = at_lower & matters, at_upper & matters, on_constraints(space, theta)
-    bound_names = np.array([*_bound_names(space, 0), *_bound_names(space, 1), *space.row_names], dtype=object)
-    on_bound, names = np.hstack([at_lower, at_upper, on_row]), np.array([*map(str, space.keys)], dtype=object)
-    found = []
-    for i in range(len(theta)):
-        raised = {"not converged": not converged[i], "unstable": unstable[i]}
-        words = [flag for flag, is_raised in raised.items() if is_raised]
-        if learning[i] != Learning.CLEAR:
-            words.append(NO_LEARNING if learning[i] == Learning.NONE else MAY_BE_DRIFT)
-        if on_bound[i].any():
-            words.append(f"on a bound: {', '.join(dict.fromkeys(bound_names[on_bound[i]]))}")
-        if unknown[i].any():
-            words.append(f"{UNDETERMINED}: {', '.join(names[unknown[i]])}")
-        found.append("; ".join(words))
-    return found
-
-
-def _bound_names(space: Space, side: int) -> list[str]:
-    return [f"{name} = {p.bounds[side]:.4g}" for name, p in zip(space.keys, space.parameters, strict=True)]
+    for side, is_held in enumerate(at_bounds(problem, theta)):
+        for person, k in np.argwhere(is_held).tolist():
+            p = space.parameters[k]
+            # A nuisance parameter at 0 is just not needed, and any persistence of the noise is sound.
+            if p.role != Role.PERSISTENCE and not (side == 0 and p.is_nuisance and p.bounds[0] == 0):
+                yield person, k, f"{space.keys[k]} = {p.bounds[side]:.4g}"
+    for person, row, k in np.argwhere(on_constraints(space, theta)[:, :, None] & (space.rows != 0)).tolist():
+        yield person, k, space.row_names[row]

@@ -1,8 +1,9 @@
 """The people of one cohort at their estimates, with how well each is fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from motoradapt.base.workers import Arrays
 from motoradapt.engine.packing import Cohort
 from motoradapt.engine.problem import Problem
 from motoradapt.inference.fitting import health
+from motoradapt.inference.fitting.flags import Flag, Flagged
 from motoradapt.inference.fitting.learning import Learning, judge_learning
 
 CRITERIA = ("aic", "aicc", "bic")
@@ -96,11 +98,23 @@ class Part:
         is_vague = health.derived_undetermined(self.problem, self.theta, self._covariance)
         return np.asarray(is_vague | ((is_lost | ~(self.learns | self.joins_learners))[:, None] & self.is_mode))
 
+    def flags(self) -> Iterator[Flagged]:
+        people, names = self.people.tolist(), [*map(str, self.problem.space.keys)]
+        eigenvalues = self.problem.derived_at(self.theta)[:, self.is_mode]
+        of_fits = {
+            Flag.NOT_CONVERGED: ~self.converged,
+            Flag.UNSTABLE: self.runs_away | (np.abs(eigenvalues) > 1 + 1e-9).any(axis=1),
+            Flag.NO_LEARNING: self.learning == Learning.NONE,
+            Flag.MAY_BE_DRIFT: self.learning == Learning.MAY_BE_DRIFT,
+        }
+        for flag, is_raised in of_fits.items():
+            yield from (Flagged(person, flag) for person in compress(people, is_raised))
+        for i, k, equation in health.on_bounds(self.problem, self.theta):
+            yield Flagged(people[i], Flag.ON_BOUND, names[k], equation)
+        yield from (Flagged(people[i], Flag.UNDETERMINED, names[k]) for i, k in np.argwhere(self.undetermined).tolist())
+
     def statistics(self) -> pd.DataFrame:
-        problem = self.problem
-        n, k = problem.n_observed, problem.space.size
-        eigenvalues = problem.derived_at(self.theta)[:, self.is_mode]
-        unstable = self.runs_away | (np.abs(eigenvalues) > 1 + 1e-9).any(axis=1)
+        n, k = self.problem.n_observed, self.problem.space.size
         aic = 2 * k - 2 * self.log_likelihood
         statistics = {
             "log_likelihood": self.log_likelihood,
@@ -111,7 +125,6 @@ class Part:
             "bic": k * np.log(n) - 2 * self.log_likelihood,
             **dict(zip(errors_named(list(self.cohort.variant.model.outputs)), [*self.mse.T, *self.r2.T], strict=True)),
             "converged": self.converged,
-            "flags": health.flags(problem, self.theta, self.converged, unstable, self.undetermined, self.learning),
         }
         errors = {} if self.error is None else {name: factor * self.error for name, factor in ERRORS.items()}
         return pd.DataFrame(statistics | errors, index=self.people)

@@ -41,6 +41,4 @@ def restore(variant: Variant, study: Study, table: pd.DataFrame) -> Fit:
         if variant.model.simulation:
             found["error"] = own["log_likelihood_error"].to_numpy(dtype=float)
         fitted.append((cohort, found))
-    return Fit(
-        variant, study, cohorts, parts_of(fitted), {int(i): table["flags"].iloc[i] for i in np.flatnonzero(~is_fitted)}
-    )
+    return Fit(variant, study, cohorts, parts_of(fitted), dict.fromkeys(np.flatnonzero(~is_fitted).tolist(), ""))

@@ -78,7 +78,7 @@ def fit_variants(data: Data, variants: list[Variant], options: EstimationOptions
     if not any(fit.parts for fit in fits):
         person, reason = next(iter(fits[0].failures.items()))
         raise InputError(
-            f"No participant could be fitted. Participant {study.participants[person]} was {reason}. "
+            f"No participant could be fitted. Participant {study.participants[person]} was not fitted: {reason}. "
             "Check which column was taken as the response, and any fixed values."
         )
     study = study.noting(*nuisance_notes(fits))

@@ -21,7 +21,7 @@ def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit
     failures: dict[int, str] = {}
     hopeful = []
     for cohort in cohorts:
-        reasons = np.array(health.hopeless(cohort.problem, variant.model.outputs))
+        reasons = np.array(health.why_no_fit(cohort.problem, variant.model.outputs))
         failures |= dict(zip(cohort.people[reasons != ""].tolist(), reasons[reasons != ""].tolist(), strict=True))
         hopeful += [cohort.take(np.flatnonzero(reasons == ""))] if (reasons == "").any() else []
     fitted, is_normal = [], (study.table["feedback"] == "normal").to_numpy()
@@ -29,9 +29,7 @@ def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit
         own = [is_normal[study.first_row[person] : study.first_row[person + 1]] for person in cohort.people]
         found = map_pieces(_search, cohort.problem, (own, seed), workers, f"Fitting {variant.label}")
         works = np.isfinite(found["log_likelihood"])
-        failures |= dict.fromkeys(
-            cohort.people[~works].tolist(), "not fitted: the likelihood is undefined or the model unstable"
-        )
+        failures |= dict.fromkeys(cohort.people[~works].tolist(), "the likelihood is undefined or the model unstable")
         if works.any():
             fitted.append((cohort.take(np.flatnonzero(works)), {name: a[works] for name, a in found.items()}))
     return Fit(variant, study, cohorts, parts_of(fitted), failures)

@@ -11,7 +11,7 @@ from motoradapt.base.seeds import random_for
 from motoradapt.inference.fitting.curves import curves
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import covariances
-from motoradapt.inference.statistics.misses import block_misses
+from motoradapt.inference.statistics.misses import Misses, block_misses
 
 LAGS = 10
 SIMULATIONS = 39
@@ -20,13 +20,8 @@ SIMULATIONS = 39
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """Of the people in a sample. `rows` are theirs in the study, and `curves` and `simulated` follow them.
+    """Of the people in a sample. `rows` are theirs in the study, and `curves` and `simulated` follow them."""
 
-    They are of one further `output`, or else of the response.
-    """
-
-    fit: Fit
-    output: str | None
     people: Ints
     rows: Ints
     curves: pd.DataFrame
@@ -34,14 +29,11 @@ class Checks:
     autocorrelation: Floats
     summary: dict[str, object]
     trade_offs: pd.DataFrame
-    misses: list[str]
-
-    @property
-    def advice(self) -> list[str]:
-        return [f"{miss} {_remedies(self.fit)}" for miss in self.misses]
+    misses: Misses
 
 
 def check_fit(fit: Fit, people: Ints, seed: int, output: str | None = None) -> Checks:
+    """Of one further `output`, or else of the response."""
     study, ending = fit.study, f"_{output}" if output else ""
     rows, firsts = ranges(study.first_row, people)
     found = curves(fit, people)[["expected" + ending, "innovation" + ending]].set_axis(
@@ -50,12 +42,9 @@ def check_fit(fit: Fit, people: Ints, seed: int, output: str | None = None) -> C
     innovations = [v for v in np.split(found["innovation"].to_numpy(), firsts[1:-1]) if np.isfinite(v).sum() > 2 * LAGS]
     correlations, pairs = np.reshape([_autocorrelation(v) for v in innovations], (-1, 2, LAGS)).transpose(1, 0, 2)
     simulated = _simulations(fit, people, rows, seed, study.position_of(output))
-    places = block_misses(study.of_output(output), output or "response", rows, found["expected"].to_numpy(), simulated)
-    misses = [f"The expected curve of {fit.label} misses systematically: {places}."] if places else []
+    misses = block_misses(study.of_output(output), rows, found["expected"].to_numpy(), simulated)
     summary = {"model": fit.label} | ({"output": output or "response"} if study.outputs else {})
     return Checks(
-        fit,
-        output,
         people,
         rows,
         found,
@@ -94,6 +83,20 @@ def _summary(innovations: list[Floats], correlations: Floats, pairs: Floats) -> 
     }
 
 
+def _trade_offs(fit: Fit, people: Ints) -> pd.DataFrame:
+    """The median correlations between one person's estimates, among the most people who have the same parameters."""
+    alike: dict[tuple[str, ...], list[Floats]] = {}
+    for part in fit.parts:
+        # The information that a mean curve keeps also counts the curves that it shares values with.
+        information = part.problem.score(part.theta).information if fit.study.individuals else part.information
+        covariance = covariances(part.problem, information)[np.isin(part.people, people)]
+        sd = np.sqrt(np.abs(np.einsum("pkk->pk", covariance)))
+        names = tuple(map(str, part.problem.space.keys))
+        alike.setdefault(names, []).extend(covariance / sd[:, :, None] / sd[:, None, :])
+    names, correlations = max(alike.items(), key=lambda item: len(item[1]), default=((), []))
+    return pd.DataFrame(np.median(correlations, axis=0), [*names], [*names]) if correlations else pd.DataFrame()
+
+
 def _simulations(fit: Fit, people: Ints, rows: Ints, seed: int, output: int) -> Floats:
     simulated = np.full((SIMULATIONS, len(rows)), np.nan)
     for part in fit.parts:
@@ -107,19 +110,3 @@ def _simulations(fit: Fit, people: Ints, rows: Ints, seed: int, output: int) -> 
     return simulated
 
 
-def _remedies(fit: Fit) -> str:
-    if fit.variant.classic:
-        return "The defaults, without --preset, or a richer model may do better."
-    return "A richer model may do better" + ("." if fit.variant.varying else ", or rates for each phase (--vary).")
-
-
-def _trade_offs(fit: Fit, people: Ints) -> pd.DataFrame:
-    """The median, over these people's largest cohort, of the correlations between one person's estimates."""
-    if not (parts := [part for part in fit.parts if np.isin(part.people, people).any()]):
-        return pd.DataFrame()
-    part = max(parts, key=lambda part: np.isin(part.people, people).sum())
-    space = part.problem.space
-    covariance = covariances(part.problem, part.information)[np.isin(part.people, people)]
-    sd = np.sqrt(np.abs(np.einsum("pkk->pk", covariance)))
-    correlation = np.median(covariance / sd[:, :, None] / sd[:, None, :], axis=0)
-    return pd.DataFrame(correlation, [*map(str, space.keys)], [*map(str, space.keys)])

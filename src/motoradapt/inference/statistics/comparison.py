@@ -1,7 +1,7 @@
 """Which model is best: information criteria, and tests of their differences."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import special, stats
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
+from motoradapt.base.numbers import named
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.parts import CRITERIA
 from motoradapt.inference.fitting.variants import unfair_beside
@@ -82,16 +83,16 @@ def _errors(fits: Sequence[Fit]) -> Floats:
     return _summed_by_person(fits, np.column_stack(errors))
 
 
-def doubt(first: "pd.Series[Any]", second: "pd.Series[Any]", criterion: str) -> float:
+def within_error(first: "pd.Series[Any]", second: "pd.Series[Any]", criterion: str) -> float:
     """The difference between two rows of a comparison that their Monte Carlo errors could explain."""
     return BEYOND_ERROR * float(np.hypot(*(row.get(f"{criterion}_error", 0.0) for row in (first, second))))
 
 
-def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataFrame:
+def comparison_table(fits: Sequence[Fit], by_likelihood: Sequence[Fit] = ()) -> pd.DataFrame:
     """A row per model. Sums and means are over the people whom every model fitted.
 
-    Least squares overstates the evidence, so it gets no weights or probabilities of its own. Its `twins`, the same
-    models by maximum likelihood, give those probabilities, and the columns that begin with `ml_`.
+    Least squares overstates the evidence, so it gets no weights or probabilities of its own. The same models fitted
+    `by_likelihood` give those probabilities, and the columns that begin with `ml_`.
     """
     check_same_trials(fits)
     count = len(_per_person(fits, "log_likelihood"))
@@ -114,7 +115,7 @@ def comparison_table(fits: Sequence[Fit], twins: Sequence[Fit] = ()) -> pd.DataF
             evidence = -excess_beyond_error(_per_person(fits, "bic") / 2, errors)
             return pd.DataFrame(columns | select_models(evidence)._asdict())
         columns |= {f"weight_{name}": np.nan for name in CRITERIA}
-        if twins and "aic" in (judged := comparison_table(twins)):
+        if by_likelihood and "aic" in (judged := comparison_table(by_likelihood)):
             columns |= {
                 f"ml_{kind}_{name}": judged[f"{kind}_{name}"] for name in ("aic", "bic") for kind in ("delta", "won")
             }
@@ -146,7 +147,7 @@ def pairwise_tests(fits: Sequence[Fit]) -> pd.DataFrame:
 
 
 def indistinguishable(fits: Sequence[Fit]) -> dict[frozenset[str], str]:
-    """The pairs of models, by name, that these data cannot tell apart, and why."""
+    """The pairs of models, by label, that these data cannot tell apart, and why."""
     study = fits[0].study
     pairs = {
         frozenset(("two-rate", "two-rate-sequential")): (
@@ -159,7 +160,8 @@ def indistinguishable(fits: Sequence[Fit]) -> dict[frozenset[str], str]:
             "The hand alone cannot tell competition from independence: each can give the other's curves. That takes "
             "reported aims (the column aim), or trials on which the aim is withheld (aiming)."
         )
-    return {pair: why for pair, why in pairs.items() if pair <= {fit.variant.model.name for fit in fits}}
+    each = ((a, b, frozenset(fit.variant.model.name for fit in (a, b))) for a, b in combinations(fits, 2))
+    return {frozenset((a.label, b.label)): pairs[names] for a, b, names in each if names in pairs}
 
 
 def best_row(comparison: pd.DataFrame) -> int:
@@ -169,7 +171,7 @@ def best_row(comparison: pd.DataFrame) -> int:
 
 
 def comparison_notes(fits: Sequence[Fit]) -> list[str]:
-    notes = list(indistinguishable(fits).values())
-    if len(fits) > 1 and (left_out := int((~fitted_by_all(fits)).sum())):
-        notes.append(f"The comparison leaves out the {left_out:,} participant(s) whom some model could not fit.")
+    notes = list(dict.fromkeys(indistinguishable(fits).values()))
+    if len(fits) > 1 and (who := list(compress(fits[0].study.participants, ~fitted_by_all(fits)))):
+        notes.append(f"The comparison leaves out {named(who)}, whom some model could not fit.")
     return notes

@@ -1,11 +1,13 @@
 """Stretches of trials whose mean lies far from the expected curve."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from motoradapt.base.arrays import Floats, Ints, ranges
-from motoradapt.base.numbers import short
 from motoradapt.data.trial_table import follows_break
 from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.phases import block_numbers
@@ -19,13 +21,33 @@ _START = 10
 _KINDS = {"normal": "", "clamp": " (clamp)", "none": " (no feedback)"}
 
 
-def block_misses(study: Study, what: str, rows: Ints, expected: Floats, simulated: Floats) -> str:
-    """In words, if there are any. Chance is judged by the spread of the people or, if few, of the simulations."""
+class Miss(NamedTuple):
+    """The mean response and the expected one on a stretch of trials, which `place` names."""
+
+    place: str
+    observed: float
+    expected: float
+
+
+class Misses(NamedTuple):
+    """The `largest` of the `total` stretches that are missed beyond chance.
+
+    With 95% confidence, none is missed by more than `bound`. `extent` is the range of the stretches' means.
+    """
+
+    largest: Sequence[Miss] = ()
+    total: int = 0
+    bound: float = np.inf
+    extent: float = 0.0
+
+
+def block_misses(study: Study, rows: Ints, expected: Floats, simulated: Floats) -> Misses:
+    """Chance is judged by the spread of the people or, if few, of the simulations."""
     if study.individuals:
         study, rows, expected, simulated = _for_individuals(study, study.individuals, rows, expected, simulated)
     scored = np.isfinite(study.responses[rows]) & np.isfinite(simulated[0])
     if not scored.any():
-        return ""
+        return Misses()
     whose, person = _sets_of_people(study, np.unique(study.person[rows])), study.person[rows[scored]]
     stretch, sign = np.unique(_stretches(study, rows, whose)[scored], return_inverse=True)[1], study.upward[person]
 
@@ -38,7 +60,8 @@ def block_misses(study: Study, what: str, rows: Ints, expected: Floats, simulate
     by_person = residuals.groupby([stretch, person]).mean().groupby(level=0)
     is_group = by_person.size().to_numpy() >= _FEWEST_FOR_OWN_SPREAD
     spread = np.where(is_group, by_person.sem(), np.std([means(each) for each in simulated], axis=0, ddof=1))
-    limit = stats.t.isf(0.005 / len(gaps), np.where(is_group, by_person.size(), len(simulated)) - 1)
+    degrees = np.where(is_group, by_person.size(), len(simulated)) - 1
+    limit, bound = stats.t.isf(0.005 / len(gaps), degrees), (gaps + stats.t.isf(0.05, degrees) * spread).max()
     missed = np.flatnonzero((gaps > limit * spread) & (gaps > _SMALLEST_MISS * np.ptp(observed)))
     places = []
     for k in np.sort(missed[np.argsort(-gaps[missed])[:_MOST_NAMED]]):
@@ -47,8 +70,8 @@ def block_misses(study: Study, what: str, rows: Ints, expected: Floats, simulate
         span = f"{study.data.step} {first}" if first == last else f"{study.data.step}s {first} to {last}"
         span += _KINDS[table["feedback"].iloc[0]] + (" (just after a break)" if follows_break(table).all() else "")
         span += whose[person[stretch == k][0]]
-        places.append(f"on {span} the mean {what} is {short(observed[k])} and it expects {short(modelled[k])}")
-    return "; ".join(places + ([f"and in {len(missed) - len(places)} more"] if len(missed) > len(places) else []))
+        places.append(Miss(span, float(observed[k]), float(modelled[k])))
+    return Misses(places, len(missed), float(bound), float(np.ptp(observed)))
 
 
 def _for_individuals(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats
+from motoradapt.base.tables import Row
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import UNDETERMINED
 from motoradapt.inference.statistics.persons import by_person, persons_of
@@ -28,7 +29,10 @@ def objection_to(fit: Fit, key: Key, people: Bools) -> str:
 
 
 def summary_table(fits: Sequence[Fit]) -> pd.DataFrame:
-    """A row per model, group and parameter. `n_undetermined` counts the flagged estimates among the `n`."""
+    """A row per model, group and parameter. `n_undetermined` counts the flagged estimates among the `n`.
+
+    Where there is an `objection_to` a mean, that is its `note`, and what it touches is blank.
+    """
     rows = []
     for fit in fits:
         table, unknown, persons = fit.table, fit.undetermined, persons_of(fit.study)
@@ -39,8 +43,22 @@ def summary_table(fits: Sequence[Fit]) -> pd.DataFrame:
                     labels = (
                         {"model": fit.label} | ({} if group is None else {"group": group}) | {"parameter": str(key)}
                     )
-                    rows.append(labels | describe(values) | {"n_undetermined": unknown[key][members.index].sum()})
+                    people = np.isin(table.index, members.index)
+                    counts = {"n_undetermined": int(unknown[key][people].sum())}
+                    rows.append(labels | _supported(values, objection_to(fit, key, people), **counts) | counts)
     return pd.DataFrame(rows)
+
+
+def _supported(values: Floats, objection: str, n_undetermined: int) -> Row:
+    """A few open estimates leave the quartiles sound. A value that people share is known from them all."""
+    is_shared, has_few = (
+        len(values) > 1 and values.min() == values.max(),
+        n_undetermined <= _MOST_IN_DOUBT * len(values),
+    )
+    if not objection or (objection == UNDETERMINED and is_shared):
+        return describe(values) | {"note": ""}
+    kept = ("n", "median", "quartile_1", "quartile_3") if objection == UNDETERMINED and has_few else ("n",)
+    return {name: value if name in kept else np.nan for name, value in describe(values).items()} | {"note": objection}
 
 
 def quartiles(values: Floats) -> Floats:

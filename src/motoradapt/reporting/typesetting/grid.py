@@ -15,7 +15,7 @@ from motoradapt.reporting.typesetting import digits
 from motoradapt.reporting.typesetting.labels import Heading, heading, label, symbol
 from motoradapt.reporting.typesetting.rich import Rich, joined, marked, rich
 
-_ESTIMATES = ("estimate", "difference", "unexplained", "r", "mean")
+_ESTIMATES = ("estimate", "difference", "unexplained", "reliability", "r", "mean")
 """Plain `lower` and `upper` belong to the first of these that a table has."""
 _LABELS = ("model", "true_model", "paradigm", "participant", "column", "parameter", "measure", "term", "group")
 _REMARKS = ("note", "flags")

@@ -101,6 +101,7 @@ _HEADINGS = {
     "explicit": Heading("Explicit learning"),
     **{f"implicit_{way}": Heading(f"Implicit learning, by {way}") for way in ("exclusion", "subtraction")},
     **{f"savings_implicit_{way}": Heading(f"Implicit savings, by {way}") for way in ("exclusion", "subtraction")},
+    "reliability": Heading("Reliability", "ratio", "that of the whole record, from the rank correlation of its halves"),
     "rebound_rise": Heading("Rise of the rebound"),
     "observed_first": Heading("Observed, first"),
     "observed_second": Heading("Observed, second"),
@@ -119,7 +120,6 @@ _HEADINGS = {
 _QUALIFIERS = {"ml": "ML", "marginal": "pooled", "joint": "joint"}
 _GREEK = {"alpha": "α", "beta": "β", "gamma": "γ", "eta": "η", "rho": "ρ", "sigma": "σ", "tau": "τ", "sd": "σ"}
 _SYMBOL = re.compile(rf"(time_constant|{'|'.join(_GREEK)}|[A-Za-z])(?:_(\w+))?")
-_LEVEL = re.compile(r"([^\[]+)\[(.*)\]", re.DOTALL)
 _IN_CLAMP = "_in_clamp"
 
 
@@ -132,10 +132,15 @@ def heading(name: str) -> Heading | None:
     return _HEADINGS.get(name)
 
 
+def _split(name: str) -> tuple[str, str]:
+    base, bracket, level = name.partition("[")
+    return (base, level[:-1]) if base and bracket and level.endswith("]") else (name, "")
+
+
 def label(name: str) -> Rich:
     """Of a column, or of a measure or term that is named like one."""
-    if found := _LEVEL.fullmatch(name):
-        return label(found[1]) + f" ({found[2]})"
+    if (parts := _split(name))[1]:
+        return label(parts[0]) + f" ({parts[1]})"
     if known := heading(name):
         return marked(known.text)
     return rich(name[:1].upper() + name[1:].replace("_", " "))
@@ -147,9 +152,9 @@ def level_of(column: str, level: object) -> str:
     return f"{column} = {level}" if column and is_bare else str(level)
 
 
-def symbol(name: str, column: str = "") -> Rich:
+def symbol(name: str, level: str | None = None, column: str = "") -> Rich:
     """Of a parameter or a derived quantity. `column` is the one that it varies by."""
-    base, level = found.groups() if (found := _LEVEL.fullmatch(name)) else (name, "")
+    base, level = _split(name) if level is None else (name, level)
     level = level_of(column, level)
     base, clamp = base.removesuffix(_IN_CLAMP), "clamp" if base.endswith(_IN_CLAMP) else ""
     if parts := _SYMBOL.fullmatch(base):

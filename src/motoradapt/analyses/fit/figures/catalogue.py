@@ -16,7 +16,6 @@ from motoradapt.analyses.fit.figures.participants import participants_figure
 from motoradapt.analyses.fit.figures.pooling import shrinkage_figure
 from motoradapt.analyses.fit.figures.summary import summary_figure
 from motoradapt.analyses.fit.figures.view import View
-from motoradapt.inference.fitting.variants import method_of
 from motoradapt.inference.statistics.checks import SIMULATIONS
 from motoradapt.reporting.layout import add_title
 from motoradapt.reporting.page import Picture
@@ -34,12 +33,16 @@ def _turned(view: View) -> str:
     return " Responses to a negative perturbation are turned upward." if (sign < 0).any() else ""
 
 
-def _intervals_are(view: View) -> str:
-    options = view.record.options
-    if options.group_mean or len(view.people) == 1:
-        return "with 95% intervals" if not view.record.tables.get("intervals", pd.DataFrame()).empty else "alone"
-    mean = "the population's mean" if options.pool else "the mean or shared value" if options.share else "the mean"
-    return f"for each participant, with {mean} and its 95% interval"
+def _estimates_are(view: View, label: str) -> str:
+    """What follows "The estimates" in a caption."""
+    rows = view.record.rows("estimates", label)
+    limits = rows["lower"].notna().any() and all(map(view.is_whole, view.groups))
+    if rows["n"].max() == 1:
+        return f"{', with 95% intervals' * bool(limits)}. Hollow points are not determined by the data."
+    return (
+        f", for each participant, with {view.record.mode.centre if limits else 'their mean'}"
+        f"{' and its 95% interval' * bool(limits)}. Hollow points are not determined by the data."
+    )
 
 
 def _curves(view: View) -> Iterator[Picture]:
@@ -70,8 +73,8 @@ def _contexts(view: View) -> Iterator[Picture]:
 
 def _parameters(view: View) -> Iterator[Picture]:
     for label in filter(view.record.learning, view.labels):
-        caption = f"The estimates of {label}, {_intervals_are(view)}. Hollow points are not determined by the data."
-        yield Picture("parameters", partial(parameters.parameters_figure, view, label), caption.replace(", alone", ""))
+        caption = f"The estimates of {label}{_estimates_are(view, label)}"
+        yield Picture("parameters", partial(parameters.parameters_figure, view, label), caption)
 
 
 def _summary(view: View) -> Iterator[Picture]:
@@ -81,18 +84,15 @@ def _summary(view: View) -> Iterator[Picture]:
         if has_states := _has_states(view, label):
             parts.append("Its smoothed states, with their standard errors (for a single curve, their SDs).")
         if view.record.learning(label):
-            parts.append(f"Its estimates, {_intervals_are(view)}. Hollow points are not determined by the data.")
+            parts.append(f"Its estimates{_estimates_are(view, label)}")
         caption = " ".join(f"({letter}) {part}" for letter, part in zip("ABC", parts, strict=False))
-        yield Picture("summary", partial(summary_figure, view, label, has_states), caption.replace(", alone", ""))
+        yield Picture("summary", partial(summary_figure, view, label, has_states), caption)
 
 
 def _comparison(view: View) -> Iterator[Picture]:
     record = view.record
-    is_joint = record.options.pool or record.options.share
-    table, column = (
-        ("fits_alone" if is_joint else "fits", "aic") if method_of(record.options) == "ml" else ("fits", "ml_aic")
-    )
-    if len(view.labels) > 1 and column in record.tables.get(table, ()):
+    table, column = ("fits", "ml_aic") if "ml_aic" in record.table("fits") else (record.mode.own_fits, "aic")
+    if len(view.labels) > 1 and "protected_exceedance" in record.table("comparison") and column in record.table(table):
         aic = pd.DataFrame({label: record.rows(table, label)[column] for label in view.labels})
         if len(aic.iloc[view.people].dropna()):
             caption = "Each point is a participant; the bars are the median and quartiles."
@@ -122,14 +122,13 @@ def _intervals(view: View) -> Iterator[Picture]:
 
 def _shrinkage(whole: View) -> Iterator[Picture]:
     view, record = whole.sample(_MOST_LINES), whole.record
-    joint, summary = ("pooled", "population mean") if record.options.pool else ("joint", "shared value")
     for label in view.labels:
         if len(population := record.rows("population", label)) and "fits_alone" in record.tables:
             names = dict.fromkeys([*record.learning(label), *population["parameter"]])
             shown = [name for name in names if name in record.tables["fits_alone"] and name in record.tables["fits"]]
             caption = (
-                f"{label}: each line joins a participant's estimate from their own trials to their {joint} one. "
-                f"Open marks are the {summary}, with its 95% interval.{view.sampled}"
+                f"{label}: each line joins a participant's estimate from their own trials to their {record.mode.joint} "
+                f"one. Open marks are {record.mode.centre}, with its 95% interval.{view.sampled}"
             )
             if len(shown) > _MOST_PANELS:
                 caption += f" The first {_MOST_PANELS} parameters are drawn."
@@ -184,7 +183,7 @@ def _clamp_sizes(view: View) -> Iterator[Picture]:
 
 
 def _likelihood_ratios(view: View) -> Iterator[Picture]:
-    tests = view.record.tables.get("likelihood_ratios", pd.DataFrame())
+    tests = view.record.table("likelihood_ratios")
     if len(tests) and len(tests := tests[tests["simpler"].isin(view.labels) & tests["larger"].isin(view.labels)]):
         caption = "The participants' p values. If the simpler model is true of everyone, they follow the grey line."
         yield Picture("likelihood-ratios", partial(checks.likelihood_ratios_figure, view, tests), caption)
@@ -221,6 +220,7 @@ class Kind:
 
     find: Callable[[View], Iterator[Picture]]
     takes: tuple[str, ...] = ()
+    needs_code: bool = False
 
     def pictures(self, view: View) -> list[Picture]:
         found = list(self.find(view))
@@ -249,12 +249,12 @@ KINDS = {
     "intervals": Kind(_intervals, ("overlay", "unit")),
     "shrinkage": Kind(_shrinkage, ("overlay", "unit")),
     "posterior": Kind(_posterior, ("overlay", "unit")),
-    "posterior-curves": Kind(_posterior_curves, ("bin", *_AXIS)),
-    "prior-curves": Kind(_prior_curves, ("bin", *_AXIS)),
-    "generalization": Kind(_generalization, _AXIS),
+    "posterior-curves": Kind(_posterior_curves, ("bin", *_AXIS), needs_code=True),
+    "prior-curves": Kind(_prior_curves, ("bin", *_AXIS), needs_code=True),
+    "generalization": Kind(_generalization, _AXIS, needs_code=True),
     "clamp-sizes": Kind(_clamp_sizes, _AXIS),
     "likelihood-ratios": Kind(_likelihood_ratios),
-    "simulations": Kind(_simulations, ("output", "bin", *_AXIS)),
-    "innovations": Kind(_innovations, ("output", "bin")),
-    "trade-offs": Kind(_trade_offs),
+    "simulations": Kind(_simulations, ("output", "bin", *_AXIS), needs_code=True),
+    "innovations": Kind(_innovations, ("output", "bin"), needs_code=True),
+    "trade-offs": Kind(_trade_offs, needs_code=True),
 }

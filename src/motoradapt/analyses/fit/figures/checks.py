@@ -13,9 +13,9 @@ from motoradapt.analyses.fit.figures.curves import Entries, by_trial, trial_labe
 from motoradapt.analyses.fit.figures.panels import Panel, draw_schedule, panels_of
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.analyses.fit.statistics.generalization import learning_by_angle, probe_means
-from motoradapt.analyses.fit.statistics.likelihood_ratios import EVERYONE
 from motoradapt.analyses.quantities import with_unit
 from motoradapt.inference.statistics.checks import LAGS
+from motoradapt.inference.statistics.likelihood_ratios import EVERYONE
 from motoradapt.reporting.layout import (
     add_legend,
     add_panel,

@@ -9,12 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from scipy import special
 
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.inference.fitting.averaging import EVERYONE
-from motoradapt.inference.fitting.health import UNDETERMINED
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.models.keys import Key
 from motoradapt.reporting.layout import add_legend, add_title, new_figure, panel_rows, shortened
 from motoradapt.reporting.style import SCHEDULE, ink, scale, small, styled
@@ -47,51 +46,38 @@ def _points(axes: Axes, place: float, values: Floats, style: Mapping[str, Any], 
 
 
 def _estimate(view: View, label: str, name: str, group: str, people: Ints) -> Floats:
-    """A group's estimate and 95% interval: the population's, a single curve's own, or else its mean's by t."""
-    record = view.record
-    own = record.rows("fits", label).iloc[people]
-    values, limits = own[name].dropna().to_numpy(dtype=float), ["estimate", "lower", "upper"]
-    population, intervals = record.rows("population", label), record.rows("intervals", label)
-    if len(population):
-        rows = population[population["parameter"] == name].set_index("term")
-        is_everyone = len(people) == len(view.study.participants)
-        means = [f"mean[{group}]", *(["mean"] if is_everyone else [])] if view.is_whole(group) else []
-        for term in (f"shared[{group}]", "shared", *means):
-            if term in rows.index:
-                return np.asarray(rows[limits].loc[term], dtype=float)
-    if len(people) == 1 and len(intervals):
-        rows = intervals[(intervals["parameter"] == name) & (intervals["participant"] == own["participant"].iloc[0])]
-        if len(rows):
-            return np.asarray(rows[limits].iloc[0], dtype=float)
-    # Pooled estimates are too alike for a t interval.
-    is_tested = len(values) > 1 and not record.options.pool and not record.options.group_mean
-    margin = special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5 if is_tested else np.nan
-    found = values.mean() + np.array([0, -margin, margin]) if len(values) else np.full(3, np.nan)
+    """The group's estimate and 95% interval, as in the tables. Of other people, only their plain mean is known."""
+    rows = view.record.rows("estimates", label).query("parameter == @name").set_index("group")
+    own = [each for each in (group, "") if each in rows.index and view.is_whole(group)]
+    if own:
+        found = rows[["estimate", "lower", "upper"]].loc[own[0]].to_numpy(dtype=float)
+    else:
+        found = np.array([view.record.rows("fits", label)[name].iloc[people].mean(), np.nan, np.nan])
     # A mean cannot lie beyond the bounds, though a few people's t interval may reach far past them.
-    key, declared = Key.parse(name), record.declared(label)
-    bounds = key.look_up(record.variant(label).bounds) or declared[key.name].bounds if key.name in declared else None
-    return np.asarray(np.clip(found, *bounds) if bounds else found)
+    return np.asarray(np.clip(found, *view.record.models[label].quantity(name).bounds))
 
 
 def _is_shared(view: View, label: str, name: str) -> bool:
     """Whether it has one value for all the groups, and so is drawn once."""
-    values = view.record.rows("fits", label)[name].iloc[view.people]
-    return bool(len(view.groups) > 1 and view.record.options.share and values.notna().all() and np.ptp(values) == 0)
+    groups = view.record.rows("estimates", label).query("parameter == @name")["group"]
+    return len(view.groups) > 1 and list(groups) == [""] and view.record.rows("fits", label)[name].nunique() == 1
 
 
 def parameter_names(view: View, label: str) -> dict[str, list[Key]]:
     """Each parameter of learning, with its levels."""
-    keys = [*map(Key.parse, view.record.learning(label))]
+    keys = [view.record.models[label].quantity(name).key for name in view.record.learning(label)]
     return {key.name: [other for other in keys if other.name == key.name] for key in keys}
 
 
 def draw_parameter(axes: Axes, view: View, label: str, keys: Sequence[Key]) -> None:
     """At each level, each group's people beside its estimate and interval."""
     fits, middles, place = view.record.rows("fits", label), [], 0.0
-    doubts = fits["flags"].str.extract(f"{UNDETERMINED}: (.*)")[0].fillna("") + ", "
     for key in keys:
         name = str(key)
-        values, hollow = fits[name].to_numpy(dtype=float), (", " + doubts).str.contains(f", {name}, ", regex=False)
+        values, hollow = (
+            fits[name].to_numpy(dtype=float),
+            fits["participant"].isin(view.record.flagged(label, Flag.UNDETERMINED, name)),
+        )
         groups = {group: people for group, people in view.groups.items() if np.isfinite(values[people]).any()}
         if is_shared := _is_shared(view, label, name):
             groups = dict([next(iter(groups.items()))])
@@ -117,7 +103,7 @@ def draw_parameter(axes: Axes, view: View, label: str, keys: Sequence[Key]) -> N
             )
             place += 1
         place += 0.6 * (len(groups) != 1)
-    levels = [view.level_label(label, key) for key in keys if key.level is not None]
+    levels = [view.level_label(label, str(key)) for key in keys if key.level is not None]
     axes.set_xticks(middles[: len(levels)], levels)
     axes.set(
         ylabel=view.parameter_label(label, keys[0].name), xlim=(-0.7, max(place - 0.6 * (len(groups) != 1), 1) - 0.3)
@@ -172,7 +158,7 @@ def intervals_figure(view: View, label: str, names: Sequence[str]) -> Figure:
     group_of = {who: i for i, people in enumerate(view.groups.values()) for who in ids[people]}
     table = view.record.rows("intervals", label)
     table = table.assign(group=table["participant"].map(group_of)).dropna(subset="group")
-    is_named = len(view.people) <= _MOST_NAMED and not view.record.options.group_mean
+    is_named = len(view.people) <= _MOST_NAMED and list(view.groups) != list(ids)
     figure, grid = panel_rows(len(names), 2.0, narrowest=np.clip(0.9 + 0.14 * len(view.people), 1.6, 4.2))
     for axes, name in zip(grid, names, strict=True):
         own = table[table["parameter"] == name].sort_values(["group", "estimate"])
@@ -192,7 +178,7 @@ def intervals_figure(view: View, label: str, names: Sequence[str]) -> Figure:
         axes.set_xticks(place[: len(labels)], labels)
         axes.tick_params(axis="x", labelsize=small())
         axes.set(ylabel=view.parameter_label(label, name), xlim=(-0.6, max(len(own), 1) - 0.4))
-        axes.set_xlabel("" if view.record.options.group_mean else "Participant")
+        axes.set_xlabel(view.record.mode.unit.capitalize())
         axes.ticklabel_format(axis="y", useOffset=False)
     add_title(figure, label)
     add_legend(figure, group_entries(view))

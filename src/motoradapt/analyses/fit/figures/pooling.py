@@ -25,7 +25,7 @@ def shrinkage_figure(view: View, label: str, names: list[str]) -> Figure:
             thin: dict[str, Any] = {"linewidth": 0.6 * scale(), "markersize": 2 * scale(), "alpha": 0.55}
             axes.plot(np.tile([0, 1, 1], len(people)), ends.ravel(), **thin, **styles[group])
         _draw_population(axes, population[population["parameter"] == name], styles)
-        axes.set_xticks([0, 1], ["alone", "pooled" if view.record.options.pool else "joint"])
+        axes.set_xticks([0, 1], ["alone", view.record.mode.joint])
         axes.set(ylabel=view.parameter_label(label, name), xlim=(-0.15, 1.75))
         axes.ticklabel_format(axis="y", useOffset=False)
     add_legend(figure, group_entries(view))
@@ -34,13 +34,11 @@ def shrinkage_figure(view: View, label: str, names: list[str]) -> Figure:
 
 
 def _draw_population(panel: Axes, rows: pd.DataFrame, styles: dict[str, dict[str, Any]]) -> None:
-    by_term = rows.set_index("term")
-    terms = {f"{kind}[{group}]": style for kind in ("mean", "shared") for group, style in styles.items()}
-    drawn = {term: style for term, style in terms.items() if term in by_term.index} or {
-        term: {"color": ink(), "marker": "o"} for term in by_term.index if term in ("mean", "shared")
-    }
-    for x, (term, style) in zip(np.linspace(1.1, 1.8, len(drawn) + 2)[1:-1], drawn.items(), strict=True):
-        estimate, lower, upper = by_term[["estimate", "lower", "upper"]].loc[term].to_numpy(dtype=float)
+    rows = rows[rows["kind"].isin(["mean", "shared"])].fillna({"group": ""}).set_index("group")
+    everyone = {"": {"color": ink(), "marker": "o"}} if "" in rows.index else {}
+    drawn = {group: style for group, style in styles.items() if group in rows.index} or everyone
+    for x, (group, style) in zip(np.linspace(1.1, 1.8, len(drawn) + 2)[1:-1], drawn.items(), strict=True):
+        estimate, lower, upper = rows[["estimate", "lower", "upper"]].loc[group].to_numpy(dtype=float)
         limits = panel.get_ylim()
         # An interval far wider than everyone's estimates runs off the panel rather than flatten them.
         reach = np.clip([lower, upper], limits[0] - np.ptp(limits), limits[1] + np.ptp(limits))

@@ -12,7 +12,6 @@ from motoradapt.analyses.fit.figures.curves import Entries, by_trial, draw_respo
 from motoradapt.analyses.fit.figures.panels import Panel, draw_schedule
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.base.arrays import Floats, ranges
-from motoradapt.base.errors import InputError
 from motoradapt.inference.pooling.reduced import Reduced
 from motoradapt.inference.sampling.tree import Tree
 from motoradapt.reporting.layout import add_legend, add_title, entries_of, panel_rows
@@ -23,15 +22,9 @@ _CURVES = 200
 _BINS = 120
 
 
-def _tree(view: View, label: str) -> Tree:
-    if (tree := view.record.posterior(label)) is None:
-        raise InputError(f"{view.record.posterior_file(label)} is missing. Repeat the analysis with 'motoradapt run'.")
-    return tree
-
-
 @styled
 def means_figure(view: View, label: str, names: list[str]) -> Figure:
-    tree = _tree(view, label)
+    tree = view.record.posteriors[label]
     names = [name for name in names if name in tree["posterior"]["parameter"]]
     sampled = tree["posterior"].coords.get("group", [])
     groups = [group for group in view.groups if group in sampled] or [""]
@@ -75,7 +68,7 @@ def _density(draws: Floats, edges: Floats, bins: float) -> Floats:
 
 def _expected(view: View, label: str, kind: str, count: int) -> Floats:
     """`[draw, row of the study]`. Those who have no draws keep their fitted curve."""
-    fit, draws = view.record.fit(label), _tree(view, label)[kind]["individual"]
+    fit, draws = view.record.fit(label), view.record.posteriors[label][kind]["individual"]
     place = {str(name): i for i, name in enumerate(draws["participant"].to_numpy())}
     parameters, values = list(draws["parameter"].to_numpy()), draws.to_numpy().reshape(-1, *draws.shape[2:])
     values = values[np.linspace(0, len(values) - 1, count).round().astype(int)].astype(float)
@@ -121,7 +114,10 @@ def posterior_curves_figure(view: View, label: str) -> Figure:
 
 @styled
 def prior_curves_figure(view: View, label: str) -> Figure:
-    curves, drawn = _expected(view, label, "prior", PRIOR_PEOPLE), _tree(view, label)["prior"]["participant"].to_numpy()
+    curves, drawn = (
+        _expected(view, label, "prior", PRIOR_PEOPLE),
+        view.record.posteriors[label]["prior"]["participant"].to_numpy(),
+    )
 
     def draw(axes: Axes, panel: Panel, colour: Any) -> None:
         members = panel.people[np.isin(np.array(view.study.participants)[panel.people], drawn)]

@@ -1,6 +1,5 @@
 """What a figure of a fit shows: which models and people, in which order and colours, and under which names."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,15 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.fit.findings import MOST_CHECKED
-from motoradapt.analyses.fit.record import Record
+from motoradapt.analyses.fit.facts import Kind
+from motoradapt.analyses.fit.record import MOST_CHECKED, Record
 from motoradapt.analyses.quantities import in_order, response_unit, with_unit
 from motoradapt.base.arrays import Floats, Ints, evenly
 from motoradapt.base.errors import InputError, listed
 from motoradapt.inference.fitting.averaging import EVERYONE, groups_of
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.statistics.checks import Checks, check_fit
-from motoradapt.models.keys import Key
 from motoradapt.reporting.layout import shortened
 from motoradapt.reporting.options import ViewOptions
 from motoradapt.reporting.result import among
@@ -36,7 +34,6 @@ class View:
     record: Record
     options: ViewOptions = field(default_factory=ViewOptions)
     most: int | None = None
-    checked: dict[tuple[str, str | None], Checks] = field(default_factory=dict)
 
     @cached_property
     def study(self) -> Study:
@@ -71,8 +68,7 @@ class View:
         if options.group and "group" not in self.study.people:
             raise InputError("These results have no groups. Leave out --group.")
         among("group", options.group, self._all_groups)
-        kind = "mean curve" if self.record.options.group_mean else "participant"
-        people = np.flatnonzero(pd.Index(everyone).isin(among(kind, options.participant, everyone)))
+        people = np.flatnonzero(pd.Index(everyone).isin(among(self.record.mode.unit, options.participant, everyone)))
         if options.group:
             people = np.intersect1d(people, np.concatenate([self._all_groups[name] for name in options.group]))
         if not len(people):
@@ -132,10 +128,9 @@ class View:
         return line(self.record.labels.index(label))
 
     def checks(self, label: str) -> Checks:
-        if (key := (label, self.options.output)) not in self.checked:
-            fit, seed = self.record.fit(label), self.record.options.seed
-            self.checked[key] = check_fit(fit, self.sample().people, seed, self.options.output)
-        return self.checked[key]
+        if len(self._chosen) == len(self.study.participants):
+            return self.record.checks(label, self.options.output)
+        return check_fit(self.record.fit(label), self.sample().people, self.record.options.seed, self.options.output)
 
     @property
     def shows_errors(self) -> bool:
@@ -166,18 +161,18 @@ class View:
 
     def parameter_label(self, label: str, name: str) -> str:
         """Its meaning, where the model gives one that is short and its own."""
-        key, declared = Key.parse(name), self.record.declared(label)
-        if key.name not in declared:
-            return shortened(name)
-        parameter = declared[key.name]
-        meaning = re.sub(r" of the (\w+) process$", r", \1", parameter.meaning)
-        is_apt = meaning and not parameter.is_nuisance and len(meaning) <= _LONGEST_MEANING
-        is_apt = is_apt and [p.meaning for p in declared.values()].count(parameter.meaning) == 1
-        words = meaning[0].upper() + meaning[1:] if is_apt else shortened(key.name)
-        unit = "°" if "in degrees" in parameter.meaning else "" if parameter.unit == "none" else self.unit
-        return with_unit(words if key.level is None else f"{words}, {self.level_label(label, key)}", unit)
+        facts = self.record.models[label]
+        quantity, meaning = facts.quantity(name), facts.quantity(name).meaning
+        is_own = all(q.key.name == quantity.key.name for q in facts.quantities.values() if q.meaning == meaning)
+        if meaning.endswith(" process"):
+            meaning = meaning.removesuffix(" process").replace(" of the ", ", ")
+        is_apt = is_own and quantity.kind == Kind.LEARNING and 0 < len(meaning) <= _LONGEST_MEANING
+        words = meaning[0].upper() + meaning[1:] if is_apt else shortened(quantity.key.name)
+        unit = "°" if "in degrees" in meaning else self.unit if quantity.has_unit else ""
+        return with_unit(words if quantity.key.level is None else f"{words}, {self.level_label(label, name)}", unit)
 
-    def level_label(self, label: str, key: Key) -> str:
+    def level_label(self, label: str, name: str) -> str:
         """A bare number says little, so it follows its column's name."""
-        level, column = str(key.level), self.record.varies_by(label, key.name)
-        return shortened(f"{column} {level}" if column and not re.search(r"[^\W\d]", level) else level, 20)
+        quantity = self.record.models[label].quantity(name)
+        level, has_words = str(quantity.key.level), any(map(str.isalpha, str(quantity.key.level)))
+        return shortened(level if has_words or not quantity.column else f"{quantity.column} {level}", 20)

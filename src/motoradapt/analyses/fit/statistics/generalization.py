@@ -1,6 +1,5 @@
 """Learning against the angle from the trained target: what a fit implies, and what the probes show."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,22 +16,17 @@ from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.forward import run_forward
 from motoradapt.inference.fitting.study import Study
 from motoradapt.models.keys import Key
-from motoradapt.reporting.page import Block, Table
 
 _MOST_ANGLES = 72
 _BIN = 15
 
 
 class Generalization(Statistic):
-    name, section = "generalization", "Curves"
+    name = "generalization"
 
     def compute(self, workers: Workers) -> pd.DataFrame:
-        fits, everyone = filter(spreads_over_targets, self.findings.fits), np.arange(len(self.findings.study.people))
+        fits, everyone = filter(spreads_over_targets, self.fitted.fits), np.arange(len(self.fitted.study.people))
         return stacked(probe_means(fit.study, expected_curve(fit), everyone).assign(model=fit.label) for fit in fits)
-
-    def blocks(self) -> Iterator[Block]:
-        if not self.table.empty:
-            yield Table(self.table, "Probe means and residuals by angle (generalization.csv)", folded=True)
 
 
 def spreads_over_targets(fit: Fit) -> bool:

@@ -1,21 +1,22 @@
 """Out-of-sample scores."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.statistic import Statistic
-from motoradapt.analyses.fit.wording import unmeasured_error
 from motoradapt.base.arrays import Floats
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, listed
+from motoradapt.base.numbers import named
 from motoradapt.base.workers import Workers
 from motoradapt.inference.statistics.prediction import BLOCK, FOLDS, out_of_sample
 
 
 class Prediction(Statistic):
-    name, section = "prediction", "Comparison"
+    name = "prediction"
 
     @classmethod
     def is_asked_for(cls, options: FitOptions) -> bool:
@@ -29,7 +30,7 @@ class Prediction(Statistic):
         return bool(options.holdout or options.cross_validate)
 
     def compute(self, workers: Workers) -> pd.DataFrame:
-        options, fits = self.findings.options, self.findings.separate
+        options, fits = self.fitted.options, self.fitted.separate
         shares: dict[str, float | None] = {"holdout": options.holdout} if options.holdout else {}
         if options.cross_validate:
             shares["cv"] = None
@@ -51,18 +52,18 @@ class Prediction(Statistic):
         return columns
 
     def notes(self) -> Iterator[str]:
-        if self.findings.joint:
+        if self.fitted.joint:
             yield "Out-of-sample scores are of each participant's own fit, apart from the others."
-        for caution in unmeasured_error(self.findings):
+        for caution in self._unmeasured_error():
             yield f"{caution} Before you rely on a difference, repeat the fit with another --seed."
-        if unfair := max(int(scores.isna().any(axis=1).sum()) for scores in self.scores.values()):
+        if (lacking := pd.concat(self.scores, axis=1).isna().any(axis=1)).any():
             yield (
-                f"{unfair:,} participant(s) have no out-of-sample score, because the fitted trials are too few "
-                "or do not involve a parameter that the held-out ones need."
+                f"The out-of-sample scores leave out {named([*compress(self.fitted.study.participants, lacking)])}, "
+                "because the fitted trials are too few or do not involve a parameter that the held-out ones need."
             )
 
     def methods(self) -> Iterator[str]:
-        if share := self.findings.options.holdout:
+        if share := self.fitted.options.holdout:
             yield (
                 f"Out-of-sample log-likelihoods scored one-step predictions of the last {share:.0%} of each "
                 "participant's responses, from fits to the earlier ones."
@@ -72,4 +73,8 @@ class Prediction(Statistic):
                 f"For cross-validation, blocks of {BLOCK} responses were dealt to {FOLDS} folds in turn, and each fold "
                 "was scored by its likelihood given the others, under a fit to those."
             )
-        yield from unmeasured_error(self.findings)
+        yield from self._unmeasured_error()
+
+    def _unmeasured_error(self) -> Iterator[str]:
+        if simulated := [fit.label for fit in self.fitted.separate if fit.variant.model.simulation]:
+            yield f"The out-of-sample scores of {listed(simulated)} have a Monte Carlo error that was not measured."

@@ -18,56 +18,68 @@ from motoradapt.base.workers import Workers
 from motoradapt.inference.pooling.population import MEAN_PRIOR_SD
 from motoradapt.inference.sampling import diagnostics, left_out
 from motoradapt.inference.sampling.chains import CHAINS, WARM_UP
-from motoradapt.inference.sampling.priors import EFFECT_SD, NOISE_SD, SPREAD_SCALE, TOTAL_NOISE
+from motoradapt.inference.sampling.extra import check_installed
+from motoradapt.inference.sampling.priors import EFFECT_SD, NOISE_SD, SPREAD_SCALE
 from motoradapt.inference.sampling.run import Sampled
-from motoradapt.reporting.page import Block, Table, Text
-from motoradapt.reporting.typesetting.digits import fixed
-from motoradapt.reporting.typesetting.rich import Rich, marked
 
-_CLEAR = 2.0
 """In standard errors."""
-_NOISES = marked(
-    " σ_{total} is the motor and the record noise together, and the unseen share is the latter's part of that variance."
-)
+
+_BY_PRIOR = "the data leave this open on one side or both, so it depends on the prior"
 
 
-class Priors(Statistic):
-    name, section, for_papers, rank = "priors", "Posterior", True, 4
-
+class _OfPosterior(Statistic):
     @classmethod
     def is_asked_for(cls, options: FitOptions) -> bool:
+        if options.sample:
+            check_installed()
         return options.sample
 
     @property
     def _passed(self) -> list[Sampled]:
-        return [each for each in self.findings.sampled if each.posterior]
+        return [each for each in self.fitted.sampled if each.posterior]
+
+    def _summaries(self, kind: str) -> pd.DataFrame:
+        posteriors = [each.posterior for each in self.fitted.sampled if each.posterior]
+        return stacked(each.tables[kind] for each in posteriors if kind in each.tables)
+
+
+class PosteriorPopulation(_OfPosterior):
+    name = "posterior_population"
+
+    def compute(self, workers: Workers) -> pd.DataFrame:
+        if (table := self._summaries("levels")).empty:
+            return table
+        sampled = {each.label: each for each in self._passed}
+        rows = table[["model", "parameter", "term"]].to_numpy()
+        notes = [_BY_PRIOR if sampled[label].rests_on_prior(*row) else "" for label, *row in rows]
+        return table.drop(columns=["contrast", "probability_positive"]).assign(note=notes)
+
+
+class PosteriorContrasts(_OfPosterior):
+    name = "posterior_contrasts"
+
+    def compute(self, workers: Workers) -> pd.DataFrame:
+        return self._summaries("contrasts")
+
+
+class PosteriorCorrelations(_OfPosterior):
+    name = "posterior_correlations"
+
+    def compute(self, workers: Workers) -> pd.DataFrame:
+        table = self._summaries("correlations")
+        return table.drop(columns="term", errors="ignore").rename(columns={"contrast": "with"})
+
+
+class Priors(_OfPosterior):
+    name = "priors"
 
     @property
     def _has_effects(self) -> bool:
         return any(each.hierarchy.design.n_effects for each in self._passed)
 
     def compute(self, workers: Workers) -> pd.DataFrame:
-        return stacked(
-            pd.DataFrame({"model": [s.label]}).merge(s.hierarchy.priors.table(), "cross") for s in self._passed
-        )
-
-    def printed(self) -> Table:
-        caption = marked(
-            "The priors. The typical person's value, in each group, is normal on the scale named, with this centre "
-            "and SD. On that scale the SD between people is half-normal{}.{}",
-            ", and each effect (of a category, or of one SD of a covariate) is normal about 0"
-            if self._has_effects
-            else "",
-            _NOISES if str(TOTAL_NOISE) in set(self.table["parameter"]) else "",
-        )
-        unused = [] if self._has_effects else ["effect_sd"]
-        return Table(
-            self.table.drop(columns=unused if self.table["replaced"].any() else [*unused, "replaced"]), caption
-        )
-
-    def blocks(self) -> Iterator[Block]:
-        if len(self.table):
-            yield self.printed()
+        each = (pd.DataFrame({"model": [s.label]}).merge(s.hierarchy.priors.table(), "cross") for s in self._passed)
+        return stacked(each)
 
     def methods(self) -> Iterator[str]:
         if not self._passed:
@@ -96,36 +108,21 @@ class Priors(Statistic):
                 )
 
 
-class Sampling(Statistic):
-    name, section, rank = "sampling", "Posterior", 5
-
-    @classmethod
-    def is_asked_for(cls, options: FitOptions) -> bool:
-        return options.sample
+class Sampling(_OfPosterior):
+    name = "sampling"
 
     def compute(self, workers: Workers) -> pd.DataFrame:
         rows = [
             {"model": each.label, "n_draws": CHAINS * own.settings.draws, "target_acceptance": own.settings.acceptance}
             | asdict(own)
             | {"passed": not own.faults}
-            for each in self.findings.sampled
+            for each in self.fitted.sampled
             for own in each.attempts
         ]
         return pd.DataFrame(rows).drop(columns="settings", errors="ignore")
 
-    def blocks(self) -> Iterator[Block]:
-        yield from (Text(sentence, "warning") for sentence in self.warnings())
-        caption = (
-            f"Diagnostics of each run of {CHAINS} chains, at their worst over the population's parameters. Draws are "
-            f"used only with R-hat at most {diagnostics.MOST_R_HAT} ({diagnostics.MOST_OWN_R_HAT} for participants), "
-            f"at least {diagnostics.FEWEST_EFFECTIVE} effective draws, and under {diagnostics.MOST_DIVERGENT:.0%} "
-            "divergent. A run that fails narrowly is repeated once, with more draws and shorter steps."
-        )
-        if len(self.table):
-            yield Table(self.table, caption)
-
     def warnings(self) -> Iterator[str]:
-        for each in self.findings.sampled:
+        for each in self.fitted.sampled:
             if not each.posterior:
                 last = each.attempts[-1]
                 is_near = last.divergent < diagnostics.MOST_DIVERGENT and last.r_hat < 1.1
@@ -137,23 +134,25 @@ class Sampling(Statistic):
                 )
 
     def notes(self) -> Iterator[str]:
-        for each in self.findings.sampled:
-            if each.posterior and each.label == self.findings.best.label:
+        for each in self._passed:
+            if each.label == self.fitted.verdict.favoured[0]:
                 yield f"The draws of {each.label} (posterior.nc) passed their diagnostics: {_measures(each)}."
 
     def methods(self) -> Iterator[str]:
-        if passed := [each for each in self.findings.sampled if each.posterior]:
+        if passed := self._passed:
             yield (
                 f"Sampling was by NUTS (Hoffman and Gelman 2014) in nutpie {version('nutpie')}, with {CHAINS} chains "
                 f"and {WARM_UP} draws of warm-up in each. Convergence was judged by rank-normalised R-hat and by bulk "
                 "and tail effective sample sizes (Vehtari et al. 2021), computed with ArviZ (Kumar et al. 2019). "
-                "Estimates are posterior medians with equal-tailed intervals."
+                f"Draws were used only with R-hat at most {diagnostics.MOST_R_HAT}, at least "
+                f"{diagnostics.FEWEST_EFFECTIVE} effective draws, and under {diagnostics.MOST_DIVERGENT:.0%} "
+                "divergent. Estimates are posterior medians with equal-tailed intervals."
             )
         for each in passed:
             again = ", run after shorter ones had failed" if each.attempts[1:] else ""
             draws = each.attempts[-1].settings.draws
             yield f"For {each.label}, the chains had {draws:,} draws each{again}: {_measures(each)}."
-        if failed := [each.label for each in self.findings.sampled if not each.posterior]:
+        if failed := [each.label for each in self.fitted.sampled if not each.posterior]:
             yield f"Sampling the posterior of {and_list(failed)} failed its diagnostics, and those draws were not used."
 
 
@@ -167,15 +166,11 @@ def _measures(sampled: Sampled) -> str:
     )
 
 
-class UnseenPeople(Statistic):
-    name, section = "unseen_people", "Comparison"
-
-    @classmethod
-    def is_asked_for(cls, options: FitOptions) -> bool:
-        return options.sample
+class UnseenPeople(_OfPosterior):
+    name = "unseen_people"
 
     def compute(self, workers: Workers) -> pd.DataFrame:
-        passed, options = [each for each in self.findings.sampled if each.posterior], self.findings.options
+        passed, options = self._passed, self.fitted.options
         table = stacked(left_out.score_people(each, options, options.seed, workers) for each in passed if passed[1:])
         self.compared = left_out.compared(table) if len(table) else table
         return table
@@ -183,21 +178,8 @@ class UnseenPeople(Statistic):
     def comparison_columns(self) -> dict[str, Floats]:
         if self.compared.empty:
             return {}
-        table = self.compared.set_index("model").reindex(self.findings.comparison["model"])
+        table = self.compared.set_index("model").reindex(self.fitted.comparison["model"])
         return {name: table[name].to_numpy() for name in ("elpd", "delta_elpd", "delta_elpd_se")}
-
-    def blocks(self) -> Iterator[Block]:
-        if len(self.compared):
-            caption = (
-                "How well each model's posterior predicts a participant who was left out of it, summed over "
-                "participants. Higher is better, and a difference within two standard errors is no clear one."
-            )
-            yield Table(self.compared, caption)
-
-    def brief(self) -> Iterator[Table]:
-        if len(self.compared):
-            shown = self.compared[["model", "elpd", "delta_elpd", "delta_elpd_se", "won_left_out"]]
-            yield Table(shown, "Prediction of people left out of the posterior (higher is better)")
 
     def warnings(self) -> Iterator[str]:
         for model, own in self.table[self.table["elpd"].isna()].groupby("model") if len(self.table) else ():
@@ -216,14 +198,3 @@ class UnseenPeople(Statistic):
             )
             remedy = f"In {counted(refits, 'case')}, the posterior was sampled again without the participant, because"
             yield f"{f'{remedy} their' if refits else 'No'} Pareto k was above {left_out.MOST_PARETO_K}."
-
-    def results(self) -> Iterator[Rich]:
-        if len(self.compared):
-            first, second = (row for _, row in self.compared.nlargest(2, "elpd").iterrows())
-            lead, error = -second["delta_elpd"], second["delta_elpd_se"]
-            template = (
-                "The posterior of {} predicted participants left out better than that of {} (ΔELPD = {}, SE {})."
-                if lead > _CLEAR * error
-                else "Participants left out did not separate the posterior of {} from that of {} (ΔELPD = {}, SE {})."
-            )
-            yield marked(template, first["model"], second["model"], fixed(lead, 1), fixed(error, 1))

@@ -1,17 +1,13 @@
 """The bootstrap likelihood-ratio test. χ² does not apply, since the simpler model lies on a bound."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.fit.options import FitOptions
-from motoradapt.analyses.fit.statistic import Statistic
 from motoradapt.base.arrays import Floats
-from motoradapt.base.errors import InputError, listed
 from motoradapt.base.seeds import random_for
-from motoradapt.base.tables import stacked
 from motoradapt.base.workers import Arrays, Workers
 from motoradapt.engine.columns import levels_in
 from motoradapt.engine.likelihood import ROUGH
@@ -19,60 +15,11 @@ from motoradapt.engine.nesting import is_nested
 from motoradapt.engine.problem import Problem
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.pieces import map_pieces
-from motoradapt.reporting.page import Block, Table
-from motoradapt.reporting.typesetting.digits import ALPHA, fixed, stated
-from motoradapt.reporting.typesetting.rich import Rich, marked
 
 EVERYONE = "(all)"
-_REPLICATES = 199
+REPLICATES = 199
 _SAME_RATIO = 0.02
 """Ratios closer than this are ties: replicates are not polished further."""
-
-
-class LikelihoodRatios(Statistic):
-    """For each nested pair, a row for all participants together, then one for each."""
-
-    name, section = "likelihood_ratios", "Comparison"
-
-    @classmethod
-    def is_asked_for(cls, options: FitOptions) -> bool:
-        if not options.likelihood_ratio:
-            return False
-        if options.group_mean:
-            raise InputError(
-                "--likelihood-ratio needs fits of participants, since a mean curve's residuals are not independent. "
-                "Leave it out: with --group-mean, models are compared by how well they predict people left out."
-            )
-        return True
-
-    def compute(self, workers: Workers) -> pd.DataFrame:
-        fits, options = self.findings.twins, self.findings.options
-        if not (pairs := nested_pairs(fits)):
-            raise InputError(
-                f"--likelihood-ratio needs a model and a special case of it, but none of "
-                f"{listed(f.label for f in fits)} contains another. Add one with --model or --variant."
-            )
-        return stacked(_test(*pair, options.replicates or _REPLICATES, options.seed, workers) for pair in pairs)
-
-    def blocks(self) -> Iterator[Block]:
-        is_total = self.table["participant"] == EVERYONE
-        each = self.table[~is_total]
-        significant = (each["p"] <= 0.05).groupby([each["simpler"], each["larger"]], sort=False).sum()
-        totals = self.table[is_total].drop(columns="participant")
-        totals["participants with p ≤ 0.05"] = significant.to_numpy()
-        yield Table(totals, "Bootstrap likelihood-ratio tests, over all participants (likelihood_ratios.csv has each).")
-
-    def results(self) -> Iterator[Rich]:
-        for _, row in self.table[self.table["participant"] == EVERYONE].iterrows():
-            verdict = f"{'rejected' if row['p'] <= ALPHA else 'did not reject'} {row['simpler']} for {row['larger']}"
-            ratio, p = fixed(row["likelihood_ratio"], 1), stated(marked("*p*"), row["p"])
-            yield marked("The likelihood-ratio test {} (2 Δlog *L* = {}, {}).", verdict, ratio, p)
-
-    def methods(self) -> Iterator[str]:
-        count = self.table["replicates"].iloc[0]
-        fitted = ", fitted by maximum likelihood," if self.findings.method == "ls" else ""
-        fitted += " in each participant's own fit" if self.findings.joint else ""
-        yield f"Likelihood ratios of nested models{fitted} were tested against {count} simulations of the simpler."
 
 
 def nested_pairs(fits: Sequence[Fit]) -> list[tuple[Fit, Fit]]:
@@ -90,7 +37,8 @@ def _nuisance(fit: Fit) -> set[str]:
     return {key.name for key in fit.nuisance}
 
 
-def _test(simpler: Fit, larger: Fit, count: int, seed: int, workers: Workers) -> pd.DataFrame:
+def ratio_test(simpler: Fit, larger: Fit, count: int, seed: int, workers: Workers) -> pd.DataFrame:
+    """A row for all participants together, then one for each."""
     names = np.array(simpler.study.participants, dtype=object)
     observed = 2 * (larger.table["log_likelihood"] - simpler.table["log_likelihood"]).to_numpy()
     simulated = np.full((len(names), count), np.nan)

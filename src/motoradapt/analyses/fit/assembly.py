@@ -1,0 +1,116 @@
+"""From the fits and their statistics to a result's record and account. Both are made only as they are needed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import pandas as pd
+
+from motoradapt.analyses.fit import findings, significance
+from motoradapt.analyses.fit.estimates import estimates_table
+from motoradapt.analyses.fit.facts import ModelFacts
+from motoradapt.analyses.fit.fitted import Fitted
+from motoradapt.analyses.fit.methods import methods_of, people_of
+from motoradapt.analyses.fit.recipe import Recipe
+from motoradapt.analyses.fit.record import Record
+from motoradapt.analyses.fit.statistic import Statistic
+from motoradapt.base.errors import listed
+from motoradapt.base.lazy import Lazy
+from motoradapt.base.numbers import counted
+from motoradapt.inference.fitting.estimates import Fit, fits_table, flags_table
+from motoradapt.inference.statistics.checks import LAGS, SIMULATIONS
+from motoradapt.reporting.findings import Account, Claim, Finding, Standing
+from motoradapt.reporting.typesetting.rich import rich
+
+_CHECKS = (
+    f"Fits were checked by their standardised innovations (Box–Pierce test to lag {LAGS}, Shapiro–Wilk test) and "
+    f"against {SIMULATIONS} simulations from each."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    fitted: Fitted
+    statistics: Sequence[Statistic]
+    recipe: Recipe
+
+    @cached_property
+    def record(self) -> Record:
+        fitted = self.fitted
+        tables: dict[str, Callable[[], pd.DataFrame]] = {
+            "fits": self._fits,
+            "flags": partial(flags_table, fitted.fits),
+            "comparison": self._comparison,
+            "summary": fitted.summary,
+            "estimates": self._estimates,
+        }
+        if fitted.joint:
+            tables["fits_alone"] = partial(fits_table, fitted.separate, [{}] * len(fitted.separate))
+        return Record(
+            fitted.study,
+            self.recipe,
+            Lazy(tables, {each.name: each.table for each in self.statistics}),
+            Lazy({fit.label: partial(self._facts, fit) for fit in fitted.fits}),
+            {fit.label: fit.variant for fit in fitted.fits},
+            {fit.label: fit for fit in fitted.fits},
+            {fit.label: fit for fit in fitted.separate},
+            {label: band for each in self.statistics for label, band in each.bands().items()},
+            {each.label: each.posterior.tree for each in fitted.sampled if each.posterior},
+        )
+
+    def _fits(self) -> pd.DataFrame:
+        fits = self.fitted.fits
+        added = [{k: v for each in self.statistics for k, v in each.fit_columns(fit.label).items()} for fit in fits]
+        return fits_table(fits, added)
+
+    def _comparison(self) -> pd.DataFrame:
+        added = {name: values for each in self.statistics for name, values in each.comparison_columns().items()}
+        return self.fitted.comparison.assign(**added)
+
+    def _estimates(self) -> pd.DataFrame:
+        return estimates_table(self.record.tables, self.fitted.study.people, bool(self.fitted.options.share))
+
+    def _facts(self, fit: Fit) -> ModelFacts:
+        """A label is a user's text, so other posteriors than the best model's are named by their row."""
+        favoured, row = self.fitted.verdict.favoured, self.fitted.fits.index(fit) + 1
+        facts = ModelFacts.of(fit, favoured.index(fit.label) + 1 if fit.label in favoured else 0)
+        file = "posterior.nc" if facts.rank == 1 else f"posterior-{row}.nc"
+        return replace(facts, posterior_file=file) if fit.label in self.record.posteriors else facts
+
+    def account(self) -> Account:
+        fitted, sources = self.fitted, self.fitted.study.data.sources
+        notes = [*fitted.notes(), *(note for each in self.statistics for note in each.notes())]
+        for source in sources:  # results are sent to others, who need not learn the layout of this computer
+            notes = [note.replace(source.name, source.path.name) for note in notes]
+        is_sound = all(each.converged for each in fitted.joint)
+        has_all = not any(fit.failures for fit in fitted.fits) and all(each.posterior for each in fitted.sampled)
+        return Account(
+            title_of(self.record),
+            listed([source.path.name for source in sources], 4),
+            fitted.study.data.simulated,
+            [*findings_of(self.record, fitted.verdict.findings), *(f for s in self.statistics for f in s.findings())],
+            notes,
+            [*methods_of(fitted), *(sentence for each in self.statistics for sentence in each.methods()), _CHECKS],
+            has_failures=not (is_sound and has_all),
+            is_sound=is_sound,
+        )
+
+
+def title_of(record: Record) -> str:
+    return f"Motor adaptation in {people_of(record.study)}"
+
+
+def findings_of(record: Record, verdict: Sequence[Finding], with_checks: bool = True) -> Iterator[Finding]:
+    """In the order of a results paragraph."""
+    fitted = rich(f"{counted(len(record.labels), 'model')} fitted by {record.mode.estimator}.")
+    yield Finding(Claim.DESCRIPTION, fitted, Standing.ADVICE, leads=True)
+    yield from verdict
+    yield from significance.tests_between_models(record)
+    for label in record.favoured:
+        yield from findings.quality_of(record, label)
+        yield from findings.estimates_of(record, label)
+        yield from findings.retention_caveat(record, label)
+        yield from significance.tests_of(record, label)
+        yield from findings.checks_of(record, label) if with_checks else ()
+        yield from findings.flags_of(record, label)
+    yield from findings.who_needs_care(record)

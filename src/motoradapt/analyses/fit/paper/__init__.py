@@ -1,1 +1,0 @@
-"""A fit's tables for print, and its results in words."""
