@@ -110,7 +110,7 @@ def test_a_comma_that_may_group_thousands_is_not_guessed(tmp_path):
     ],
 )
 def test_broken_files(content, cause, tmp_path):
-    (tmp_path / "a.csv").write_text(content, encoding="utf-8")
+    (tmp_path / "a.csv").write_text(content, encoding="utf-8", newline="")
     assert cause in refusal(tmp_path / "a.csv")
 
 
