@@ -133,7 +133,11 @@ def test_a_linked_file_is_not_written_through(name, make, command):
     Path("../outside").write_bytes(content := Path("r/comparison.csv").read_bytes())
     Path("r", name).unlink(missing_ok=True)
     link(Path("r", name), "../outside", make)
-    assert command("predict", "r", "--paradigm", "washout", "--out", "r/expected.csv", "--overwrite")[0] == 0
+    status, printed = command("predict", "r", "--paradigm", "washout", "--out", "r/expected.csv", "--overwrite")
+    if (name, make) == ("comparison.csv", os.symlink):
+        assert status == 2 and "lies outside" in printed
+    else:
+        assert status == 0
     assert command("run", "r", "--out", "r", "--no-report", "--overwrite")[0] == 0
     assert Path("../outside").read_bytes() == content
 
@@ -197,7 +201,7 @@ def test_files_with_results_names_stay_if_they_are_read_or_none_is_in_the_way(co
 def test_a_copy_of_results_takes_none_of_the_users_files_for_ours():
     Path("r", MANIFEST).unlink()
     Path("r/mine.csv").write_text("mine")
-    assert sorted(read_manifest(ma.load("r").save("copy"))[1]) == named_like_results(Path("r"))
+    assert sorted(read_manifest(ma.load("r").save("copy", report=False))[1]) == named_like_results(Path("r"))
     assert not Path("copy/mine.csv").exists()
 
 
