@@ -1,7 +1,11 @@
+import ast
+import graphlib
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+from motoradapt.reporting.findings import Claim
 
 ROOT = Path(__file__).parent.parent
 SOURCE = ROOT / "src/motoradapt"
@@ -38,3 +42,21 @@ def test_nothing_outside_the_engine_reaches_into_kernels():
     outside = [path for path in SOURCE.rglob("*.py") if SOURCE / "engine" not in path.parents]
     reaching = re.compile(r"engine\.(kernels|kalman)|\.(kernels|sequences)\b")
     assert [path.name for path in outside if reaching.search(path.read_text(encoding="utf-8"))] == []
+
+
+def test_no_module_imports_itself_through_others():
+    """Imports within functions and for type checking count too."""
+    files = {".".join(path.relative_to(SOURCE.parent).with_suffix("").parts): path for path in SOURCE.rglob("*.py")}
+    files = {name.removesuffix(".__init__"): path for name, path in files.items()}
+
+    def imported(path):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            for alias in node.names if isinstance(node, ast.ImportFrom) else ():
+                yield inner if (inner := f"{node.module}.{alias.name}") in files else node.module
+
+    graphlib.TopologicalSorter({name: set(imported(path)) & set(files) for name, path in files.items()}).prepare()
+
+
+def test_every_kind_of_claim_has_a_study_in_which_it_is_false():
+    studies = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("benchmarks/claims*.py"))
+    assert [claim.name for claim in Claim if f"Claim.{claim.name}" not in studies] == ["DESCRIPTION"]

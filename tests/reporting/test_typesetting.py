@@ -49,7 +49,7 @@ def test_a_p_value_stays_on_its_side_of_the_level():
 def test_symbols():
     assert symbol("a_fast").spans == (Span("a", "italic"), Span("fast", "sub"))
     assert symbol("time_constant_slow_in_clamp").spans == (Span("τ"), Span("slow, clamp", "sub"))
-    assert [str(symbol(name, "hit")) for name in ("b[1]", "sd_state[late]", "break_length")] == [
+    assert [str(symbol(name, column="hit")) for name in ("b[1]", "sd_state[late]", "break_length")] == [
         "b (hit = 1)",
         "σstate (late)",
         "break length",

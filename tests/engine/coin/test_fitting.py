@@ -1,6 +1,7 @@
 """COIN as a model like any other. Sessions are short and searches small, since each point costs runs."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -69,13 +70,11 @@ def test_every_criterion_has_its_error_and_every_model_the_same_noise(result):
 
 
 def test_no_winner_is_called_within_the_error(result):
-    noisy = pickle.loads(pickle.dumps(result))
-    findings = noisy.findings
-    findings.separate[1].table["log_likelihood_error"] = 500.0
-    vars(findings).pop("comparison", None)
-    assert findings.comparison["won_aic"].tolist() == [0, 0] and findings.comparison["weight_aic"].isna().all()
-    assert "are tied in AIC" in str(noisy) and "BIC is tied within Monte Carlo error" in str(noisy)
-    assert findings.comparison["protected_exceedance"].tolist() == pytest.approx([0.5, 0.5])
+    noisy = replace(pickle.loads(pickle.dumps(result)).fitted)
+    noisy.separate[1].table["log_likelihood_error"] = 500.0
+    assert noisy.comparison["won_aic"].tolist() == [0, 0] and noisy.comparison["weight_aic"].isna().all()
+    assert [finding.standing for finding in noisy.verdict.findings] == ["not_established"] * 2
+    assert noisy.comparison["protected_exceedance"].tolist() == pytest.approx([0.5, 0.5])
 
 
 def test_a_fit_is_the_same_alone_in_other_units_and_from_a_checkpoint(people, result, tmp_path, monkeypatch):
@@ -122,7 +121,9 @@ def test_its_error_reaches_the_verdict_on_people_left_out():
     assert 0.4 < own["left_out_mse"].std() / own["left_out_mse_error"].mean() < 2.5
     rival = results[0].comparison.iloc[0]
     assert rival["delta_left_out_upper"] - rival["delta_left_out"] > 2 * own["left_out_mse_error"][0]
-    assert "coin best predicts" in str(results[0]) and "Parameters of" not in str(results[0])  # it has none free
+    assert "coin model predicted people left out of the fit better" in str(results[0]) and "Parameters of" not in str(
+        results[0]
+    )  # it has none free
 
 
 def test_reported_aims_are_the_explicit_part_and_the_response_may_have_a_gain():

@@ -57,7 +57,7 @@ def test_a_named_parameter_is_excepted_from_all_and_may_follow_a_column(groups):
     assert result.fits[["a", "bias", "b"]].nunique().tolist() == [1, 1, 2]
     tested = result.contrasts.query("parameter in ('a', 'b', 'bias')")[["parameter", "first", "second"]]
     assert tested.to_numpy().tolist() == [["b", "young", "old"], ["b", "young", "oldest"]]
-    assert "old, oldest" in str(result)
+    assert result.estimates.query("parameter in ('a', 'b')")["group"].tolist() == ["", "young", "old", "oldest"]
     with pytest.raises(ma.InputError, match="averages people who differ in 'half'"):
         ma.fit(table.assign(half=table["participant"].str[-1] < "4"), share="b=half", **ONE_RATE)
 
@@ -107,7 +107,7 @@ def test_people_left_out_are_scored_by_fits_to_the_rest(groups):
     comparison = result.comparison.set_index("model")
     assert comparison["left_out_mse"]["two-rate"] == pytest.approx(np.mean(errors), rel=1e-4)
     assert comparison["won_resamples"]["two-rate"] > 0.9
-    assert "two-rate best predicts people left out" in str(result)
+    assert "two-rate model predicted people left out" in str(result)
 
 
 def test_the_mean_of_like_single_state_learners_gives_no_verdict_for_two_rates():

@@ -18,7 +18,7 @@ def checks_of(data, model, **options):
 
 def test_a_right_model_passes_its_checks():
     checks = checks_of(ma.simulate("two-rate", "rebound", set=TWO, participants=30), "two-rate")
-    assert checks.advice == []
+    assert checks.misses.total == 0
     assert (checks.summary["mean"], checks.summary["SD"]) == pytest.approx((0, 1), abs=0.02)
     assert checks.summary["autocorrelated"] <= 4 and checks.summary["not normal"] <= 4
     first = checks.curves["innovation"][:288]
@@ -28,27 +28,25 @@ def test_a_right_model_passes_its_checks():
 
 def test_a_missed_rebound_is_put_into_words():
     data = ma.simulate("two-rate", "rebound", set=TWO, participants=12)
-    assert re.search(r"misses systematically.*\(clamp\)", checks_of(data, "single-state").advice[0])
+    assert any("(clamp)" in miss.place for miss in checks_of(data, "single-state").misses.largest)
 
 
 def test_the_late_clamp_in_reach_is_pointed_out(real_data):
     data = ma.read(real_data / "reach/tworatedata.rda", column="perturbation=schedule", clamp_when="schedule=")
-    late = re.search(
-        r"155 to 164 \(clamp\) the mean response is (\S+) and it expects (\S+?)[;.] ",
-        checks_of(data, "two-rate", preset="classic").advice[0],
-    )
-    assert float(late[1]) == pytest.approx(6.6, abs=0.3)
-    assert float(late[2]) == pytest.approx(1.0, abs=0.1)
+    misses = checks_of(data, "two-rate", preset="classic").misses.largest
+    late = next(miss for miss in misses if "155 to 164 (clamp)" in miss.place)
+    assert late.observed == pytest.approx(6.6, abs=0.3)
+    assert late.expected == pytest.approx(1.0, abs=0.1)
 
 
 def test_shrinkage_is_not_mistaken_for_misfit():
     result = ma.fit(ma.simulate("two-rate", "rebound", set=TWO, participants=20), "two-rate", pool=True)
-    assert [warning for each in result.statistics for warning in each.warnings()] == []
+    assert result.account.warnings == []
 
 
 def test_the_terminal_leads_with_the_verdict_and_the_misfit_and_fits_a_screen():
     lines = repr(ma.fit(ma.simulate("two-rate", "rebound", TWO, 12), ["single-state", "local-mean"])).splitlines()
-    assert "has the lowest AIC" in lines[0] and "misses systematically" in lines[1]
+    assert "AIC was lowest" in lines[0] and "missed systematically" in lines[1]
     assert len(lines) <= 30
 
 
@@ -69,7 +67,7 @@ def test_a_miss_is_told_in_its_own_groups_trials_and_numbers(group_mean):
     side = np.sign(late.groupby("participant")["perturbation"].transform("sum"))
     late["response"] -= 12 * side * late["trial"].between(141, 150)
     result = ma.fit(pd.concat([people("early", 20, 0), late]), "single-state", group_mean=group_mean, outliers="keep")
-    told = re.search(r"on trials 141 to 150 \(clamp\) of late the mean response is (\S+) and", str(result))
+    told = re.search(r"on trials 141 to 150 \(clamp\) of late the mean response was (\S+) and", str(result))
     assert float(told[1]) == pytest.approx((late["response"] * side)[late["trial"].between(141, 150)].mean(), abs=0.06)
     assert "of early" not in str(result)
 

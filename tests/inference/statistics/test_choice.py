@@ -5,10 +5,12 @@ from scipy import special, stats
 from twins import dense_gaussian, parallel
 
 import motoradapt as ma
-from motoradapt.analyses.fit.verdict import Lead
+from motoradapt.analyses.fit.modes import Mode
+from motoradapt.analyses.fit.verdict import verdict_of
 from motoradapt.inference.statistics.comparison import pairwise_tests
 from motoradapt.inference.statistics.likelihood_ratios import nested_pairs
 from motoradapt.inference.statistics.selection import exceedance_probabilities, select_models
+from motoradapt.reporting.findings import Standing
 
 ONE = {"a": 0.97, "b": 0.15, "sd_state": 1, "sd_output": 4}
 TWO = {"a_fast": 0.6, "b_fast": 0.3, "a_slow": 0.995, "b_slow": 0.04, "sd_state": 0.5, "sd_output": 3}
@@ -39,8 +41,9 @@ def test_no_test_or_verdict_ignores_a_monte_carlo_error(two_rate_people):
     difference = fits[0].table["aic"] - fits[1].table["aic"]
     assert pairwise_tests(fits)["t"][0] == pytest.approx(difference.mean() / np.hypot(difference.sem(), 20))
     table = pd.DataFrame({"model": ["best", "beaten", "noisy"], "delta_aic": [0, 3, 8], "aic_error": [0, 0, 5]})
-    lead = Lead.by(table, "", "aic")
-    assert lead.is_tied and lead.second.model == "noisy"
+    others = {"aic": table["delta_aic"], "delta_bic": [0, 3, 8], "n_participants": 1, "protected_exceedance": 1 / 3}
+    lead = verdict_of(table.assign(**others), Mode()).findings[0]
+    assert lead.standing == Standing.NOT_ESTABLISHED and lead.about["rival"] == "noisy"
 
 
 def test_exceedance_matches_a_beta_tail_and_sampling():
