@@ -218,6 +218,11 @@ def test_a_tilde_is_the_home_folder(command, monkeypatch):
     assert ma.load("~/a").save("~/b") == home / "b"
     assert ma.run("~/own.toml").fits["b"].tolist() == result.fits["b"].tolist()
     assert ma.explore("single-state", "~/mine.toml").save("~/page.html") == home / "page.html"
+    (home / "mine.py").write_text(MODEL)
+    joined = ma.fit("~/responses.csv", "~/mine.py:mine", schedule="~/schedule.csv", join="~/ages.csv")
+    assert joined.fits["b"].tolist() == pytest.approx(result.fits["b"].tolist())
+    assert ma.run(joined.save("~/c", report=False), "~/mine.py:mine").trials["age"].max() == 40
+    assert len(result.predict("~/schedule.csv")) == len(result.trials)
     assert len(ma.recover("~/b", studies=1).estimates)
     assert command("predict", "~/b", "--paradigm", "~/mine.toml", "--out", "~/expected.csv")[0] == 0
     assert (home / "expected.csv").exists() and (home / "progress").exists() and not list(Path().iterdir())

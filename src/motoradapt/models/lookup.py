@@ -7,6 +7,7 @@ import traceback
 from pathlib import Path
 
 from motoradapt.base.errors import InputError, unknown
+from motoradapt.base.files import user_path
 from motoradapt.models.builtin import MODELS
 from motoradapt.models.builtin.coin import VARIANTS
 from motoradapt.models.builtin.later import MOST_RATES, multi_rate
@@ -47,7 +48,7 @@ def get_model(reference: str | Model) -> Model:
         raise InputError(f"A model is a name or a motoradapt.Model, not {type(reference).__name__}.")
     if names_code(reference):
         path, _, name = reference.rpartition(":")
-        return _from_file(Path(path), name)
+        return _from_file(user_path(path), name)
     if _is_bare_file(reference):
         raise InputError(f"Say which model in {reference} to use, as {reference}:NAME.")
     if (rates := re.fullmatch(r"multi-rate-(\d)", reference)) and 2 <= int(rates[1]) <= MOST_RATES:

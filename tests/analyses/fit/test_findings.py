@@ -62,7 +62,7 @@ def test_what_the_data_leave_open_has_no_mean_and_its_flags_are_typed():
     assert (flags["flag"] == "not determined by these data").sum() == rows.loc["error_width", "n_undetermined"] > 2
 
 
-@pytest.mark.parametrize(("count", "noise", "standing"), [(20, 2, "established"), (1, 12, "not_established")])
+@pytest.mark.parametrize(("count", "noise", "standing"), [(20, 2, "established"), (1, 20, "not_established")])
 def test_a_fit_is_said_not_to_miss_only_where_a_miss_would_have_shown(count, noise, standing):
     result = ma.fit(ma.simulate("single-state", "washout", ONE | {"sd_output": noise}, count), "single-state")
     assert [finding.standing for finding in claims(result, Claim.NO_MISFIT)] == [standing]

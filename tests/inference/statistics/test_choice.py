@@ -84,7 +84,7 @@ def test_holdout_scores_later_trials_from_a_fit_to_earlier_ones():
 def test_holdout_gives_no_score_for_a_phase_that_training_never_saw():
     result = ma.fit(ma.simulate("single-state", "washout", set=ONE), ["single-state", "single-state-vp"], holdout=0.5)
     assert result.fits["holdout_log_likelihood"].isna().tolist() == [False, True]
-    assert "no out-of-sample score" in str(result)
+    assert "out-of-sample scores leave out 1 participant (p1)" in str(result)
 
 
 def test_the_ratio_test_keeps_its_level_and_finds_a_second_rate(two_rate_people):
@@ -126,7 +126,7 @@ def test_least_squares_gives_no_verdict_for_a_process_that_is_only_state_noise()
     data = ma.simulate("single-state", "rebound", {"a": 0.98, "b": 0.1, "sd_state": 1.5, "sd_output": 4}, 20)
     result, by_likelihood = ma.fit(data, method="ls"), ma.fit(data)
     assert result.comparison["delta_aic"].tolist()[1] == 0  # the trap
-    assert "single-state has the lowest AIC" in repr(result).splitlines()[0]
+    assert "AIC by maximum likelihood was lowest for single-state" in repr(result).splitlines()[0]
     assert result.comparison["weight_aic"].isna().all()
     assert result.comparison["ml_delta_aic"].equals(by_likelihood.comparison["delta_aic"])
     assert result.pairwise.equals(by_likelihood.pairwise)

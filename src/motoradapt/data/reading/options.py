@@ -18,6 +18,7 @@ from motoradapt.base.converters import (
     trial_range,
 )
 from motoradapt.base.errors import InputError, unknown
+from motoradapt.base.files import user_path
 from motoradapt.base.options import FilePath, Names, Option, Options, Texts, TrialRange, choice, option, switch
 
 ROLES = (
@@ -77,7 +78,7 @@ def _texts(value: Given) -> tuple[str, ...]:
 def _paths(value: Given) -> tuple[str, ...]:
     if hasattr(value, "columns") or isinstance(value, Mapping):
         raise InputError("A schedule, or a table to join, is given by its name. Save yours to a file, and name that.")
-    return _texts(value)
+    return tuple(user_path(name).as_posix() for name in _texts(value))
 
 
 def _derivations(value: Given) -> tuple[str, ...]:

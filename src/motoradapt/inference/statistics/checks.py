@@ -108,5 +108,3 @@ def _simulations(fit: Fit, people: Ints, rows: Ints, seed: int, output: int) -> 
             first, length = np.searchsorted(rows, fit.study.first_row[person]), len(responses) // SIMULATIONS
             simulated[:, first : first + length] = responses.reshape(SIMULATIONS, length)
     return simulated
-
-

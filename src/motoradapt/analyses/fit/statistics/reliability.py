@@ -34,10 +34,9 @@ class Reliability(Statistic):
         return not options.group_mean
 
     def compute(self, workers: Workers) -> pd.DataFrame:
-        options = self.fitted.options
-        ways = [False, *[True] * options.pool] if options.reliability else []
+        options, fits = self.fitted.options, self.fitted.separate
         return stacked(
-            reliability_table(fit, way, options.seed, workers) for fit in self.fitted.separate for way in ways
+            reliability_table(fit, options.pool, options.seed, workers) for fit in fits if options.reliability
         )
 
     def methods(self) -> list[str]:
