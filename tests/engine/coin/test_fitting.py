@@ -121,9 +121,8 @@ def test_its_error_reaches_the_verdict_on_people_left_out():
     assert 0.4 < own["left_out_mse"].std() / own["left_out_mse_error"].mean() < 2.5
     rival = results[0].comparison.iloc[0]
     assert rival["delta_left_out_upper"] - rival["delta_left_out"] > 2 * own["left_out_mse_error"][0]
-    assert "coin model predicted people left out of the fit better" in str(results[0]) and "Parameters of" not in str(
-        results[0]
-    )  # it has none free
+    assert "coin model predicted people left out of the fit better" in str(results[0])
+    assert "Parameters of" not in str(results[0])  # it has none free
 
 
 def test_reported_aims_are_the_explicit_part_and_the_response_may_have_a_gain():

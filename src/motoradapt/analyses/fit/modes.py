@@ -30,6 +30,7 @@ class Mode:
     single_caption: str = "Estimates, with any 95% profile-likelihood intervals."
     compared: str = "means"
     """What a contrast compares."""
+    contrasts_remark: str = ""
     joint: str = ""
     """What fits to everyone together are called."""
     joint_prefix: str = ""
@@ -60,6 +61,7 @@ _SHARED = Mode(
     centre="the mean or shared value",
     estimates_caption="Estimates across participants. Shared values have 95% intervals.",
     compared="the means of each participant's own fit, with nothing shared",
+    contrasts_remark="Differences were tested in each participant's own fit, with nothing shared.",
     joint="joint",
     joint_prefix="joint_",
     population_caption="Values that everyone or each group shares, fitted jointly, with 95% intervals.",

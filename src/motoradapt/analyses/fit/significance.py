@@ -47,7 +47,7 @@ def tests_of(record: Record, label: str) -> Iterator[Finding]:
     def symbol(name: str) -> Rich:
         return record.models[label].quantity(name).symbol
 
-    yield from _contrasts(rows("contrasts"), symbol, record.mode.compared)
+    yield from _contrasts(rows("contrasts"), symbol, record.mode.contrasts_remark)
     if len(effects := rows("effects")):
         yield from _effects(effects, symbol)
     elif len(correlations := rows("correlations")):  # with a formula, the same tests are told as its effects
@@ -75,7 +75,7 @@ def tests_of(record: Record, label: str) -> Iterator[Finding]:
             )
 
 
-def _contrasts(rows: pd.DataFrame, symbol: _Symbol, compared: str) -> Iterator[Finding]:
+def _contrasts(rows: pd.DataFrame, symbol: _Symbol, remark: str) -> Iterator[Finding]:
     if rows.empty:
         return
     pairs = set(rows[["column", "first", "second"]].itertuples(index=False))
@@ -95,7 +95,7 @@ def _contrasts(rows: pd.DataFrame, symbol: _Symbol, compared: str) -> Iterator[F
         return marked("{} ({})", subject(row), numbers_of(row.difference, row, which))
 
     noun = "difference" if len(pairs) > 1 else f"difference ({difference_of(*next(iter(pairs)))})"
-    yield description(f"Contrasts compared {compared}.")
+    yield from [description(remark)] if remark else []
     yield from findings_of_tests(rows, Claim.DIFFERENCE, noun, sentence, mention)
 
 
