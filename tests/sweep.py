@@ -67,10 +67,10 @@ class Case:
         rival = "two-rate" if self.model == "single-state" else "single-state"
         return [self.model, "independence" if self.study == "non-aimers" else rival]
 
-    @property
-    def keywords(self) -> dict[str, object]:
+    def keywords(self, is_flipped: bool) -> dict[str, object]:
         declared = MODELS[self.model].parameters_for({"target": (0.0,)})
         rate = next((name for name, p in declared.items() if p.spacing == "log" and p.bounds == (0, 1)), "b")
+        rate = str(_mirrored(Key(rate))) if is_flipped else rate
         chosen = OPTIONS[self.options[0]] | OPTIONS[self.options[1]]
         return {name: v.replace("RATE", rate) if isinstance(v, str) else v for name, v in chosen.items()}
 
@@ -184,7 +184,7 @@ class _Refused(Exception):
 def _fitted(case: Case, factor: float, path: Path) -> ma.Result:
     multiplied(study_of(case), factor).to_csv(path, index=False)
     try:
-        return ma.fit(path, case.models, jobs=1, **case.keywords)
+        return ma.fit(path, case.models, jobs=1, **case.keywords(factor < 0))
     except ma.InputError as refusal:
         raise _Refused(refusal) from None
 
