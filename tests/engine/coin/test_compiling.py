@@ -1,64 +1,75 @@
-"""COIN's compiling uses Numba's private interface. This must pass before the cap on Numba's version is raised."""
+"""COIN's code is cached safely, and gives the same numbers however it was loaded."""
 
+import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 
 from motoradapt.engine.coin import compiling
+from motoradapt.engine.kernels.jit import call
+
+SIMULATE = [sys.executable, "-m", "motoradapt", "simulate", "--model", "coin", "--paradigm", "washout", "--out"]
 
 
 @compiling.compiled
-def halved(value):
-    """It calls itself, so that it is not inlined."""
-    return value if value < 2 else np.sqrt(halved(value / 2) ** 2)
+def halved(values):
+    return values[0] / 2
 
 
-def halve(values):
-    values[0] = halved(values[0])
+def halve(pointer):
+    pointer[0] = halved(numba.carray(pointer, 1))
 
 
-def was_compiled():
-    """With a new dispatcher, as a new process would have."""
-    function, values = compiling.entry_point(halve), np.array([3.0])
-    function(values)
+def halve_in_new_memory(pointer):
+    pointer[0] = halved(np.full(int(pointer[0]), pointer[0]))
+
+
+def was_compiled(function, monkeypatch):
+    """As in a new process."""
+    compiled, cfunc, values = [], numba.cfunc, np.array([3.0])
+    compiling._compiled.cache_clear()
+    with monkeypatch.context() as patch:
+        patch.setattr(numba, "cfunc", lambda *given, **options: compiled.append(1) or cfunc(*given, **options))
+        call(compiling.machine_code(function, "void(CPointer(float64))"), (values,))
     assert values[0] == 1.5
-    return not function.stats.cache_hits
+    return bool(compiled)
 
 
 def test_code_is_compiled_again_only_after_damage_or_an_edit(tmp_path, monkeypatch):
     monkeypatch.setenv("MOTORADAPT_CACHE", str(tmp_path))
-    assert [was_compiled(), was_compiled()] == [True, False]
-    (entry,) = tmp_path.iterdir()
-    entry.write_bytes(entry.read_bytes()[:-40])
-    assert [was_compiled(), was_compiled()] == [True, False]
+    assert [was_compiled(halve, monkeypatch) for _ in range(2)] == [True, False]
+    for entry in tmp_path.iterdir():
+        entry.write_bytes(entry.read_bytes()[:-40])
+    assert [was_compiled(halve, monkeypatch) for _ in range(2)] == [True, False]
     assert "def add_tables" in compiling._sources()
     monkeypatch.setattr(compiling, "_sources", lambda: "edited")
-    assert was_compiled()
+    assert was_compiled(halve, monkeypatch)
 
 
-def test_new_code_calls_its_own_copies_as_cached_code_does(tmp_path, monkeypatch):
+def test_code_runs_without_a_cache_folder(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MOTORADAPT_CACHE", str(tmp_path / "file" / "cache"))
+    assert [was_compiled(halve, monkeypatch) for _ in range(2)] == [True, True]
+
+
+def test_code_that_needs_numbas_runtime_runs_but_is_not_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("MOTORADAPT_CACHE", str(tmp_path))
-    (function := compiling.entry_point(halve))(np.ones(1))
-    (assembly,) = function.inspect_llvm().values()
-    (callee,) = (line for line in assembly.splitlines() if line.startswith("define") and "halved" in line)
-    assert callee.startswith("define internal")
+    assert [was_compiled(halve_in_new_memory, monkeypatch) for _ in range(2)] == [True, True]
+
+
+def test_a_later_process_loads_coin_and_gets_the_numbers_of_the_first(tmp_path):
+    environment = os.environ | {"MOTORADAPT_CACHE": str(tmp_path / "cache")}
+    subprocess.run([*SIMULATE, "first.csv"], cwd=tmp_path, env=environment, check=True, capture_output=True)
+    script = "import numba, runpy; del numba.cfunc; runpy.run_module('motoradapt', run_name='__main__')"
+    line = [sys.executable, "-c", script, *SIMULATE[3:], "later.csv"]
+    subprocess.run(line, cwd=tmp_path, env=environment, check=True, capture_output=True)
+    assert (tmp_path / "first.csv").read_bytes() == (tmp_path / "later.csv").read_bytes()
 
 
 def test_without_microsofts_runtime_coin_says_what_to_install(tmp_path):
     """The folder in which Python starts comes first, so this stands in for Numba."""
     (tmp_path / "numba.py").write_text("raise ImportError('DLL load failed while importing _typeconv')")
-    line = [
-        sys.executable,
-        "-m",
-        "motoradapt",
-        "simulate",
-        "--model",
-        "coin",
-        "--paradigm",
-        "washout",
-        "--out",
-        "a.csv",
-    ]
-    ran = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    ran = subprocess.run([*SIMULATE, "a.csv"], cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 2 and "Visual C++ Redistributable" in ran.stderr and "Traceback" not in ran.stderr

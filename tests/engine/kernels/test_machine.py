@@ -20,7 +20,7 @@ def listing(kernel, triple, cpu):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     target = machine._machine(triple, cpu, "")
-    return target.emit_assembly(machine._optimised(kernel.assembly, target, False))
+    return target.emit_assembly(machine.optimised(kernel.assembly, False, target))
 
 
 @pytest.mark.skipif("+avx2" not in machine.processor()[2], reason="the instruction names are those of AVX2")

@@ -1,22 +1,26 @@
-"""Numba, set up for COIN: no allocation, no GIL, our own cache, and the same numbers with or without it."""
+"""Compile COIN with Numba, and run the assembly that it writes as we run our own kernels.
 
-import pickle
-import sys
+Numba's own cache misses edits in other files, trusts damaged entries and needs a writable folder. Its cached code also
+rounds differently from its fresh code, so one seed would give another fit on the first run than on later ones.
+"""
+
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite
+import llvmlite.binding as llvm
+
 from motoradapt.base.errors import InputError
 from motoradapt.engine.kernels.cache import fetch, store
-from motoradapt.engine.kernels.machine import check_can_run_code, processor
+from motoradapt.engine.kernels.machine import address_of, check_can_run_code, optimised, processor
 
 check_can_run_code()
 try:
     import numba
-    from numba.core import compiler, serialize
-    from numba.core.caching import NullCache
-    from numba.core.codegen import JITCodeLibrary
+    from numba.extending import register_jitable
 except (ImportError, OSError) as error:
     raise InputError(
         "COIN needs the library Numba, which could not be loaded. On Windows, install the Microsoft Visual C++ "
@@ -24,70 +28,46 @@ except (ImportError, OSError) as error:
     ) from error
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Without Numba's runtime there is no reference counting, which would cost as much as the arithmetic.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+carray = numba.carray
+_compiling = threading.Lock()
 
 
 def inlined(function: Function) -> Function:
     """For a function of numbers that is called in a loop over particles."""
-    jit = numba.njit(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, jit(function))
+    return cast(Function, register_jitable(forceinline=True, fastmath={"contract"}, error_model="numpy")(function))
 
 
 def compiled(function: Function) -> Function:
-    """For a function that only compiled ones call. Its sums may be taken in any order, so that they vectorise."""
-    jit = numba.njit(fastmath={"contract", "reassoc", "nsz"}, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, jit(function))
+    """For a function of arrays. Its sums may be taken in any order, so that they vectorise."""
+    return cast(Function, register_jitable(fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")(function))
 
 
-def entry_point(function: Function) -> Function:
-    """For a function that Python calls. It is cached with everything that it calls."""
-    dispatcher = numba.njit(nogil=True, pipeline_class=_Compiler, **_OPTIONS)(function)
-    dispatcher._cache = _CheckedCache(function.__qualname__)
-    return cast(Function, dispatcher)
+def machine_code(function: Callable[..., None], signature: str) -> int:
+    """The address of a function of pointers and integers, compiled with all that it calls."""
+    with _compiling:
+        return _compiled(function, signature)[1]
 
 
-class _SelfContained(JITCodeLibrary):  # type: ignore[misc]
-    """It calls its own copy of each function, as it must when it comes from the cache.
-
-    Numba's other copies round differently, so one seed would give another fit on the first run than on later ones.
-    """
-
-    def _finalize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if function.linkage.name == "linkonce_odr":
-                function.linkage = "internal"
-        super()._finalize_final_module()
-
-
-class _Compiler(compiler.Compiler):  # type: ignore[misc]
-    def __init__(self, typing_context: Any, target_context: Any, _: None, *others: Any) -> None:
-        library = _SelfContained(target_context.codegen(), "coin")
-        library.enable_object_caching()
-        super().__init__(typing_context, target_context, library, *others)
-
-
-@cache
 def _sources() -> str:
     return "".join(path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("[a-z]*.py")))
 
 
-class _CheckedCache(NullCache):  # type: ignore[misc]
-    """Numba's own cache misses edits in other files, trusts damaged entries and needs a writable folder."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def _key(self, signature: Any) -> str:
-        return f"{self._name} {signature} {numba.__version__} {sys.version} {processor()} {_sources()}"
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        stored = fetch(self._key(sig))
-        if stored is None:
-            return None
-        target_context.refresh()
-        return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored))
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        store(self._key(sig), serialize.dumps(data._reduce()))
+@cache
+def _compiled(function: Callable[..., None], signature: str) -> tuple[Any, int]:
+    """Whatever owns the code and so must be kept, and its address."""
+    key = f"{function.__qualname__} {signature} {numba.__version__} {llvmlite.__version__} {processor()} {_sources()}"
+    if (assembly := fetch(key)) is None:
+        callback = numba.cfunc(signature, error_model="numpy")(function)
+        module = llvm.parse_assembly(callback.inspect_llvm())
+        # With one way in, the optimiser can prove that nothing is allocated or raised, and drop the code for both.
+        for each in module.functions:
+            if each.name == callback.native_name:
+                each.name = "scan"
+            elif not each.is_declaration:
+                each.linkage = "internal"
+        module = optimised(str(module), has_branches=True)
+        needed = [each.name for each in (*module.functions, *module.global_variables) if each.is_declaration]
+        if not all(name.startswith(("llvm.", "sqrt", "floor")) for name in needed):
+            return callback, callback.address  # it calls Numba's runtime, so another process could not load it
+        store(key, assembly := str(module).encode())
+    return None, address_of(assembly.decode())

@@ -4,13 +4,13 @@ All particles lie in one array of fields. A field has a row for each context's s
 that every step is a loop that vectorises. Slots that hold no context yet have no statistics, and so follow the prior.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
 
 from motoradapt.base.arrays import Floats, Ints
-from motoradapt.engine.coin.compiling import compiled, entry_point
+from motoradapt.engine.coin.compiling import carray, compiled, machine_code
 from motoradapt.engine.coin.sampling import (
     PARTICLES,
     ROW,
@@ -35,6 +35,7 @@ from motoradapt.engine.coin.vectors import (
     subkey,
     uniform,
 )
+from motoradapt.engine.kernels.jit import call
 
 MOST_CONTEXTS = MOST_CUES = 10
 NO_CUE = -1
@@ -64,6 +65,11 @@ _OMEGA = _CUE_COUNTS + MOST_CUES * _FIELD
 _PRIOR, _DRAWN, _SHAPES, _SD, _NORMAL, _TOTAL, _SCRATCH = (_OMEGA + _FIELD * i for i in range(1, 8))
 _ORDER, _OFFSPRING, _SPARE, _CURRENT, _COUNT, _LIKELIEST, _WAITING = (ROW * i for i in range(7))
 
+Pointer = Any
+_POINTERS = ("float32", "float32", "int64", "float64", "float64", "float32", "int64", "float64", "float64")
+_SIGNATURE = f"void({', '.join(f'CPointer({kind})' for kind in _POINTERS)}, int64, int64, int64, int64, uint64)"
+"""That of `_run`."""
+
 
 class Beliefs(NamedTuple):
     """The learner's parameters, as float32."""
@@ -77,10 +83,6 @@ class Beliefs(NamedTuple):
     feedback_variance: Single
     alpha_cue: Single
     bias_sd: Single
-
-
-def workspace() -> tuple[Singles, Ints, Floats]:
-    return np.zeros(_SCRATCH + SCRATCH, f32), np.zeros(_WAITING + ROW, np.int64), np.zeros((_SLOTS + 1, _SLOTS))
 
 
 @compiled
@@ -322,29 +324,49 @@ def _draw_popularities(
     draw_dirichlet(s[_OMEGA:], s[_SHAPES:], cues + 1, subkey(key, 1), scratch)
 
 
-@entry_point
 def run(
-    b: Beliefs,
-    feedback: Singles,
-    trials: Ints,
-    sticky: Floats,
-    plain: Floats,
-    seed: RandomKey,
-    s: Singles,
-    index: Ints,
-    chain: Floats,
-    found: Floats,
-) -> None:
-    """Add a run to `found[trial]`, which holds zeros, and has all `N_DETAILS` columns or only the first.
+    beliefs: Beliefs, feedback: Floats, trials: Ints, sticky: Floats, plain: Floats, seed: int, columns: int
+) -> Floats:
+    """`[trial, column]` of one run, with all `N_DETAILS` columns or only the first.
 
     `feedback` is NaN on a channel trial. `trials` has each trial's cue (numbered as they first appear), whether it is
-    erased, and the sign of its perturbation. `sticky` and `plain` are the
-    `log_coefficients` with and without stickiness, and the next three arrays are a new `workspace`.
+    erased, and the sign of its perturbation. `sticky` and `plain` are `log_coefficients` with and without stickiness.
     """
+    found = np.zeros((len(feedback), columns))
+    arrays = [np.array(beliefs, f32), np.array(feedback, f32), np.array(trials, np.int64, order="C"), sticky, plain]
+    work = np.zeros(_SCRATCH + SCRATCH, f32), np.zeros(_WAITING + ROW, np.int64), np.zeros((_SLOTS + 1, _SLOTS))
+    call(machine_code(_run, _SIGNATURE), (*arrays, *work, found, *found.shape, *sticky.shape, seed))
+    return found
+
+
+def _run(
+    beliefs: Pointer,
+    feedback: Pointer,
+    trials_at: Pointer,
+    sticky_at: Pointer,
+    plain_at: Pointer,
+    s_at: Pointer,
+    index_at: Pointer,
+    chain_at: Pointer,
+    found_at: Pointer,
+    n_trials: int,
+    columns: int,
+    blocks: int,
+    tables: int,
+    seed: RandomKey,
+) -> None:
+    """`run`, as a C function of its arrays' addresses and sizes."""
+    b = Beliefs(
+        beliefs[0], beliefs[1], beliefs[2], beliefs[3], beliefs[4], beliefs[5], beliefs[6], beliefs[7], beliefs[8]
+    )
+    trials, found = carray(trials_at, (n_trials, 3)), carray(found_at, (n_trials, columns))
+    sticky, plain = carray(sticky_at, (blocks, tables)), carray(plain_at, (blocks, tables))
+    s, index = carray(s_at, _SCRATCH + SCRATCH), carray(index_at, _WAITING + ROW)
+    chain = carray(chain_at, (_SLOTS + 1, _SLOTS))
     for p in range(PARTICLES):
         index[_ORDER + p], s[_BETA + p], s[_OMEGA + p] = p, ONE, ONE
     slots, cues = int(np.int64(1)), int(np.int64(0))  # as literals, Numba would compile each step twice
-    for n in range(len(feedback)):
+    for n in range(n_trials):
         key, cue, size = subkey(seed, n), trials[n, 0], slots * ROW
         _draw_parameters(s, size, b, subkey(key, 0))
         _predict(s, size, b)
@@ -359,14 +381,14 @@ def run(
         _report(s, index, slots, found[n])
         if cue != NO_CUE or not np.isnan(feedback[n]):
             _resample(s, index, slots, cues, subkey(key, 1))
-        if found.shape[1] > 1:
+        if columns > 1:
             _note_likeliest(s, index, slots)
         _draw_contexts(s, index, slots, cue, trials[n, 2], b, subkey(key, 2))
         _learn(s, size, feedback[n], b, subkey(key, 3))
         most, total = 0, 0
         for p in range(PARTICLES):
             most, total = max(most, index[_COUNT + p]), total + index[_COUNT + p]
-        if found.shape[1] > 1:
+        if columns > 1:
             found[n, CONTEXTS] = total / PARTICLES
         slots, cues = most + 1, max(cues, cue + 1)
         _draw_popularities(s, index, slots, cues, b, sticky, plain, subkey(key, 4))

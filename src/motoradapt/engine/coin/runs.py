@@ -44,11 +44,10 @@ def run_with(
     rest = alpha, alpha * rho / (1 - rho), variance, values["alpha_cue"], values.get("bias_sd", 0)
     beliefs = particles.Beliefs(*np.array([*dynamics, *rest], dtype=np.float32))
     sticky, plain = (_coefficients(each, len(schedule) // BLOCK) for each in (float(beliefs.stickiness), 0.0))
-    feedback = np.ascontiguousarray(schedule.perturbation + np.sqrt(variance) * noise, dtype=np.float32)
-    found = np.zeros((len(noise), len(schedule), particles.N_DETAILS if detailed else 1))
-    for own, key, out in zip(feedback, keys, found, strict=True):
-        particles.run(beliefs, own, schedule.trials, sticky, plain, np.uint64(key), *particles.workspace(), out)
-    return found
+    feedback = schedule.perturbation + np.sqrt(variance) * noise
+    trials, columns = schedule.trials, particles.N_DETAILS if detailed else 1
+    runs = zip(feedback, keys, strict=True)
+    return np.array([particles.run(beliefs, own, trials, sticky, plain, key, columns) for own, key in runs])
 
 
 def paired_runs(schedule: Schedule, values: Mapping[str, float], pairs: int, seed: int, detailed: bool) -> Floats:

@@ -7,7 +7,7 @@ from numpy import float32 as f32
 from numpy import int32 as i32
 
 from motoradapt.base.arrays import Floats, Ints
-from motoradapt.engine.coin.compiling import compiled, entry_point, inlined
+from motoradapt.engine.coin.compiling import compiled, inlined
 from motoradapt.engine.coin.vectors import (
     HALF,
     ONE,
@@ -22,6 +22,7 @@ from motoradapt.engine.coin.vectors import (
     subkey,
     uniform,
 )
+from motoradapt.engine.kernels.jit import entry_point
 
 PARTICLES = 100
 ROW = 104
@@ -47,7 +48,7 @@ def log_coefficients(stickiness: float, customers: int) -> Floats:
 
 @entry_point
 def _fill_ratios(stickiness: float, found: Floats, old: Floats, new: Floats) -> None:
-    """Each coefficient over the next. Those do not overflow, as the coefficients would."""
+    """Write the ratio of each coefficient to the next, since the coefficients themselves would overflow."""
     for n in range((len(found) - 1) * BLOCK):
         shift = stickiness + n
         for k in range(n):

@@ -80,8 +80,9 @@ def _machine(triple: str, cpu: str, features: str) -> Any:
     return llvm.Target.from_triple(triple).create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
 
 
-def _optimised(assembly: str, machine: Any, has_branches: bool) -> Any:
-    module = llvm.parse_assembly(assembly)
+def optimised(assembly: str, has_branches: bool, machine: Any = None) -> Any:
+    """The assembly as a module of LLVM, optimised for a machine, which by default is this one."""
+    machine, module = machine or _machine(*processor()), llvm.parse_assembly(assembly)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     tuning = llvm.create_pipeline_tuning_options(speed_level=1)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
@@ -103,7 +104,7 @@ def _loaded(assembly: str, has_branches: bool) -> tuple[Any, int]:
     key = f"{llvmlite.__version__} {processor()} {has_branches} {assembly}"
     code = fetch(key)
     if code is None:
-        code = machine.emit_object(_optimised(assembly, machine, has_branches))
+        code = machine.emit_object(optimised(assembly, has_branches, machine))
         store(key, code)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
