@@ -12,7 +12,7 @@ import numpy as np
 
 from motoradapt.engine.kernels.loops import Translator
 from motoradapt.engine.kernels.machine import address_of
-from motoradapt.engine.kernels.scalars import BOOL, FLOAT, INT, Array, Scalar
+from motoradapt.engine.kernels.scalars import BOOL, FLOAT, INT, Array, Scalar, of_kind
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _ELEMENTS = {np.dtype(np.float64): FLOAT, np.dtype(np.int64): INT, np.dtype(np.bool_): BOOL}
@@ -21,26 +21,28 @@ _translating = threading.Lock()
 
 
 def compiled(function: Function) -> Function:
-    """Marks a function that compiled ones call. From Python it is the slow twin of its own machine code."""
+    """Marks a function that entry points call. It is unchanged, so Python can run it too."""
     return function
 
 
 def entry_point(function: Callable[..., None]) -> Callable[..., None]:
-    """For a function that Python calls, and that writes its results into arrays."""
+    """Compile a function that Python calls, and that writes its results into arrays."""
+    return wraps(function)(lambda *arguments: run_compiled(function, arguments))
 
-    @wraps(function)
-    def run(*arguments: Any) -> None:
-        words: list[int] = []
-        copies: list[tuple[Any, Any]] = []
-        types = _flattened(arguments, words, copies)
-        with _translating:
-            code = _machine_code(function, types)
-        code(struct.pack(f"{len(words)}q", *words))
-        for original, copy in copies:
-            if original.flags.writeable and original.tobytes() != copy.tobytes():
-                original[...] = copy
 
-    return run
+def run_compiled(function: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    """Machine code needs contiguous arrays, so others are copied, and their changes are copied back."""
+    words: list[int] = []
+    arrays: list[tuple[Any, Any]] = []
+    types = _flattened(arguments, words, arrays)
+    with _translating:
+        code = _machine_code(function, types)
+    code(struct.pack(f"{len(words)}q", *words))
+    for original, used in arrays:
+        if used is not original and original.tobytes() != used.tobytes():
+            if sum(np.shares_memory(original, other) for other, _ in arrays) > 1:
+                raise TypeError(f"{function.__name__} was given strided arrays that overlap, and wrote to one.")
+            original[...] = used
 
 
 def call(address: int, arguments: tuple[Any, ...]) -> None:
@@ -50,21 +52,25 @@ def call(address: int, arguments: tuple[Any, ...]) -> None:
 
 
 def _write_call(w: Translator, address: Scalar, arguments: tuple[Any, ...]) -> None:
-    given = ", ".join(str(each.data if isinstance(each, Array) else each) for each in arguments)
+    given = ", ".join(str(each.data if isinstance(each, Array) else of_kind(each, INT)) for each in arguments)
     w.lines.append(f"call void {w.new(f'inttoptr {address} to ptr')}({given})")
 
 
-def _flattened(value: Any, words: list[int], copies: list[tuple[Any, Any]]) -> Any:
-    """The type of a value, whose numbers and addresses are added to `words`."""
-    if isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous:
-            copies.append((value, value := value.copy()))
-        words += (value.ctypes.data, *value.shape)
-        return _ELEMENTS[value.dtype], value.ndim
+def _flattened(value: Any, words: list[int], arrays: list[tuple[Any, Any]]) -> Any:
+    """The type of a value. `words` gains its numbers and addresses, and `arrays` each array with the one used."""
+    if isinstance(value, np.ndarray) and value.dtype in _ELEMENTS:
+        arrays.append((value, used := value if value.flags.c_contiguous else value.copy()))
+        words += (used.ctypes.data, *used.shape)
+        return _ELEMENTS[used.dtype], used.ndim
     if isinstance(value, tuple):
-        return type(value), tuple([_flattened(item, words, copies) for item in value])
-    words += struct.unpack("q", struct.pack("d", value)) if isinstance(value, float) else (int(value),)
-    return FLOAT if isinstance(value, float) else INT
+        return type(value), tuple([_flattened(item, words, arrays) for item in value])
+    if isinstance(value, float):
+        words += struct.unpack("q", struct.pack("d", value))
+        return FLOAT
+    if isinstance(value, int | np.int64 | np.bool_):
+        words.append(int(value))
+        return BOOL if isinstance(value, bool | np.bool_) else INT
+    raise TypeError(f"A compiled loop takes float64, int64 and bool, and arrays and tuples of them, not {value!r}.")
 
 
 @cache
@@ -78,6 +84,8 @@ def _machine_code(function: FunctionType, types: Any) -> Callable[[bytes], None]
                 return Array(element, unpacked("ptr"), tuple(unpacked(INT) for _ in range(n_axes)))
             case (container, items):
                 return getattr(container, "_make", tuple)(map(unpacked, items))
+        if kind == BOOL:
+            return w.cast(unpacked(INT), BOOL)
         count += 1
         return w.scalar(kind, f"load {kind}, ptr {w.offset('%words', count - 1, 1)}, align 1")
 

@@ -1,43 +1,58 @@
 """Translate plain Python loops over arrays into LLVM assembly. Every function that they call is inlined.
 
-The loops may use numbers, arrays, tuples and named tuples; `if`, `while` and `for` over a `range`; and the functions in
-`scalars`. They allocate nothing. An index is neither checked nor counted from the end, and a slice is `[first:]`.
-A variable keeps the type of its first value.
+A loop gives the results that it gives in Python, or else is refused. It may use numbers, arrays, tuples and named
+tuples; `if`, `while` and `for` over a `range`; slices `[first:]`; and the operators and functions in `scalars`. A
+variable keeps the type of its first value, and globals are read once. This subset is not to be extended.
+
+Nothing is checked while a loop runs. It must not do what raises an error in Python, such as indexing beyond an array or
+dividing an integer by 0, and its integers must fit in 64 bits.
 """
 
 import ast
 import builtins
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
-from motoradapt.engine.kernels.scalars import BOOL, INT, KINDS, Array, Scalar, ScalarWriter, constant
-
-
-def rebuilt(like: tuple[Any, ...], items: list[Any]) -> Any:
-    return type(like)(*items) if hasattr(like, "_fields") else tuple(items)
+from motoradapt.engine.kernels.scalars import BOOL, FLOAT, INT, Array, Scalar, ScalarWriter, constant, of_kind
 
 
 def _each_scalar(function: Callable[..., Any], value: Any, *others: Any) -> Any:
-    """Values are trees with scalars for leaves."""
+    """Map a function over the scalars of nested tuples, which must be alike in all else."""
+    if any(type(other) is not type(value) or (not isinstance(value, tuple) and other != value) for other in others):
+        raise TypeError("A variable or result must keep the type of its first value.")
     if isinstance(value, Scalar):
         return function(value, *others)
     if isinstance(value, tuple):
-        return rebuilt(value, [_each_scalar(function, *each) for each in zip(value, *others, strict=True)])
+        items = [_each_scalar(function, *each) for each in zip(value, *others, strict=True)]
+        return getattr(value, "_make", tuple)(items)
     return value
 
 
+def _items(value: Any) -> tuple[Any, ...]:
+    """A tuple of the translated code. Scalars and arrays are tuples only to the translator."""
+    if not isinstance(value, tuple) or isinstance(value, Scalar | Array):
+        raise TypeError("Only a tuple can stand here.")
+    return value
+
+
+def _lifted(value: Any) -> Any:
+    return constant(value) if isinstance(value, int | float) else value
+
+
 @cache
-def _parsed(function: FunctionType) -> tuple[list[ast.stmt], list[str]]:
-    """Its statements, and the names that they assign."""
-    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
-    assert isinstance(definition, ast.FunctionDef)
-    names = (node for node in ast.walk(definition) if isinstance(node, ast.Name))
-    return definition.body, [name.id for name in names if isinstance(name.ctx, ast.Store)]
+def _parsed(function: FunctionType) -> tuple[list[ast.stmt], list[str], list[str]]:
+    """A function's statements, its parameters, and the names that it assigns."""
+    match ast.parse(textwrap.dedent(inspect.getsource(function.__code__))).body:
+        case [ast.FunctionDef(_, ast.arguments([], given, None, [], _, None, []), body) as definition] if (
+            not function.__closure__
+        ):
+            names = [node for node in ast.walk(definition) if isinstance(node, ast.Name)]
+            return body, [each.arg for each in given], [name.id for name in names if isinstance(name.ctx, ast.Store)]
+    raise TypeError(f"{function.__name__} must be a plain function, without a closure, defaults or keywords.")
 
 
 class Translator(ScalarWriter):
@@ -51,19 +66,20 @@ class Translator(ScalarWriter):
         self.n_labels += 1
         return f"label{self.n_labels}"
 
-    def jump(self, label: str) -> None:
-        self.lines += [f"br label %{label}", f"{self.label()}:"]
+    def jump(self, label: str, following: str = "") -> None:
+        self.lines += [f"br label %{label}", f"{following or self.label()}:"]
 
     def leave_unless(self, test: Scalar, label: str) -> None:
-        test, here = self.cast(test, BOOL), self.label()
-        self.lines += [f"br {test}, label %{here}, label %{label}", f"{here}:"]
+        self.lines += [f"br {test}, label %{(here := self.label())}, label %{label}", f"{here}:"]
 
     def inline(self, function: FunctionType, arguments: list[Any]) -> Any:
-        statements, assigned = _parsed(function)
+        statements, parameters, assigned = _parsed(function)
         frame = _Frame(self, function, assigned)
-        for name, value in zip(function.__code__.co_varnames[: function.__code__.co_argcount], arguments, strict=True):
+        for name, value in zip(parameters, arguments, strict=True):
             frame.bind(name, value)
         frame.run(statements)
+        if frame.bound is not None:
+            frame.run([ast.Return(None)])
         self.begin(frame.end)
         return frame.result.get()
 
@@ -76,12 +92,12 @@ class _Variable:
     """A slot on the stack for each scalar of a value. LLVM moves those to registers."""
 
     def __init__(self, w: Translator) -> None:
-        self.w = w
+        self.w, self.is_new = w, True
         self.slots: Any = None
 
     def set(self, value: Any) -> None:
-        if self.slots is None:
-            self.slots = _each_scalar(self._new_slot, value)
+        if self.is_new:
+            self.slots, self.is_new = _each_scalar(self._new_slot, value), False
         _each_scalar(self._store, self.slots, value)
 
     def get(self) -> Any:
@@ -92,17 +108,20 @@ class _Variable:
         return Scalar(value.kind, f"%slot{len(self.w.slots) - 1}")
 
     def _store(self, slot: Scalar, value: Scalar) -> None:
-        if value.kind != slot.kind and KINDS.index(value.kind) > KINDS.index(slot.kind):
-            raise TypeError(f"A variable that began as {slot.kind} cannot hold a {value.kind}.")
-        self.w.lines.append(f"store {self.w.cast(value, slot.kind)}, ptr {slot.text}")
+        value = self.w.cast(value, FLOAT) if (slot.kind, value.kind) == (FLOAT, INT) else of_kind(value, slot.kind)
+        self.w.lines.append(f"store {value}, ptr {slot.text}")
 
 
 class _Frame:
-    """One call of a function."""
+    """One call of a function.
+
+    `bound` holds the names that have a value on every path to the current statement, or is None if no path leads there.
+    """
 
     def __init__(self, w: Translator, function: FunctionType, assigned: list[str]) -> None:
         self.w, self.function, self.end, self.result = w, function, w.label(), _Variable(w)
         self.names: dict[str, Any] = {name: _Variable(w) for name in assigned}
+        self.bound: frozenset[str] | None = frozenset()
         self.loops: list[dict[type, str]] = []
 
     def bind(self, name: str, value: Any) -> None:
@@ -110,14 +129,16 @@ class _Frame:
             self.names[name].set(value)
         else:
             self.names[name] = value
+        self.bound = None if self.bound is None else self.bound | {name}
 
     def run(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
             try:
                 self._execute(statement)
             except Exception as error:
-                error.add_note(f"In {self.function.__name__}: {ast.unparse(statement).splitlines()[0]}")
-                raise
+                raise TypeError(
+                    f"In {self.function.__name__}: {ast.unparse(statement).splitlines()[0]}\n{error}"
+                ) from None
 
     def _execute(self, statement: ast.stmt) -> None:
         w = self.w
@@ -130,76 +151,83 @@ class _Frame:
                     self._assign(target, found)
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, self._value(value))
+            case ast.AugAssign(ast.Subscript(array, index), op, value):
+                place = self._place(self._value(array), index)
+                w.write(place, w.operate(type(op).__name__, of_kind(w.read(place), INT, FLOAT), self._value(value)))
             case ast.AugAssign(target, op, value):
-                self._assign(target, w.operate(type(op).__name__, self._value(target), self._value(value)))
+                self._assign(target, self._value(ast.BinOp(target, op, value)))
             case ast.If(test, body, otherwise):
-                self._branch(self._value(test), lambda: self.run(body), lambda: self.run(otherwise))
+                self._branch(test, lambda: self.run(body), lambda: self.run(otherwise))
             case ast.While(test, body, []):
-                with self._loop() as end:
-                    w.leave_unless(self._value(test), end)
-                    self.run(body)
-            case ast.For(target, ast.Call(ast.Name("range"), limits), body, []):
-                self._count(target, [self._value(limit) for limit in limits], body)
+                self._loop(lambda: self._truth(test), lambda: self.run(body))
+                has_break = any(isinstance(node, ast.Break) for node in ast.walk(statement))
+                if ast.unparse(test) == "True" and not has_break:
+                    self.bound = None
+            case ast.For(target, ast.Call(function, limits, []), body, []) if self._value(function) is range:
+                self._count(target, [of_kind(self._value(limit), INT) for limit in limits], body)
             case ast.Break() | ast.Continue():
                 w.jump(self.loops[-1][type(statement)])
+                self.bound = None
             case ast.Return(returned):
                 self.result.set(returned and self._value(returned))
                 w.jump(self.end)
+                self.bound = None
             case _:
                 raise TypeError("This statement cannot be compiled.")
 
-    def _branch(self, test: Scalar, if_true: Callable[[], None], if_false: Callable[[], None]) -> None:
-        otherwise, end = self.w.label(), self.w.label()
-        self.w.leave_unless(test, otherwise)
+    def _branch(self, test: ast.expr, if_true: Callable[[], None], if_false: Callable[[], None]) -> None:
+        otherwise, end, before = self.w.label(), self.w.label(), self.bound
+        self.w.leave_unless(self._truth(test), otherwise)
         if_true()
-        self.w.lines += [f"br label %{end}", f"{otherwise}:"]
+        self.w.jump(end, otherwise)
+        after_true, self.bound = self.bound, before
         if_false()
         self.w.begin(end)
+        if after_true is not None:
+            self.bound = after_true if self.bound is None else after_true & self.bound
 
-    @contextmanager
-    def _loop(self) -> Iterator[str]:
-        top, end = self.w.label(), self.w.label()
+    def _loop(self, test: Callable[[], Scalar], body: Callable[[], None]) -> None:
+        top, end, before = self.w.label(), self.w.label(), self.bound
         self.w.begin(top)
+        self.w.leave_unless(test(), end)
         self.loops.append({ast.Continue: top, ast.Break: end})
-        yield end
+        body()
         self.loops.pop()
-        self.w.lines += [f"br label %{top}", f"{end}:"]
+        self.w.jump(top, end)
+        self.bound = before  # the body may never run
 
     def _count(self, target: ast.expr, limits: list[Scalar], body: list[ast.stmt]) -> None:
         w, counter = self.w, _Variable(self.w)
-        first, stop, step = (*([constant(0)] if len(limits) == 1 else []), *limits, constant(1))[:3]
-        counter.set(w.cast(first, INT))
-        with self._loop() as end:
-            now = counter.get()
-            w.leave_unless(w.operate("Lt" if int(step.text) > 0 else "Gt", now, stop), end)
+        first, stop, step = [constant(0)] * (len(limits) == 1) + limits + [constant(1)] * (len(limits) < 3)
+        if step.text.startswith(("%", "0")):
+            raise TypeError("The step of a range must be a constant other than 0.")
+
+        def turn() -> None:
+            self._assign(target, now := counter.get())
             counter.set(w.operate("Add", now, step))
-            self._assign(target, now)
             self.run(body)
+
+        counter.set(first)
+        self._loop(lambda: w.operate("Lt" if int(step.text) > 0 else "Gt", counter.get(), stop), turn)
 
     def _assign(self, target: ast.expr, value: Any) -> None:
         match target:
             case ast.Name(name):
-                self.names[name].set(value)
+                self.bind(name, value)
             case ast.Tuple(parts):
-                for part, own in zip(parts, value, strict=True):
+                for part, own in zip(parts, _items(value), strict=True):
                     self._assign(part, own)
-            case ast.Subscript(array, index) if not (place := self._place(self._value(array), index)).shape:
-                self.w.write(place, value)
+            case ast.Subscript(array, index):
+                self.w.write(self._place(self._value(array), index), value)
             case _:
                 raise TypeError("Only a name or one entry of an array can be assigned.")
 
     def _place(self, array: Array, index: ast.expr) -> Array:
-        *leading, last = index.elts if isinstance(index, ast.Tuple) else [index]
-        indices = [self._value(each) for each in leading]
-        match last:
-            case ast.Slice(ast.expr() as lower, None, None):
-                length, *inner = array.shape[len(leading) :]
-                data = self.w.index(array, [*indices, first := self._value(lower)]).data
-                return Array(array.kind, data, (self.w.operate("Sub", length, first), *inner))
-        indices.append(self._value(last))
-        if any(each.text.startswith("-") for each in indices):
-            raise TypeError("An index cannot count from the end.")
-        return self.w.index(array, indices)
+        match index.elts if isinstance(index, ast.Tuple) else [index]:
+            case [*leading, ast.Slice(ast.expr() as first, None, None)]:
+                return self.w.tail(self.w.index(array, [*map(self._value, leading)]), self._value(first))
+            case indices:
+                return self.w.index(array, [*map(self._value, indices)])
 
     def _value(self, node: ast.expr) -> Any:
         w = self.w
@@ -207,53 +235,58 @@ class _Frame:
             case ast.Constant(known):
                 return _lifted(known)
             case ast.Name(name) if name in self.names:
+                if self.bound is not None and name not in self.bound:
+                    raise TypeError(f"'{name}' may have no value here.")
                 return found.get() if isinstance(found := self.names[name], _Variable) else found
             case ast.Name(name):
-                return _lifted(
-                    self.function.__globals__[name] if name in self.function.__globals__ else vars(builtins)[name]
-                )
+                return _lifted((vars(builtins) | self.function.__globals__)[name])
             case ast.Attribute(owner, name):
-                return _lifted(getattr(self._value(owner), name))
+                whole = self._value(owner)
+                if isinstance(whole, ModuleType) or name == "shape" or name in _items(whole)._fields:  # type: ignore[attr-defined]
+                    return _lifted(getattr(whole, name))
             case ast.Tuple(items):
                 return tuple(map(self._value, items))
             case ast.Subscript(owner, index):
-                if not isinstance(whole := self._value(owner), Array):
-                    return whole[int(self._value(index).text)]
-                return place if (place := self._place(whole, index)).shape else w.read(place)
+                if isinstance(whole := self._value(owner), Array):
+                    return w.read(self._place(whole, index))
+                return _items(whole)[int(of_kind(self._value(index), INT).text)]
             case ast.UnaryOp(ast.Not(), operand):
-                return w.operate("Eq", self._value(operand), constant(0))
+                return w.operate("Eq", self._truth(operand), constant(0))
             case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
                 return constant(-number)
             case ast.UnaryOp(ast.USub(), operand):
                 return w.negated(self._value(operand))
-            case ast.BinOp(left, op, right):
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 return w.operate(type(op).__name__, self._value(left), self._value(right))
-            case ast.Compare(left, [comparison], [right]):
-                return w.operate(type(comparison).__name__, self._value(left), self._value(right))
             case ast.Compare(left, [comparison, *later], [middle, *rest]):
-                pairs: list[ast.expr] = [ast.Compare(left, [comparison], [middle]), ast.Compare(middle, later, rest)]
-                return self._value(ast.BoolOp(ast.And(), pairs))
-            case ast.BoolOp(logic, operands):
-                return self._until_decided(operands, isinstance(logic, ast.Or))
+                # The middle is evaluated twice, which only a call could notice.
+                if not any(isinstance(part, ast.Call) for part in ast.walk(middle)):
+                    pairs = ast.Compare(left, [comparison], [middle]), ast.Compare(middle, later, rest)
+                    return self._truth(ast.BoolOp(ast.And(), list(pairs)))
+            case ast.BoolOp():
+                # Its value is one of its operands, so `x or 5.0` is more than a truth value.
+                return self._until_decided(node, lambda operand: of_kind(self._value(operand), BOOL))
             case ast.IfExp(test, if_true, if_false):
                 either = _Variable(w)
-                self._branch(
-                    self._value(test),
-                    lambda: either.set(self._value(if_true)),
-                    lambda: either.set(self._value(if_false)),
-                )
+                self._branch(test, lambda: either.set(self._value(if_true)), lambda: either.set(self._value(if_false)))
                 return either.get()
             case ast.Call(function, arguments, []):
                 return self._call(self._value(function), [self._value(argument) for argument in arguments])
         raise TypeError("This expression cannot be compiled.")
 
-    def _until_decided(self, operands: list[ast.expr], deciding: bool) -> Any:
+    def _truth(self, node: ast.expr) -> Scalar:
+        """Whether a condition holds."""
+        if isinstance(node, ast.BoolOp):
+            return self._until_decided(node, self._truth)
+        return self.w.cast(self._value(node), BOOL)
+
+    def _until_decided(self, node: ast.BoolOp, evaluate: Callable[[ast.expr], Scalar]) -> Scalar:
         w, truth, end = self.w, _Variable(self.w), self.w.label()
-        for operand in operands:
-            truth.set(own := w.cast(self._value(operand), BOOL))
-            w.leave_unless(w.operate("BitXor", own, constant(deciding)), end)
+        for operand in node.values:
+            truth.set(own := evaluate(operand))
+            w.leave_unless(w.operate("Eq", own, constant(isinstance(node.op, ast.And))), end)
         w.begin(end)
-        return truth.get()
+        return of_kind(truth.get(), BOOL)
 
     def _call(self, function: Any, arguments: list[Any]) -> Any:
         if function in self.w.primitives:
@@ -261,11 +294,8 @@ class _Frame:
         if isinstance(function, FunctionType):
             return self.w.inline(function, arguments)
         if hasattr(function, "_fields"):
-            return function(*arguments)
+            return function._make(arguments)
         if function is len:
-            return arguments[0].shape[0] if isinstance(arguments[0], Array) else constant(len(arguments[0]))
+            (whole,) = arguments
+            return whole.shape[0] if isinstance(whole, Array) else constant(len(_items(whole)))
         return self.w.apply(function, *arguments)
-
-
-def _lifted(value: Any) -> Any:
-    return constant(value) if isinstance(value, int | float) else value

@@ -7,14 +7,12 @@ import numpy as np
 
 from motoradapt.engine.kernels.assembly import Writer
 
-BOOL, INT, FLOAT = KINDS = ("i1", "i64", "double")
-"""Narrowest first."""
+BOOL, INT, FLOAT = "i1", "i64", "double"
 _ARITHMETIC = {"Add": ("add nsw", "fadd"), "Sub": ("sub nsw", "fsub"), "Mult": ("mul nsw", "fmul")}
-_BITWISE = {"BitAnd": "and", "BitOr": "or", "BitXor": "xor", "LShift": "shl", "RShift": "ashr"}
 _COMPARISONS = {"Lt": ("slt", "olt"), "LtE": ("sle", "ole"), "Gt": ("sgt", "ogt"), "GtE": ("sge", "oge")}
 _COMPARISONS |= {"Eq": ("eq", "oeq"), "NotEq": ("ne", "une")}
 _CASTS = {(BOOL, INT): "zext", (BOOL, FLOAT): "uitofp", (INT, FLOAT): "sitofp", (FLOAT, INT): "fptosi"}
-_INTRINSICS: dict[Any, str] = {np.sqrt: "sqrt", np.floor: "floor"}
+_CONVERSIONS = {bool: BOOL, int: INT, float: FLOAT}
 
 
 class Scalar(NamedTuple):
@@ -34,11 +32,18 @@ class Array(NamedTuple):
 def constant(value: float) -> Scalar:
     if isinstance(value, float):
         return Scalar(FLOAT, f"0x{struct.pack('>d', value).hex()}")
-    return Scalar(BOOL if isinstance(value, bool) else INT, str(int(value)))
+    return Scalar(BOOL if isinstance(value, bool) else INT, str(np.int64(value)))
 
 
-def widest(*values: Scalar) -> str:
-    return max((value.kind for value in values), key=KINDS.index)
+def of_kind(value: Any, *kinds: str) -> Scalar:
+    """The value, which is refused unless it is a single number of one of these kinds."""
+    if not (isinstance(value, Scalar) and value.kind in kinds):
+        raise TypeError(f"Only a single {' or '.join(kinds)} can stand here.")
+    return value
+
+
+def _widest(*values: Scalar) -> str:
+    return FLOAT if any(value.kind == FLOAT for value in values) else INT
 
 
 def _in_memory(kind: str) -> str:
@@ -55,80 +60,98 @@ class ScalarWriter(Writer):
         return Scalar(kind, self.new(instruction))
 
     def cast(self, value: Scalar, kind: str) -> Scalar:
-        if value.kind == kind:
+        if of_kind(value, BOOL, INT, FLOAT).kind == kind:
             return value
         if kind == BOOL:
             return self.operate("NotEq", value, constant(0))
         return self.scalar(kind, f"{_CASTS[value.kind, kind]} {value} to {kind}")
 
     def select(self, test: Scalar, a: Scalar, b: Scalar) -> Scalar:
-        kind = widest(a, b)
+        kind = _widest(a, b)
         return self.scalar(kind, f"select {test}, {self.cast(a, kind)}, {self.cast(b, kind)}")
 
     def operate(self, op: str, a: Scalar, b: Scalar) -> Scalar:
-        if op == "Pow" and b == constant(2):
-            return self.operate("Mult", a, a)
-        kind = FLOAT if op in ("Div", "Pow") else widest(a, b) if op in _BITWISE else widest(a, b, constant(0))
+        if op in ("FloorDiv", "Mod"):
+            return self._divmod(of_kind(a, INT), of_kind(b, INT))[op == "Mod"]
+        if op in _ARITHMETIC and a.kind == b.kind == BOOL:
+            raise TypeError("Python and NumPy disagree on arithmetic between two truth values.")
+        kind = FLOAT if op == "Div" else _widest(a, b)
         a, b, is_float = self.cast(a, kind), self.cast(b, kind), kind == FLOAT
         if op in _COMPARISONS:
             return self.scalar(BOOL, f"{'fcmp' if is_float else 'icmp'} {_COMPARISONS[op][is_float]} {a}, {b.text}")
-        if op == "Pow":
-            return self._intrinsic("pow", a, b)
-        if op == "Mod":
-            return self.operate("Sub", a, self.operate("Mult", b, self.operate("FloorDiv", a, b)))
-        if op == "FloorDiv":
-            return self.apply(np.floor, self.operate("Div", a, b)) if is_float else self._floor_divided(a, b)
-        instruction = "fdiv" if op == "Div" else _BITWISE.get(op) or _ARITHMETIC[op][is_float]
-        return self.scalar(kind, f"{instruction} {a}, {b.text}")
+        if op == "Div" or op in _ARITHMETIC:
+            return self.scalar(kind, f"{'fdiv' if op == 'Div' else _ARITHMETIC[op][is_float]} {a}, {b.text}")
+        raise TypeError("This operator cannot be compiled.")
 
-    def _floor_divided(self, a: Scalar, b: Scalar) -> Scalar:
-        """The processor rounds toward 0 instead."""
+    def _divmod(self, a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
+        """Python's `divmod`. The processor rounds toward 0, and not down."""
         quotient, rest = (self.scalar(INT, f"{instruction} {a}, {b.text}") for instruction in ("sdiv", "srem"))
-        has_other_sign = self.operate(
-            "Lt", self.select(self.operate("Lt", b, constant(0)), self.negated(rest), rest), constant(0)
-        )
-        return self.operate("Sub", quotient, has_other_sign)
+        turned_rest = self.select(self.operate("Lt", b, constant(0)), self.negated(rest), rest)
+        quotient = self.operate("Sub", quotient, self.operate("Lt", turned_rest, constant(0)))
+        return quotient, self.operate("Sub", a, self.operate("Mult", b, quotient))
 
     def negated(self, value: Scalar) -> Scalar:
-        return self.scalar(FLOAT, f"fneg {value}") if value.kind == FLOAT else self.operate("Sub", constant(0), value)
+        is_float = of_kind(value, INT, FLOAT).kind == FLOAT
+        return self.scalar(FLOAT, f"fneg {value}") if is_float else self.operate("Sub", constant(0), value)
 
-    def apply(self, function: Any, first: Scalar, *others: Scalar) -> Scalar:
+    def apply(self, function: Any, *arguments: Scalar) -> Scalar:
         """One of Python's or NumPy's functions of numbers."""
-        if function in (min, max):
-            for other in others:
-                first = self.select(self.operate("Lt" if function is min else "Gt", other, first), other, first)
-            return first
-        if function in (bool, int, float):
-            return self.cast(first, KINDS[(bool, int, float).index(function)])
-        if function is abs:
-            return (
-                self._intrinsic("fabs", first) if first.kind == FLOAT else self.apply(max, first, self.negated(first))
-            )
-        if function is np.isnan:
-            return self.operate("NotEq", first, first)
-        if function is np.isfinite:
-            return self.operate("Lt", self.apply(abs, first), constant(np.inf))
-        return self._intrinsic(_INTRINSICS[function], first, *others)
+        if function in _CONVERSIONS and len(arguments) == 1:
+            return self.cast(arguments[0], _CONVERSIONS[function])
+        match [of_kind(argument, INT, FLOAT) for argument in arguments]:
+            case [best, *others] if others and function in (min, max):
+                for other in others:
+                    best = self.select(self.operate("Lt" if function is min else "Gt", other, best), other, best)
+                return best
+            case [x] if function is abs:
+                return self._intrinsic("fabs", x) if x.kind == FLOAT else self.apply(max, x, self.negated(x))
+            case [x] if function is np.square:  # `x**2` is refused, as Python's power can round differently
+                return self.operate("Mult", x, x)
+            case [x] if function is np.sqrt:
+                return self._intrinsic("sqrt", x)
+            case [x] if function is np.isnan:
+                return self.operate("NotEq", x, x)
+            case [x] if function is np.isfinite:
+                return self.operate("Lt", self.apply(abs, x), constant(np.inf))
+        raise TypeError("This call cannot be compiled.")
 
-    def _intrinsic(self, op: str, *arguments: Scalar) -> Scalar:
-        name = f"llvm.{op}.f64"
-        self.declarations[f"declare double @{name}({', '.join([FLOAT] * len(arguments))})"] = None
-        return self.scalar(FLOAT, f"call double @{name}({', '.join(str(self.cast(a, FLOAT)) for a in arguments)})")
+    def _intrinsic(self, name: str, x: Scalar) -> Scalar:
+        self.declarations[f"declare double @llvm.{name}.f64(double)"] = None
+        return self.scalar(FLOAT, f"call double @llvm.{name}.f64({self.cast(x, FLOAT)})")
+
+    def from_start(self, index: Scalar, length: Scalar) -> Scalar:
+        """An index that is not negative, for one that may count from the end."""
+        is_negative = self.operate("Lt", of_kind(index, INT), constant(0))
+        return self.select(is_negative, self.operate("Add", index, length), index)
 
     def index(self, array: Array, indices: list[Scalar]) -> Array:
         """What is left of an array after its leading indices. It has no shape if that is one number."""
-        position = self.cast(indices[0], INT)
-        for axis, length in enumerate(array.shape[1:], 1):
+        if len(indices) > len(array.shape):
+            raise TypeError("There are too many indices.")
+        position = constant(0)
+        for axis, length in enumerate(array.shape):
             position = self.operate("Mult", position, length)
-            position = self.operate("Add", position, indices[axis]) if axis < len(indices) else position
+            if axis < len(indices):
+                position = self.operate("Add", position, self.from_start(indices[axis], length))
         data = self.scalar("ptr", f"getelementptr {_in_memory(array.kind)}, {array.data}, {position}")
         return Array(array.kind, data, array.shape[len(indices) :])
 
-    def read(self, place: Array) -> Scalar:
+    def tail(self, array: Array, first: Scalar) -> Array:
+        """`array[first:]`."""
+        length, *inner = array.shape
+        first = self.apply(min, self.apply(max, self.from_start(first, length), constant(0)), length)
+        return Array(array.kind, self.index(array, [first]).data, (self.operate("Sub", length, first), *inner))
+
+    def read(self, place: Array) -> Scalar | Array:
+        """The number at a place, or the array there if it has a shape."""
+        if place.shape:
+            return place
         loaded = self.scalar(_in_memory(place.kind), f"load {_in_memory(place.kind)}, {place.data}")
         return self.scalar(BOOL, f"icmp ne {loaded}, 0") if place.kind == BOOL else loaded
 
     def write(self, place: Array, value: Scalar) -> None:
+        if place.shape:
+            raise TypeError("An array must be assigned entry by entry.")
         value = self.cast(value, place.kind)
         stored = self.scalar("i8", f"zext {value} to i8") if place.kind == BOOL else value
         self.lines.append(f"store {stored}, {place.data}")

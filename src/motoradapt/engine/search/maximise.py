@@ -1,4 +1,8 @@
-"""Ascents from many starts, for each person in turn. Most are cut short once it is plain where they lead."""
+"""Ascents from many starts, for each person in turn. An ascent is abandoned once it is clear where it leads.
+
+A *hop* is a start that changes only part of the best point so far. The *trail* holds points of earlier ascents, and an
+ascent that lands on it would reach an optimum that is already known.
+"""
 
 from typing import NamedTuple
 
@@ -13,16 +17,17 @@ from motoradapt.engine.search.objective import Objective, add_derivatives, value
 from motoradapt.engine.search.step import make_feasible
 
 _STALLED = 1e-3
-_CLOSE_RIVAL = 2.0
-"""A second peak within this of the best shows that the data leave room for others, so no start is spared."""
+"""A final ascent that gains less than this in all its steps counts as converged."""
+_CLOSE_SECOND = 2.0
+"""A second optimum within this of the best suggests that there are more, so no start is skipped."""
 _FAR_BELOW = 10.0
-"""Otherwise a hop is given up if its pin keeps it this far below the best."""
+"""Without one, a hop is abandoned if it stays this far below the best while its parameter is pinned."""
 _TRAIL_LENGTH, _TRAIL_DEPTH = 256, 20.0
 """The trail holds this many points of earlier ascents, no further than this below the best."""
 _LEAST_KEPT = 0.75
-"""A point of the trail is where a step leads only if it keeps this share of the step's promise."""
+"""A step lands on a point of the trail only if that point's value would keep this share of the step's promise."""
 _MOST_OPTIMA = 24
-"""That of a plain search holds only its latest optima."""
+"""The trail of a plain search (see `Tolerances`) holds only this many of its latest optima."""
 _OPTIMUM, _JOINED, _BEHIND, _UNFINISHED = range(4)
 """How an ascent ended."""
 
@@ -35,7 +40,7 @@ class _Search(NamedTuple):
     gradient: Floats
     information: Floats
     trail: Floats
-    heights: Floats
+    trail_values: Floats
     counts: Ints
 
 
@@ -48,7 +53,7 @@ def maximise(objective: Objective, limits: Limits, starts: Floats, reach: Floats
         gradient=np.zeros(size),
         information=np.zeros((size, size)),
         trail=np.zeros((_TRAIL_LENGTH, size)),
-        heights=np.zeros(_TRAIL_LENGTH),
+        trail_values=np.zeros(_TRAIL_LENGTH),
         counts=np.zeros(2, dtype=np.int64),
     )
     found = Optima(np.full((people, size), np.nan), np.full(people, -np.inf), *np.zeros((2, people), dtype=np.int64))
@@ -75,7 +80,7 @@ def _joins_trail(s: _Search, n_earlier: int, tolerances: Tolerances) -> bool:
     squared_radius = tolerances.same_optimum * (1 + min(a.state[PROMISE], 10.0) / 3)
     least = a.state[VALUE] + _LEAST_KEPT * a.state[PROMISE]
     for i in range(n_earlier):
-        if s.heights[i] > least and _is_within(a.information, a.trial, s.trail[i], squared_radius):
+        if s.trail_values[i] > least and _is_within(a.information, a.trial, s.trail[i], squared_radius):
             return True
     return False
 
@@ -84,7 +89,9 @@ def _joins_trail(s: _Search, n_earlier: int, tolerances: Tolerances) -> bool:
 def _is_known_optimum(s: _Search, value: float, same_optimum: float) -> bool:
     a = s.ascent
     for i in range(min(s.counts[1], _MOST_OPTIMA)):
-        if 0 <= s.heights[i] - value < same_optimum and _is_within(a.information, a.trial, s.trail[i], same_optimum):
+        if 0 <= s.trail_values[i] - value < same_optimum and _is_within(
+            a.information, a.trial, s.trail[i], same_optimum
+        ):
             return True
     return False
 
@@ -92,14 +99,15 @@ def _is_known_optimum(s: _Search, value: float, same_optimum: float) -> bool:
 @compiled
 def _mark_trail(s: _Search, place: int) -> None:
     copy(s.ascent.point, s.trail[place])
-    s.heights[place] = s.ascent.state[VALUE]
+    s.trail_values[place] = s.ascent.state[VALUE]
     s.counts[1] += 1
 
 
 @compiled
 def _ascend(
-    o: Objective, limits: Limits, person: int, s: _Search, tolerances: Tolerances, best: float, hopeless: float
+    o: Objective, limits: Limits, person: int, s: _Search, tolerances: Tolerances, best: float, cutoff: float
 ) -> int:
+    """Run one ascent, and return how it ended. `best` is the highest value so far; for `cutoff`, see `propose`."""
     a, typical, n_earlier = s.ascent, o.typical[person], 0 if tolerances.is_plain else s.counts[1]
     for step in range(tolerances.most_steps + 1):
         value = value_at(o, person, a.trial, limits.upper[person])
@@ -119,18 +127,18 @@ def _ascend(
             ascent.reject(a, typical)
         if step == tolerances.most_steps:
             break
-        if not ascent.propose(a, s.work, limits.lower[person], limits.upper[person], typical, tolerances, hopeless):
+        if not ascent.propose(a, s.work, limits.lower[person], limits.upper[person], typical, tolerances, cutoff):
             return _UNFINISHED if np.isnan(a.state[PROMISE]) else _OPTIMUM
-        if ascent.falls_short(a, tolerances, hopeless if a.state[PINNED] >= 0 else best - tolerances.margin):
+        if ascent.falls_short(a, tolerances, cutoff if a.state[PINNED] >= 0 else best - tolerances.margin):
             return _BEHIND
-        if a.state[PINNED] < 0 and ascent.is_bold(a) and _joins_trail(s, n_earlier, tolerances):
+        if a.state[PINNED] < 0 and ascent.is_lightly_damped(a) and _joins_trail(s, n_earlier, tolerances):
             return _JOINED
     return _UNFINISHED
 
 
 @compiled
-def _set_out(start: Floats, reach: Floats, best: Floats, has_best: bool, point: Floats) -> tuple[bool, int]:
-    """Write the first point. Returns whether it is a hop from the best, and which parameter hops if only one does."""
+def _write_start(start: Floats, reach: Floats, best: Floats, has_best: bool, point: Floats) -> tuple[bool, int]:
+    """Write an ascent's first point. Returns whether it is a hop, and which parameter hops if only one does."""
     total, moved = 0.0, -1
     for k in range(len(point)):
         point[k] = start[k] + (1 - reach[k]) * (best[k] - start[k]) if has_best else start[k]
@@ -147,19 +155,19 @@ def _maximise_each(
     a, is_plain = s.ascent, tolerances.is_plain
     final = Tolerances(tolerances.final_tolerance, 10 * tolerances.most_steps, 1e-6, 0.0, 0.0, np.inf, 0.0, is_plain)
     for person in range(len(starts)):
-        best, rival, has_hopped = found.theta[person], -np.inf, False
+        best, second_best, has_hopped = found.theta[person], -np.inf, False
         s.counts[0] = s.counts[1] = 0
         # An extra round polishes the best point, and a second if that one runs out of steps.
         for i in range(len(reach) + 2):
             is_final, highest, spent, pinned = i >= len(reach), found.value[person], s.counts[0], -1
-            is_clear = not is_plain and rival < highest - _CLOSE_RIVAL
+            is_clear = not is_plain and second_best < highest - _CLOSE_SECOND
             if is_final:
                 needs_polish = i == len(reach) and tolerances.final_tolerance < tolerances.tolerance
                 if highest == -np.inf or (found.converged[person] and not needs_polish):
                     break
                 copy(best, a.trial)
             else:
-                is_hop, pinned = _set_out(starts[person, i], reach[i], best, highest > -np.inf, a.trial)
+                is_hop, pinned = _write_start(starts[person, i], reach[i], best, highest > -np.inf, a.trial)
                 has_hopped = has_hopped or is_hop
                 if has_hopped and is_clear and not is_hop:
                     continue
@@ -170,13 +178,13 @@ def _maximise_each(
             ending = _ascend(o, limits, person, s, own, highest, highest - _FAR_BELOW if is_clear else -np.inf)
             value = a.state[VALUE]
             if is_final and s.counts[0] - spent > final.most_steps and value - highest < _STALLED:
-                ending = _OPTIMUM  # it only crept, along a flat ridge or the edge of a kink
+                ending = _OPTIMUM  # on a flat ridge, or at a kink
             if ending == _OPTIMUM and is_plain:
                 _mark_trail(s, s.counts[1] % _MOST_OPTIMA)
             if ending == _OPTIMUM or value > highest:
-                rival = max(rival, min(value, highest))
+                second_best = max(second_best, min(value, highest))
             elif ending == _BEHIND:
-                rival = max(rival, value + a.state[PROMISE])
+                second_best = max(second_best, value + a.state[PROMISE])
             if value > highest or is_final:
                 copy(a.point, best)
                 found.value[person], found.converged[person] = value, ending == _OPTIMUM

@@ -85,14 +85,14 @@ def _outputs_from(o: Objective, lane: int) -> Floats:
 
 @compiled
 def _n_terms(o: Objective, person: int) -> int:
-    """One for each output of each trial."""
+    """How many terms a person's log-likelihood has: one for each output of each trial."""
     s = o.sequences
     return int((s.first_row[person + 1] - s.first_row[person]) * (s.inputs.shape[1] // N_INPUTS))
 
 
 @compiled
-def _sum_part(o: Objective, person: int, first: int) -> None:
-    """The log-likelihoods of the `WIDTH` lanes from this one on, into `totals`."""
+def _sum_lanes(o: Objective, person: int, first: int) -> None:
+    """Write the log-likelihoods of `WIDTH` lanes, from lane `first` on, into `totals`."""
     inputs = o.sequences.inputs[o.sequences.first_row[person] :]
     call(o.total, (_n_terms(o, person), o.filter.lanes, inputs, _outputs_from(o, first), o.totals))
     for lane in range(WIDTH):
@@ -119,7 +119,7 @@ def value_at(o: Objective, person: int, theta: Floats, upper: Floats) -> float:
         o.points[k, k] = own + step if own + step <= upper[k] else own - step
         o.per_step[k] = 1 / (o.points[k, k] - own)
     _run_block(o, person, len(o.outputs) - 1)
-    _sum_part(o, person, base - base % WIDTH)
+    _sum_lanes(o, person, base - base % WIDTH)
     value: float = o.totals[base % WIDTH]
     if o.penalty[person, 2] > 0:
         for block in range(len(o.derived_outputs)):
@@ -128,7 +128,7 @@ def value_at(o: Objective, person: int, theta: Floats, upper: Floats) -> float:
                 o.derived.address,
                 (1, unused, o.in_order, 1, o.in_order, o.per_step, points, o.points.shape[1], o.table, written),
             )
-        value -= 0.5 * _penalty_residual(o, person, base) ** 2
+        value -= 0.5 * np.square(_penalty_residual(o, person, base))
     return -np.inf if np.isnan(value) else value
 
 
@@ -176,7 +176,7 @@ def score_each(
 
 @entry_point
 def log_likelihood_each(o: Objective, points: Floats, values: Floats) -> None:
-    """`values[person, i]` at `points[person, i]`, a lane for each point."""
+    """Write the log-likelihood at `points[person, i]` into `values[person, i]`, with a lane for each point."""
     n_points, lanes = points.shape[1], o.filter.lanes
     for person in range(len(points)):
         first = 0
@@ -187,6 +187,6 @@ def log_likelihood_each(o: Objective, points: Floats, values: Floats) -> None:
             _run_block(o, person, 0)
             for lane in range(min(lanes, n_points - first)):
                 if lane % WIDTH == 0:
-                    _sum_part(o, person, lane)
+                    _sum_lanes(o, person, lane)
                 values[person, first + lane] = o.totals[lane % WIDTH]
             first += lanes

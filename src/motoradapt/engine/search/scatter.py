@@ -1,7 +1,7 @@
-"""A search without derivatives, for a likelihood that kinks have broken into small terraces.
+"""A search without derivatives, for a likelihood that kinks have made discontinuous.
 
 The filter's covariance follows the slope of the equations, so it jumps wherever one trial crosses a kink. An ascent
-then stops at the edge of its terrace, though the next may be higher.
+then stops at a jump, though the likelihood may be higher beyond it.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from motoradapt.engine.likelihood import Limits
 
 _KEPT, _OFFSPRING = 16, 24
 _SPREADS = np.geomspace(3.0, 0.02, 30)
-"""In standard errors, for each round."""
+"""The SD of each round's random moves, in standard errors."""
 
 
 def scatter(

@@ -33,13 +33,12 @@ def data_sizes(space: Space, inputs: Floats, first_row: Ints) -> Sizes:
 
 @entry_point
 def _summarise(inputs: Floats, first_row: Ints, means: Floats, largest: Floats) -> None:
-    """Each person's largest drive, and `means` over their scored trials.
+    """Write each person's largest drive, and four `means` over their scored trials.
 
-    Those are of the early responses, of the squared steps between responses, of the same for the responses less their
-    pivots, and of the squared deviations of those.
+    With y the response and z = y − pivot, they are of the first few y, of (Δy)², of (Δz)² and of (z − mean z)².
     """
     for person in range(len(means)):
-        own, count, centre, last = means[person], 0, 0.0, 0
+        own, count, total, last = means[person], 0, 0.0, 0
         for t in range(first_row[person], first_row[person + 1]):
             response, recorded = inputs[t, RESPONSE], inputs[t, RESPONSE] - inputs[t, PIVOT]
             largest[person] = max(largest[person], abs(inputs[t, DRIVE]))
@@ -48,10 +47,10 @@ def _summarise(inputs: Floats, first_row: Ints, means: Floats, largest: Floats) 
             if count < _EARLY_RESPONSES:
                 own[0] += response
             if count > 0:
-                own[1] += (response - inputs[last, RESPONSE]) ** 2
-                own[2] += (recorded - (inputs[last, RESPONSE] - inputs[last, PIVOT])) ** 2
-                own[3] += (recorded - centre / count) ** 2 * count / (count + 1)
-            count, centre, last = count + 1, centre + recorded, t
+                own[1] += np.square(response - inputs[last, RESPONSE])
+                own[2] += np.square(recorded - (inputs[last, RESPONSE] - inputs[last, PIVOT]))
+                own[3] += np.square(recorded - total / count) * count / (count + 1)
+            count, total, last = count + 1, total + recorded, t
         own[0] /= max(min(count, _EARLY_RESPONSES), 1)
         own[1] /= max(count - 1, 1)
         own[2] /= max(count - 1, 1)

@@ -1,4 +1,4 @@
-"""Where the search sets out from. Everyone gets the same starts, scaled to their own data."""
+"""The starting points of the search. Everyone gets the same starts, scaled to their own data."""
 
 from functools import lru_cache
 
@@ -11,11 +11,12 @@ from motoradapt.models.parameters import Parameter
 _FRESH_PER_PARAMETER, _MOST_COUNTED = 2.5, 12
 """Fewer fresh starts lost optima in real data. Beyond this many parameters, hops find more than fresh starts do."""
 _ALWAYS_TRIED = 0.4
-"""The share of the fresh starts that come before the hops. The rest are for people with rival peaks."""
+"""The share of the fresh starts that come before the hops. The rest are for people with several optima."""
 _HOPS_OVER_KINKS = 200
 
 
 def _spread(parameter: Parameter, shares: Floats) -> Floats:
+    """The values at these shares of a parameter's start range, on its own spacing."""
     low, high = parameter.start or parameter.bounds
     if parameter.unit == "none":
         least, most = parameter.bounds
@@ -54,7 +55,7 @@ def plan(
     Some fresh starts come first. Then *hops* change part of the best point. Some send one parameter to an end
     of its range, where real data have narrow optima. Others redraw one phase or a random few parameters,
     because fresh starts seldom get many parameters right at once. Short hops step over kinks.
-    A search that `is_plain` spares no start.
+    A search that `is_plain` skips no start.
     """
     random = np.random.default_rng(seed)
     own = np.flatnonzero(space.shapes_curve)
@@ -93,7 +94,7 @@ def _ends(space: Space, is_plain: bool) -> list[tuple[int, float]]:
         is_rate = parameter.unit == "none" and parameter.bounds[1] - parameter.bounds[0] <= 2
         low, high = parameter.bounds if is_rate else _spread(parameter, np.array([0.0, 1.0])).tolist()
         ends.append((k, 0.0 if k in lesser and not is_plain else low))
-        # A learning rate of 1 hid no peak in linear models.
+        # A learning rate of 1 hid no optimum in linear models.
         if is_plain or not (is_rate and parameter.spacing == "log"):
             ends.append((k, high))
     # Another noise may do the main one's job.
