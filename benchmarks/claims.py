@@ -78,10 +78,13 @@ def in_like_groups(claim, about=None, **options):
 
 
 def misses_too_little(seed):
-    """The clamp's last 15 trials lie 8 degrees lower than any model expects, in a study of 2 to 11 people."""
+    """2 to 11 people shift by 8 degrees in the last 15 trials. The fit absorbs a part, and truly misses the rest."""
     table = one_rate(2 + seed % 10, seed)
-    table["response"] -= 8 * (table["trial"] > len(SHORT) - 15)
-    return bool(made(ma.fit(table, "single-state", jobs=1), Claim.NO_MISFIT))
+    truth = one_rate(2 + seed % 10, seed, sd_state=0, sd_output=0, unseen=0, lapses=0)["response"]
+    is_late = table["trial"] > len(SHORT) - 15
+    result = ma.fit(table.assign(response=table["response"] - 8 * is_late), "single-state", jobs=1)
+    miss = abs((truth - 8 - result.trials["expected"])[is_late].mean())
+    return any(each.evidence["bound"] < miss for each in made(result, Claim.NO_MISFIT))
 
 
 def ranks_badly(seed):
@@ -128,7 +131,7 @@ SCENARIOS = [
     (Claim.EFFECT, "of an idle covariate", in_like_groups(Claim.EFFECT, {"term": "age"}, **_FORMULA)),
     (Claim.CORRELATION, "with an idle covariate", in_like_groups(Claim.CORRELATION, pool=True, covariate="age")),
     (Claim.MISFIT, "of the true model", lambda seed: bool(made(of_two_rates(seed, "all together"), Claim.MISFIT))),
-    (Claim.NO_MISFIT, "of a model that misses by 8 degrees", misses_too_little),
+    (Claim.NO_MISFIT, "a bound below the true miss", misses_too_little),
     (Claim.NO_LEARNING, "of 6 slow learners", learners_did_not),
     (Claim.TOO_NOISY_TO_RANK, "of a rate in which people differ widely", ranks_badly),
     *claims_savings.SCENARIOS,

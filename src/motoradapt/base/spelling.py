@@ -13,7 +13,7 @@ FORMS = {"model": "NAME", "paradigm": "NAME", "overwrite": ""}
 
 _OPTION = re.compile(r"""(?<![\w'"-])--([a-z][a-z-]*)(?: ('[^']*'|"[^"]*"|(?!--)[^\s(]\S*?(?=[.,;:)]*(?:\s|$))))?""")
 _PROSE = re.compile(
-    r"and|or|to|if|in|on|of|is|as|at|for|with|so|both|can(not)?|must|may|has|was|would|does|only|already|too|there|"
+    r"and|or|to|if|in|on|of|is|as|at|for|with|so|can(not)?|must|may|has|was|would|does|only|already|too|there|"
     r"its|one|from|without|before|should|contradict|lists|selects|"
     r"instead|fit|(tak|need|nam|giv|keep|scor|chang|belong|compar|allow|ask|leav|say|read|mark|make|match|set)e?s"
 )

@@ -55,7 +55,7 @@ def labelling_orderings(model: Model, problem: Problem) -> list[Constraint]:
     found: dict[frozenset[str], Constraint] = {}
     for constraint in model.constraints:
         if pair := constraint.ordered_pair:
-            endings = ["".join(name.rpartition("_")[1:]) for name in pair]
+            endings = [name.rpartition("_")[2] for name in pair]
             twins = [_swapped(key, *endings) for key in space.keys]
             if set(twins) != set(space.keys):
                 continue
@@ -68,7 +68,5 @@ def labelling_orderings(model: Model, problem: Problem) -> list[Constraint]:
 
 
 def _swapped(key: Key, first: str, second: str) -> Key:
-    for old, new in ((first, second), (second, first)):
-        if key.name.endswith(old):
-            return replace(key, name=key.name.removesuffix(old) + new)
-    return key
+    other = {first: second, second: first}
+    return replace(key, name="_".join(other.get(word, word) for word in key.name.split("_")))

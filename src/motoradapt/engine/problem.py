@@ -188,7 +188,15 @@ class Problem:
     def drawn_starts(self, seed: int, thoroughness: float) -> tuple[Floats, Floats]:
         """Each person's starts, and their reach (see `maximise`)."""
         unscaled, reach = starts.plan(self.space, self.likelihood.is_rough, seed, thoroughness, self.is_plain)
-        return self.space.searched(self.sizes.origin[:, None] + self.sizes.unit[:, None] * unscaled), reach
+        unit = self.sizes.unit * self._direction
+        return self.space.searched(self.sizes.origin[:, None] + unit[:, None] * unscaled), reach
+
+    @cached_property
+    def _direction(self) -> Floats:
+        """`[person, k]`: offsets are searched toward the first perturbation, so that mirrored data fit the same."""
+        first = np.array([own[(own != 0).argmax()] for own in np.split(self.drive, self.first_row[1:-1])])
+        is_offset = np.array([p.role == Role.OFFSET for p in self.space.parameters], dtype=bool)
+        return np.where(is_offset & (first[:, None] < 0), -1.0, 1.0)
 
     @property
     def n_starts(self) -> int:
@@ -253,7 +261,7 @@ class Problem:
         aside = theta + 1e-4 * (np.clip(self.drawn_starts(seed, 0.1)[0][:, 0], limits.lower, limits.upper) - theta)
         information = np.nan_to_num(self.score(aside).information, posinf=0, neginf=0)
         np.einsum("pkk->pk", information)[:] += 1e-8 * np.einsum("pkk->pk", information) + 16 / self.typical**2
-        return scatter(self.log_likelihood, theta, information, limits, seed)
+        return scatter(self.log_likelihood, theta, information, self._direction, limits, seed)
 
     @property
     def quantities(self) -> list[Key]:

@@ -68,12 +68,6 @@ class Tied:
 
     def search(self, seed: int, thoroughness: float, also_from: Floats, tolerances: Tolerances) -> Optima:
         """As `Problem.search`: fresh starts, then hops from the best point, then a polish."""
-        pairs = list(zip(self.problems, self.slots, strict=True))
-        if not self.has_ties:
-            each = [own.search(seed, thoroughness, also_from[..., k], tolerances=tolerances) for own, k in pairs]
-            _, values, converged, evaluations = map(np.array, zip(*each, strict=True))
-            theta = self.gathered([own.theta for own in each])
-            return Optima(theta, values.sum(axis=0), converged.min(axis=0), evaluations.sum(axis=0))
         drawn = [problem.drawn_starts(seed, thoroughness) for problem in self.problems]
         n_fresh = min(int(reach.all(axis=1).cumprod().sum()) for _, reach in drawn)
         fresh = self.gathered([starts[:, :n_fresh] for starts, _ in drawn])

@@ -346,9 +346,10 @@ def _round(a: Any, decimals: int = 0) -> Any:
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    for limited, limit in ((np.maximum, a_min), (np.maximum, min), (np.minimum, a_max), (np.minimum, max)):
-        a = a if limit is None else limited(a, limit)
-    return a
+    lower, upper = min if a_min is None else a_min, max if a_max is None else a_max
+    raised, lowered = a if lower is None else np.maximum(a, lower), a if upper is None else np.minimum(a, upper)
+    # The filter would take two nested limits in turn, which favours one direction.
+    return lowered if lower is None else raised if upper is None else lowered + raised - a
 
 
 def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:

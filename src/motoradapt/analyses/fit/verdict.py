@@ -96,7 +96,8 @@ def _lowest(table: pd.DataFrame, claim: Claim, prefix: str, criterion: str, name
         text = marked("The {} was lowest for {}, {} below {}", name, first.model, lead, second.model)
     if claim == Claim.BEST_BY_AIC and not tied and first["n_participants"] > 1:
         won, people = first[f"{prefix}won_aic"], first["n_participants"]
-        text += f", {'and lowest in' if 2 * won > people else 'but lowest in only'} {won:,} of {counted(people, 'participant')}"
+        text += ", and lowest in" if 2 * won > people else ", but lowest in only"
+        text += f" {won:,} of {counted(people, 'participant')}"
     text += marked(". Monte Carlo error could explain {}.", fixed(error, 1)) if error else "."
     return _finding(claim, text, not tied, [first, second], lead=second[column], monte_carlo=error)
 

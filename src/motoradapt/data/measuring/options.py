@@ -185,9 +185,9 @@ class MeasureOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.target and self.target_angle is not None:
-            raise InputError("--target and --target-angle both place the target. Keep one.")
+            raise InputError("Give --target or --target-angle to place the target, and not both.")
         if self.rate and self.time_unit:
-            raise InputError("--rate and --time-unit both set the clock. Keep one.")
+            raise InputError("Give --rate or --time-unit to set the clock, and not both.")
         if self.all_clamp and (self.clamp_when or self.no_feedback_when):
             raise InputError("--all-clamp leaves no trials for --clamp-when or --no-feedback-when. Keep one.")
         if not self.field and (self.measure == "similarity" or self.baseline_force):

@@ -17,12 +17,18 @@ _SPREADS = np.geomspace(3.0, 0.02, 30)
 
 
 def scatter(
-    log_likelihoods: Callable[[Floats], Floats], theta: Floats, information: Floats, limits: Limits, seed: int
+    log_likelihoods: Callable[[Floats], Floats],
+    theta: Floats,
+    information: Floats,
+    direction: Floats,
+    limits: Limits,
+    seed: int,
 ) -> Floats:
     """Each person's best points, best first, after rounds of drawing ever closer around the best so far."""
     random = np.random.default_rng(seed)
     sizes = np.sqrt(np.einsum("pkk->pk", information))
     root = np.linalg.inv(np.linalg.cholesky(information / sizes[:, :, None] / sizes[:, None, :])) / sizes[:, None, :]
+    root *= direction[:, :, None]
     kept = np.repeat(theta[:, None], _KEPT, axis=1)
     for spread in _SPREADS:
         moves = np.einsum("ij,pjk->pik", spread * random.standard_normal((_KEPT * _OFFSPRING, theta.shape[1])), root)

@@ -19,7 +19,6 @@ from motoradapt.inference.fitting.study import Study, wild_column
 from motoradapt.inference.options import EstimationOptions
 
 _BEFORE_ADAPTATION, _INTO_READAPTATION = 10, 30
-_SMALLEST_IN_DEGREES = 3
 
 
 def prepare(data: Data, options: EstimationOptions, variants: Sequence[Variant] = ()) -> Study:
@@ -32,11 +31,6 @@ def prepare(data: Data, options: EstimationOptions, variants: Sequence[Variant] 
         study = with_phases(study)
     if options.outliers == "screen":
         study = _further_screened(_screened(study))
-    if is_zarahn and (size := np.abs(drive_of(table)).max()) < _SMALLEST_IN_DEGREES and not options.bounds:
-        raise InputError(
-            f"The bounds of Zarahn's protocol are in degrees, but the largest perturbation is {size:g}. "
-            "Convert the data, or give --bounds for sd_initial, sd_state and sd_output."
-        )
     if is_zarahn:
         study = _zarahn_window(study)
     if options.trials:

@@ -10,7 +10,6 @@ from motoradapt.models.builtin.rates import (
     FAST_THEN_SLOW,
     ONE_RATE,
     TWO_RATES,
-    capped,
     only_state,
     single_state,
     two_rate,
@@ -80,7 +79,7 @@ contexts = Model(
 
 
 def _saturating_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object]:
-    return {"state": p.a * x.state + capped(p.b * e, p.cap)}
+    return {"state": p.a * x.state + np.clip(p.b * e, -p.cap, p.cap)}
 
 
 saturating = Model(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from motoradapt.models.arguments import Named, Trial
-from motoradapt.models.builtin.rates import capped, only_state
+from motoradapt.models.builtin.rates import only_state
 from motoradapt.models.declaration import Model, State
 from motoradapt.models.expression import Expr
 from motoradapt.models.parameters import Parameter, learning_rate, retention
@@ -38,7 +38,7 @@ pea = Model(
 
 
 def _shift(x: Named, p: Named, trial: Trial) -> object:
-    drawn = capped(-p.eta * (p.w_v * x.error + p.w_p * x.movement), p.cap)
+    drawn = np.clip(-p.eta * (p.w_v * x.error + p.w_p * x.movement), -p.cap, p.cap)
     return np.where(trial.feedback == "none", p.decay * x.shift, drawn)
 
 

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from motoradapt.models.arguments import Named, Trial
 from motoradapt.models.declaration import Model, Nested, ordering
 from motoradapt.models.expression import Expr
@@ -31,11 +29,6 @@ def only_state(x: Named, p: Named, trial: Trial) -> object:
 
 def fast_plus_slow(x: Named, p: Named, trial: Trial) -> object:
     return x.fast + x.slow
-
-
-def capped(value: Any, cap: Any) -> Any:
-    """Within ±cap. The filter takes the two limits of `np.clip` in turn, which would favour one direction."""
-    return np.minimum(value, cap) + np.maximum(value, -cap) - value
 
 
 def _single_state_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object]:
