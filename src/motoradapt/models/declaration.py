@@ -117,6 +117,8 @@ class Model:
     `in_degrees` names what is right only in degrees: `perturbation` if a constant, bound or start is a movement in
     degrees, a column of angles such as `target`, or a parameter whose default or bounds alone are in degrees.
 
+    `identified_by` maps one of the `outputs` to parameters that trade off exactly without it, unless one is fixed.
+
     `simulation` is for the built-in COIN alone, which the engine runs itself.
     """
 
@@ -137,6 +139,7 @@ class Model:
     outputs: "Mapping[str, Callable[[Named, Named, Trial], object]]" = field(default_factory=dict)
     simulation: Simulation | None = None
     in_degrees: Sequence[str] = ()
+    identified_by: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[object, ...]:
         import cloudpickle  # pickle itself cannot hold a lambda, or a function from a file that was only run

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 import pandas as pd
@@ -83,6 +83,11 @@ class Fit:
             for key, own in zip(part.problem.quantities, marks.T, strict=True):
                 is_open[key][part.people] = own
         return is_open
+
+    @property
+    def unidentified(self) -> set[Key]:
+        """What no number of people would determine."""
+        return {key for part in self.parts for key in compress(part.problem.space.keys, part.unidentified)}
 
     @cached_property
     def learns(self) -> Bools:

@@ -8,6 +8,7 @@ from motoradapt.base.arrays import Bools, Floats
 from motoradapt.engine.problem import Problem
 from motoradapt.engine.space import Space
 from motoradapt.inference.fitting.flags import Flag
+from motoradapt.models.declaration import Model
 from motoradapt.models.parameters import Role
 
 NO_LEARNING, UNDETERMINED = Flag.NO_LEARNING.value, Flag.UNDETERMINED.value
@@ -82,6 +83,13 @@ def undetermined(problem: Problem, theta: Floats, errors: Floats, learns: Bools)
     size = theta * np.where([p.spacing == "log" for p in space.parameters], 1, 1 - theta)
     widest = np.where([p.by_ratio for p in space.parameters], _WIDEST_RATIO * size, _WIDEST_ERROR * declared)
     return np.asarray(space.shapes_curve & ((errors > widest) | is_unseen))
+
+
+def unidentified(model: Model, space: Space) -> Bools:
+    """The parameters on a level ridge. Their standard errors do not show it where a bound or a kink ends the ridge."""
+    free = [key.name for key in space.keys]
+    ridges = [names for output, names in model.identified_by.items() if output not in model.outputs]
+    return np.isin(free, [name for names in ridges if set(names) <= set(free) for name in names])
 
 
 def _is_put_to_the_test(problem: Problem) -> Bools:

@@ -84,7 +84,12 @@ class Part:
 
     @cached_property
     def undetermined(self) -> Bools:
-        return health.undetermined(self.problem, self.theta, self.standard_errors, self.learns | self.joins_learners)
+        vague = health.undetermined(self.problem, self.theta, self.standard_errors, self.learns | self.joins_learners)
+        return vague | self.unidentified
+
+    @property
+    def unidentified(self) -> Bools:
+        return health.unidentified(self.cohort.variant.model, self.problem.space)
 
     @property
     def is_mode(self) -> Bools:

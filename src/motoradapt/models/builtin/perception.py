@@ -73,4 +73,5 @@ premo = Model(
     description="The cursor draws the felt hand toward it, up to a cap, and people bring the felt hand to the target.",
     source="Tsay, Kim, Haith and Ivry 2022",
     in_degrees=["cap"],
+    identified_by={"felt": ["b", "w_p", "w_v", "cap"]},
 )
