@@ -60,8 +60,9 @@ def rates(design, studies):
     """For each measure, the percentage of studies with a test, and with a significant one."""
     tests = pd.concat(ma.savings(study(seed, **design), no_models=True, jobs=1).tests for seed in range(studies))
     tests = tests[tests["measure"].str.startswith("savings_")]
-    counted = tests.assign(tested=tests["p_rank"].notna(), t=tests["p_t"] < 0.05, rank=tests["p_rank"] < 0.05)
-    return counted.groupby("measure", sort=False)[["tested", "t", "rank"]].sum() * 100 / studies
+    counted = tests.assign(tested=tests["p_rank"].notna(), adjusted=tests["p_adjusted"] < 0.05)
+    counted = counted.assign(t=tests["p_t"] < 0.05, rank=tests["p_rank"] < 0.05)
+    return counted.groupby("measure", sort=False)[["tested", "t", "adjusted", "rank"]].sum() * 100 / studies
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The names, units and order of what figures show."""
+"""The names, units and order of what figures and tables show."""
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,12 @@ def in_order(names: list[str]) -> list[str]:
     """By value if all are numbers, and otherwise alphabetically, so that the order of the files does not matter."""
     numbers = pd.to_numeric(pd.Series(names), errors="coerce")
     return sorted(names, key=by_number) if numbers.isna().any() else [names[i] for i in np.argsort(numbers)]
+
+
+def labelled(tables: dict[str, pd.DataFrame], is_simulated: bool) -> dict[str, pd.DataFrame]:
+    """Those that have rows. Simulated ones say so in a column, since a CSV file travels alone."""
+    label = {"simulated": True} if is_simulated else {}
+    return {name: table.assign(**label) for name, table in tables.items() if len(table)}
 
 
 def with_unit(quantity: str, unit: str) -> str:

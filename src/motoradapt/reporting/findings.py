@@ -35,6 +35,9 @@ class Claim(StrEnum):
     TOO_NOISY_TO_RANK = auto()
     NOT_ZERO = auto()
     NOT_WASHED_OUT = auto()
+    SHARE_EXPLAINED = auto()
+    UNEXPLAINED = auto()
+    PARTICIPANTS_NEEDED = auto()
     DESCRIPTION = auto()
     """A count, a score or a remark on the method, which cannot be wrong by chance."""
 

@@ -68,7 +68,7 @@ def test_a_faster_aim_is_found_and_reported(tmp_path):
     np.testing.assert_allclose(found.measures["explicit"], truth(table, "explicit", slice(70, 80)), atol=2)
     found.save(tmp_path / "out")
     assert "savings_explicit" in pd.read_csv(tmp_path / "out/measures.csv")
-    assert "Explicit and implicit learning" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "Savings in explicit learning" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
 def test_a_smaller_second_exposure_is_scaled():

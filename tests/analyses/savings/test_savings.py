@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import motoradapt as ma
+from motoradapt.reporting.findings import Claim, Standing
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
@@ -119,15 +120,12 @@ def test_unequal_counts_do_not_pass_for_a_change_in_variance():
 
 def test_notes_say_what_clouds_the_result():
     blocks = [ma.Block(60, 30), ma.Block(12, feedback="none"), ma.Block(9, 30), ma.Block(9, 30, break_before=True)]
-    notes = " ".join(measured("single-state", ma.Paradigm("top-up", blocks), {"b": 0.1}).notes)
-    for part in (
-        "trials 1 to 60, 73 to 90",
-        "No baseline",
-        "shorter than the window",
-        "a break falls",
-        "partly retention",
-    ):
+    found = measured("single-state", ma.Paradigm("top-up", blocks), {"b": 0.1})
+    notes = " ".join(found.notes)
+    for part in ("trials 1 to 60, 73 to 90", "No baseline", "shorter than the window", "a break falls"):
         assert part in notes
+    assert found.measures.loc[0, "head_start"] > 10
+    assert [f.standing for f in found.findings if f.claim == Claim.NOT_WASHED_OUT and f.warns] == [Standing.UNTESTED]
     assert "scaled down" in measured("two-rate", "down-scaling").exposures["flags"][0]
 
 

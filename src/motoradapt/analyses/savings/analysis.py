@@ -1,7 +1,7 @@
 """Measure everyone, test the measures, and ask how much of the savings each fitted model explains."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,23 +9,21 @@ import pandas as pd
 
 from motoradapt.analyses.savings.aftermath import aftermath_table, target_table
 from motoradapt.analyses.savings.components import (
-    SAVINGS_IN_COMPONENTS,
-    component_notes,
-    component_table,
+    COMPONENTS,
+    component_curves,
     head_starts,
-    with_probes,
+    late_components,
+    probes_of_aim,
 )
-from motoradapt.analyses.savings.control import MODEL, control_savings
-from motoradapt.analyses.savings.explained import explained_rows, rests_on_bound
-from motoradapt.analyses.savings.exposures import OBSERVED, by_exposure, exposure_table, padded, savings_in
-from motoradapt.analyses.savings.inference import MOST_GROUPS, Groups, groups_in, tests_of
-from motoradapt.analyses.savings.matching import Matching, Span, match_exposures, whole_exposures
+from motoradapt.analyses.savings.exposures import FLAGS, OBSERVED, SAVINGS, measure_exposures, whole_exposures, window
+from motoradapt.analyses.savings.inference import MOST_GROUPS, Groups, adjusted, groups_in, tests_of
+from motoradapt.analyses.savings.matching import Matching, control_savings, match_exposures, pair_of, savings_in
 from motoradapt.analyses.savings.options import SavingsOptions
-from motoradapt.analyses.savings.person import Person, people_in
+from motoradapt.analyses.savings.trials import labelled_trials, learning, where_trained
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted, short
-from motoradapt.base.tables import Row
+from motoradapt.base.tables import Row, stacked
 from motoradapt.base.workers import Workers, open_workers
 from motoradapt.data.reading.data import Data
 from motoradapt.inference.fitting.curves import expected_curve
@@ -39,103 +37,126 @@ from motoradapt.inference.options import EstimationOptions
 from motoradapt.inference.statistics.persons import person_notes, persons_of
 from motoradapt.models.keys import level_name
 
-_HEAD_START = 0.2
-"""As a share of late learning."""
+MEANS = ("observed_first", "observed_second", "model_first", "model_second")
+AT_TARGETS = ("mean_change", "log_variance_ratio")
 _VARYING_MODELS = ("single-state-vp", "two-rate-vp")
+RATE_FLAGS = ["on_bound", "does_not_fall"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Behaviour:
-    """The tables are described in docs/savings.md. One that the schedule does not allow is empty."""
-
-    data: Data
-    options: SavingsOptions
-    notes: tuple[str, ...]
-    measures: pd.DataFrame
-    exposures: pd.DataFrame
-    matched: pd.DataFrame
-    targets: pd.DataFrame
-    tests: pd.DataFrame
-    explained: pd.DataFrame
-    curves: pd.DataFrame
-    fits: pd.DataFrame
-
-
-def analyse(data: Data, models: ModelChoice, options: SavingsOptions, estimation: EstimationOptions) -> Behaviour:
+def analyse(
+    data: Data, models: ModelChoice, options: SavingsOptions, estimation: EstimationOptions
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables, which docs/savings.md describes, and notes on what was read and decided."""
     if estimation.group_mean:
         raise InputError("Savings is tested across participants, so it needs their own fits. Leave out --group-mean.")
     if options.no_models and (models or estimation.variant):
         raise InputError("--no-models and --model contradict each other. Keep one.")
     # The preset cuts the sequence short for its fits, but late learning needs all of it.
     study = prepare(data, replace(estimation, preset=None))
-    people = with_probes(list(people_in(study, estimation.outliers == "screen")))
-    most = max(len(person.exposures) for person in people)
-    if not most:
+    trials = labelled_trials(study, estimation.outliers == "screen")
+    has_savings = _check_exposures(trials, options, bool(models or estimation.variant))
+    learned = learning(trials, study.responses, options.keep_baseline)
+    trials = trials.assign(learned=learned, is_probe=probes_of_aim(trials))
+    fits, fit_notes = _fits(study, models, estimation) if has_savings and not options.no_models else ([], ())
+    sources = {OBSERVED: study.responses} | {fit.label: _on_rows_of(study, fit) for fit in fits}
+    curves = {source: _learning_curve(trials, values, options) for source, values in sources.items()}
+    whole = whole_exposures(trials)
+    matching = match_exposures(whole, trials, options)
+    exposures, matched = (
+        {source: measure_exposures(spans, trials, curve, options) for source, curve in curves.items()}
+        for spans in (whole, matching.exposures)
+    )
+    components = component_curves(trials, options)
+    saved = {name: matching.rise(curve, options.early[0] - 1, options.early[1]) for name, curve in components.items()}
+    parts = [
+        savings_in(matched[OBSERVED]).add_prefix("savings_"),
+        matching.head_start(trials, curves[OBSERVED]).rename("head_start"),
+        exposures[OBSERVED].xs(1, level="exposure")[["early", "late"]].add_suffix("_learning"),
+        aftermath_table(trials, options),
+        late_components(whole, trials, components, options),
+        pd.DataFrame(saved).add_prefix("savings_"),
+    ]
+    measures, starts = pd.concat(parts, axis=1), head_starts(matching, trials, components)
+    control = _control(study, trials, matching, options, estimation)
+    # The control learner has no components, so each is held to all that the schedule gives it.
+    control = control.assign(**{name: starts.get(name, control["early"]) for name in COMPONENTS}).add_prefix("savings_")
+    targets = target_table(trials, study.table["target"]) if "target" in study.table else pd.DataFrame()
+    groups, persons = groups_in(study.people), dict(zip(study.participants, persons_of(study).tolist(), strict=True))
+    samples = _samples(measures, control, _rate_flags(matched[OBSERVED]), targets)
+    tests = [{"measure": name} | test for name, sample in samples for test in tests_of(sample, groups, persons)]
+    was_tested = measures.columns.isin([test["measure"] for test in tests])
+    drawn = whole.assign(scale=matching.exposures["scale"].reindex(whole.index, fill_value=1.0))
+    tables = {
+        "measures": study.people.join(measures.loc[:, was_tested], on="participant"),
+        "exposures": _by_source(exposures),
+        "matched": _by_source(matched).drop(columns="late").join(drawn["scale"], on=["participant", "exposure"]),
+        "targets": targets,
+        "tests": adjusted(tests),
+        "explained": adjusted(_explained(matched, groups, persons)).drop(columns="first", errors="ignore"),
+        "curves": stacked(_mean_curves(drawn, curves, groups, options)),
+        "fits": _fit_table(fits),
+    }
+    notes = [*data.notes, *study.notes, *person_notes(study), *_schedule_notes(study, trials, whole, options)]
+    notes += [*matching.notes(options, data.step), *_exposure_notes(exposures[OBSERVED], options), *fit_notes]
+    notes += [
+        f"savings_{name} is partly retention: that component starts the later exposure {short(start)} from the earlier."
+        for name, start in starts.mean().items()
+    ]
+    return tables, notes
+
+
+def _learning_curve(trials: pd.DataFrame, values: Floats, options: SavingsOptions) -> "pd.Series[float]":
+    """It is blank where another hand or target, or no aim, is probed."""
+    return learning(trials, values, options.keep_baseline).where(where_trained(trials) & ~trials["is_probe"])
+
+
+def _rate_flags(*matched: pd.DataFrame) -> pd.DataFrame:
+    """For each participant, whether any of their rate constants in these tables has each flag."""
+    return pd.concat(matched)[RATE_FLAGS].groupby("participant").any()
+
+
+def _samples(
+    measures: pd.DataFrame, control: pd.DataFrame, rate_flags: pd.DataFrame, targets: pd.DataFrame
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each measure's name, and the table that `tests_of` takes."""
+    for name in measures.columns:
+        sample = measures[name].to_frame("value").assign(control=control.get(name, 0.0))
+        yield name, sample.join(rate_flags) if name == "savings_rate" else sample
+    for name, (place, own) in product(AT_TARGETS, targets.groupby(targets.columns[1]) if len(targets) else []):
+        yield at_target(name, place), own.set_index("participant")[name].to_frame("value")
+
+
+def at_target(measure: str, place: object) -> str:
+    return f"{measure}[{level_name(place)}]"
+
+
+def _check_exposures(trials: pd.DataFrame, options: SavingsOptions, has_models: bool) -> bool:
+    """Whether anyone has both exposures of savings."""
+    if not (most := trials["exposure"].max()):
         raise InputError(
-            "No participant has a lasting perturbation: it changes sign or returns to zero within three trials. "
-            "Check which column was taken as the perturbation, or use 'motoradapt fit', which needs no blocks."
+            "No participant has a lasting perturbation: the schedule is random or changes every few trials, so it has "
+            "no exposures. Use 'motoradapt fit', which needs no blocks. If part of the schedule is in blocks, choose "
+            "it with --select trial=FIRST:LAST. Otherwise, check which column was taken as the perturbation."
         )
-    has_savings = most >= options.exposures[1]
-    if not has_savings and (options.exposures != (1, 2) or models or estimation.variant):
+    if most < options.exposures[1] and (options.exposures != (1, 2) or has_models):
         raise InputError(
             f"Savings needs exposure {options.exposures[1]}, but no participant has more than {most}. "
             "Leave out --model and --exposures to get the other measures."
         )
-    fits, fit_notes = _fits(study, models, estimation) if has_savings and not options.no_models else ([], ())
-    curves = {OBSERVED: study.responses} | {fit.label: _on_rows_of(study, fit) for fit in fits}
-    whole = [span for person in people for span in whole_exposures(person)]
-    matching = match_exposures(people, options)
-    exposures, matched = (
-        pd.concat([exposure_table(spans, curve, name, options) for name, curve in curves.items()], ignore_index=True)
-        for spans in (whole, matching.spans)
-    )
-    matched = matched.drop(columns="late").assign(scale=[span.scale for span in matching.spans] * len(curves))
-    observed, compared = (table[table["source"] == OBSERVED] for table in (exposures, matched))
-    groups = groups_in(study.people)
-    components, starts = component_table(people, matching, options), head_starts(matching)
-    measures = _measures(observed, savings_in(compared, options), aftermath_table(people, options), components)
-    targets = target_table(people, study.table["target"]) if "target" in study.table else pd.DataFrame()
-    control = _control(study, matching, options, estimation)
-    for name in SAVINGS_IN_COMPONENTS if len(control) else ():
-        # The control learner has no components, so each is held to all that the schedule gives it.
-        control[name] = starts.get(name, control["savings_early"])
-    persons = dict(zip(study.participants, persons_of(study).tolist(), strict=True))
-    tests = pd.DataFrame(_tests(measures, rests_on_bound(compared), control, targets, groups, persons))
-    notes = [
-        *data.notes,
-        *study.notes,
-        *person_notes(study),
-        *_notes(study, people, options),
-        *matching.notes(options, data.step),
-        *_measure_notes(observed, compared, options),
-        *component_notes(people, components, starts, data.step),
-        *_test_notes(tests),
-        *fit_notes,
-    ]
-    return Behaviour(
-        data,
-        options,
-        tuple(dict.fromkeys(notes)),
-        study.people.join(measures, on="participant"),
-        exposures,
-        matched,
-        targets,
-        tests,
-        pd.DataFrame(explained_rows(matched, groups, options)),
-        pd.concat(_mean_curves(_drawn(whole, matching), curves, groups, options), ignore_index=True),
-        _fit_table(fits),
-    )
+    return bool(most >= options.exposures[1])
 
 
-def _control(study: Study, matching: Matching, options: SavingsOptions, given: EstimationOptions) -> pd.DataFrame:
-    """The control learner is fitted to the same responses, whatever was chosen for the other models."""
-    if not matching.pairs:
-        return pd.DataFrame()
+def _control(
+    study: Study, trials: pd.DataFrame, matching: Matching, options: SavingsOptions, given: EstimationOptions
+) -> pd.DataFrame:
+    """The savings of a single state that is fitted to the same responses, whatever was chosen for the other models."""
+    if matching.exposures.empty:
+        return pd.DataFrame(columns=list(SAVINGS))
     # Without a gain it could not follow responses in other units, and would seem to leave the schedule harmless.
     gain = ["scale"] if study.data.options.other_units else []
     plain = EstimationOptions(method="ls", free=gain, trials=given.trials, outliers=given.outliers, seed=given.seed)
-    fit = fit_models(study.data, MODEL, plain, Workers(given.jobs))[0]
-    return control_savings(matching, _on_rows_of(study, fit), options, given.seed).add_prefix("savings_")
+    expected = _on_rows_of(study, fit_models(study.data, "single-state", plain, Workers(given.jobs))[0])
+    return control_savings(matching, trials, _learning_curve(trials, expected, options), options, given.seed)
 
 
 def _fits(study: Study, models: ModelChoice, options: EstimationOptions) -> tuple[list[Fit], tuple[str, ...]]:
@@ -163,89 +184,82 @@ def _on_rows_of(study: Study, fit: Fit) -> Floats:
 
 
 def _fit_table(fits: Sequence[Fit]) -> pd.DataFrame:
-    table = pd.concat([fit.table for fit in fits], ignore_index=True) if fits else pd.DataFrame()
+    table = stacked(fit.table for fit in fits)
     return table[sorted(table.columns, key=lambda name: name in statistics_named(fits[0].study.outputs))]
 
 
-def _measures(observed: pd.DataFrame, savings: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
-    first = observed[observed["exposure"] == 1].set_index("participant")[["early", "late"]].add_suffix("_learning")
-    return pd.concat([savings.add_prefix("savings_"), first, *others], axis=1).dropna(axis=1, how="all")
+def _by_source(measured: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One table, in which the flags are also put into words."""
+    table = pd.concat(measured, names=["source"]).swaplevel(0, 1).reset_index()
+    meanings = np.array([*FLAGS.values()])
+    flags = ["; ".join(meanings[own]) for own in table[list(FLAGS)].to_numpy(dtype=bool)]
+    return table.drop(columns=[name for name in FLAGS if name not in RATE_FLAGS]).assign(flags=flags)
 
 
-def _tests(
-    measures: pd.DataFrame,
-    on_bound: "pd.Series[bool]",
-    control: pd.DataFrame,
-    targets: pd.DataFrame,
-    groups: Groups,
-    persons: Mapping[str, int],
-) -> Iterator[Row]:
-    for name in measures.columns:
-        measure = measures[name].to_frame("value")
-        if name in control:
-            measure["control"] = control[name]
-        if name == "savings_rate":
-            measure["on_bound"] = on_bound
-        yield from ({"measure": name} | test for test in tests_of(measure, groups, persons))
-    for name in ("mean_change", "log_variance_ratio") if len(targets) else ():
-        for place, own in targets.groupby(targets.columns[1]):
-            measure = own.groupby("participant")[name].mean().to_frame("value")
-            yield from (
-                {"measure": f"{name}[{level_name(place)}]"} | test for test in tests_of(measure, groups, persons)
-            )
-
-
-def _drawn(whole: Sequence[Span], matching: Matching) -> list[Span]:
-    """Whole exposures, on the scale on which savings compares them."""
-    scales = {(span.person.id, span.number): span.scale for span in matching.spans}
-    return [replace(span, scale=scales.get((span.person.id, span.number), 1.0)) for span in whole]
+def _explained(matched: Mapping[str, pd.DataFrame], groups: Groups, persons: Mapping[str, int]) -> Iterator[Row]:
+    """The share is a ratio of means, because one person's savings may be near zero."""
+    for model, (group, members), (measure, sign) in product(list(matched)[1:], groups.items(), SAVINGS.items()):
+        sources = [matched[OBSERVED], matched[model]]
+        table = pd.concat([own for source in sources for own in pair_of(source[measure])], axis=1, keys=MEANS)
+        flags = _rate_flags(*sources) & (measure == "rate")
+        observed, expected = (savings_in(source)[measure] for source in sources)
+        means = table.reindex(flags.index[~flags["on_bound"]].intersection(members)).dropna().mean()
+        for test in tests_of(flags.assign(value=observed - expected), {group: members}, persons):
+            means = means if pd.notna(test["mean"]) else means * np.nan
+            seen, fitted = (sign * (means[f"{side}_second"] - means[f"{side}_first"]) for side in ("observed", "model"))
+            yield {
+                **{
+                    "model": model,
+                    "group": group,
+                    "measure": measure,
+                    "n": test["n"],
+                    **dict(zip(MEANS, means, strict=True)),
+                },
+                **{"observed_savings": seen, "model_savings": fitted},
+                **{"share": fitted / seen if abs(seen) > 1e-9 else np.nan, "unexplained": test["mean"]},
+                **{name: test[name] for name in ("lower", "upper", "p_t", "p_rank", "note", "first")},
+            }
 
 
 def _mean_curves(
-    spans: Sequence[Span], curves: Mapping[str, Floats], groups: Groups, options: SavingsOptions
+    exposures: pd.DataFrame, curves: Mapping[str, "pd.Series[float]"], groups: Groups, options: SavingsOptions
 ) -> Iterator[pd.DataFrame]:
     """Each group's mean learning over the window, in the two exposures that are compared."""
-    by_name = {(span.person.id, span.number): span for span in spans}
     for (source, curve), (group, members), k in product(curves.items(), groups.items(), options.exposures):
-        if learned := [by_name[name, k].learned(curve) for name in members if (name, k) in by_name]:
-            table = pd.DataFrame([padded(own, options.window) for own in learned])
-            labels = {"source": source, "group": group, "exposure": k, "trial": np.arange(1, options.window + 1)}
+        if len(own := exposures[exposures.index.isin([(name, k) for name in members])]):
+            table = window(own, curve, np.arange(options.window))
+            labels = {"source": source, "group": group, "exposure": k, "trial": np.arange(options.window) + 1}
             yield pd.DataFrame(labels | {"mean": table.mean(), "sem": table.sem(), "n": table.count()})
 
 
-def _notes(study: Study, people: Sequence[Person], options: SavingsOptions) -> Iterator[str]:
-    example = next(person for person in people if person.exposures)
-    spans = listed((f"{example.trial[s.first]} to {example.trial[s.end - 1]}" for s in example.exposures), 6)
-    yield f"Exposures were taken from the schedule. For participant {example.id} they are {study.data.step}s {spans}."
-    if lacking := [person.id for person in people if len(person.exposures) < options.exposures[1]]:
-        who = "Nobody has" if len(lacking) == len(people) else f"{listed(lacking, 6)} lack(s)"
-        yield f"{who} an exposure {options.exposures[1]} in the trained direction, and savings needs one."
-    if bare := [person.id for person in people if person.exposures and not person.in_baseline.any()]:
-        yield f"No baseline response was scored for {listed(bare, 6)}, so their measures are taken from zero."
+def _schedule_notes(study: Study, trials: pd.DataFrame, whole: pd.DataFrame, options: SavingsOptions) -> Iterator[str]:
+    example, step, wanted = whole.index[0][0], study.data.step, options.exposures[1]
+    own = trials[(trials["participant"] == example) & (trials["exposure"] > 0)].groupby("exposure")["trial"]
+    spans = listed((f"{numbers.min()} to {numbers.max()}" for _, numbers in own), 6)
+    yield f"Exposures were taken from the schedule. For participant {example} they are {step}s {spans}."
+    marked = trials.assign(has_baseline=trials["in_baseline"] & trials["response"].notna() | options.keep_baseline)
+    people = marked.groupby("participant", sort=False)[["exposure", "has_baseline", "is_padding", "is_probe"]].max()
+    most, has_baseline, is_padded, is_probed = (column for _, column in people.items())
+    remarks = {
+        "Nothing is measured for {}, whose schedule is random or has no lasting perturbation.": most == 0,
+        f"Savings needs an exposure {wanted}, and there is none for {{}}.": (most > 0) & (most < wanted),
+        "No baseline response was scored for {}, so their measures are taken from zero.": (most > 0) & ~has_baseline,
+        "Blank rows at the start of a clamp or dark block were not counted as trials, for {}.": is_padded,
+        f"{step.capitalize()}s with the aim withheld count only for implicit_exclusion, for {{}}.": is_probed,
+    }
+    for remark, applies in remarks.items():
+        if applies.any():
+            yield remark.format(f"{counted(applies.sum(), 'participant')} ({listed(applies.index[applies], 6)})")
     if "group" in study.people and (count := study.people["group"].nunique()) > MOST_GROUPS:
         yield f"There are {count} groups, and at most {MOST_GROUPS} are compared, so everyone is tested together."
 
 
-def _measure_notes(observed: pd.DataFrame, compared: pd.DataFrame, options: SavingsOptions) -> Iterator[str]:
-    used = observed[observed["exposure"].isin(options.exposures)]
-    for flag, count in used["flags"].str.split("; ").explode().value_counts().items():
-        if flag:
-            yield f"In {count} of {counted(len(used), 'exposure')}: {flag}."
+def _exposure_notes(observed: pd.DataFrame, options: SavingsOptions) -> Iterator[str]:
+    used = observed[observed.index.isin(options.exposures, "exposure")]
+    remarks = {meaning: used[flag] for flag, meaning in FLAGS.items()}
     for name, option in (("early", "--early"), ("late", "--late"), ("gain", "--gain-at"), ("slope", "--slope")):
-        if blank := used[name].isna().sum():
-            yield f"In {blank} of {counted(len(used), 'exposure')}: too few responses for {name}. See {option}."
-    first, second = by_exposure(compared, options)
-    head_start = (second["start"] - first["start"]).mean()
-    if head_start > _HEAD_START * abs(by_exposure(observed, options)[0]["late"].mean()):
-        yield (
-            f"Exposure {options.exposures[1]} starts {short(head_start)} higher than exposure {options.exposures[0]} "
-            "on average, so learning was not washed out. What shows as savings is then partly retention."
-        )
-
-
-def _test_notes(tests: pd.DataFrame) -> Iterator[str]:
-    if tests.empty:
-        return
-    has_groups = tests["group"].nunique() > 1
-    for test in tests[tests["note"] != ""].itertuples():
-        yield f"{test.measure}, {test.group}: {test.note}." if has_groups else f"{test.measure}: {test.note}."
+        remarks[f"too few responses for {name}. See {option}"] = used[name].isna()
+    for remark, applies in remarks.items():
+        if applies.any():
+            who = listed(used.index[applies].unique("participant"), 6)
+            yield f"In {applies.sum()} of {counted(len(used), 'exposure')} ({who}): {remark}."

@@ -1,97 +1,112 @@
 """How fast and how far each person learns in an exposure."""
 
-from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
-from motoradapt.analyses.savings.matching import SAME_SHAPE, Span
 from motoradapt.analyses.savings.options import SavingsOptions
-from motoradapt.analyses.savings.person import mean_of
-from motoradapt.base.arrays import Floats
-from motoradapt.base.tables import Row
+from motoradapt.base.arrays import Floats, Ints
 from motoradapt.inference.simulation.exponential import FEWEST_POINTS, Exponentials, fit_exponentials
 
 OBSERVED = "observed"
 """The `source` of measures that come from the responses, not from a model's curve."""
-ON_BOUND = "rate constant on its bound"
 SAVINGS = {"rate": -1, "slope": 1, "gain": 1, "early": 1}
 """The measures of savings, each with the sign that makes faster relearning positive."""
-_LABELS = ("participant", "source", "exposure", "first_trial", "n_trials")
-_LEVELS = ("start", "slope", "gain", "early", "late")
+SAME_SHAPE = 0.2
+"""Perturbations have one shape if, once scaled, they differ by less than this share of their size."""
+FLAGS = {
+    "changes_size": "no rate constant, because the perturbation changes size",
+    "has_few_responses": f"no rate constant, because the window has under {FEWEST_POINTS} responses",
+    "does_not_fall": "no rate constant, because errors do not fall beyond their noise",
+    "is_scaled_down": "late learning is measured after the perturbation was scaled down",
+    "is_short": "shorter than the window",
+    "has_break": "a break falls inside the window",
+    "on_bound": "rate constant on its bound",
+}
+"""The yes-or-no columns of `measure_exposures`, with their meanings."""
 
 
-def exposure_table(spans: Sequence[Span], curve: Floats, source: str, options: SavingsOptions) -> pd.DataFrame:
-    """A row per span. `curve` holds responses, or a model's expected ones, for the study's rows."""
-    learned = [span.learned(curve) for span in spans]
-    errors = np.array([errors_in(span, own, options) for span, own in zip(spans, learned, strict=True)])
-    fitted = rate_constants(errors, options)
-    labels = [(s.person.id, source, s.number, s.person.trial[s.rows.start], s.length) for s in spans]
-    extra = np.select([fitted.on_bound, fitted.amplitude <= 0], [ON_BOUND, "errors do not fall"], "")
-    flags = [
-        "; ".join(filter(None, [*_flags(span, own, options), last]))
-        for span, own, last in zip(spans, errors, extra, strict=True)
-    ]
-    return (
-        pd.DataFrame(labels, columns=_LABELS)
-        .assign(rate=fitted.rate, amplitude=fitted.amplitude, offset=fitted.offset)
-        .join(pd.DataFrame([_measures(own, options) for own in learned], columns=_LEVELS, dtype=float))
-        .assign(flags=pd.Series(flags, dtype=str))
-    )
+def sizes_of(trials: pd.DataFrame) -> "pd.Series[float]":
+    """The perturbation on each trial, and NaN where it does not teach in the trained direction."""
+    sizes = trials["sign"] * trials["drive"]
+    return sizes.where(sizes > 0)
 
 
-def savings_in(matched: pd.DataFrame, options: SavingsOptions) -> pd.DataFrame:
-    """A row per participant, from one source's `exposure_table` of matched spans."""
-    first, second = (own[list(SAVINGS)] for own in by_exposure(matched, options))
-    return (second - first) * pd.Series(SAVINGS)
+def whole_exposures(trials: pd.DataFrame) -> pd.DataFrame:
+    """A row for each participant and exposure: `n_trials` trials from `row`, in which learning is times `scale`."""
+    rows = trials.assign(row=trials.index, n_before=trials.groupby("participant").cumcount(), size=sizes_of(trials))
+    own = rows[rows["exposure"] > 0].groupby(["participant", "exposure"], sort=False)
+    exposures = own[["row", "n_before"]].first().assign(first_trial=own["trial"].first(), n_trials=own.size())
+    return exposures.assign(scale=1.0, is_scaled_down=own["size"].last() < (1 - SAME_SHAPE) * own["size"].max())
 
 
-def by_exposure(table: pd.DataFrame, options: SavingsOptions) -> list[pd.DataFrame]:
-    return [table[table["exposure"] == number].set_index("participant") for number in options.exposures]
+def window(exposures: pd.DataFrame, values: "pd.Series[Any]", places: Ints) -> pd.DataFrame:
+    """For each exposure, its scaled `values` at `places`, which count from 0 at its start. Blank beyond its end."""
+    row, n_before, n_trials = exposures[["row", "n_before", "n_trials"]].to_numpy(dtype=int).T[:, :, None]
+    found = values.to_numpy(dtype=float).take(row + places, mode="clip")
+    inside = np.where((-n_before <= places) & (places < n_trials), found, np.nan)
+    return pd.DataFrame(inside, exposures.index).mul(exposures["scale"], axis=0)
 
 
-def errors_in(span: Span, learned: Floats, options: SavingsOptions) -> Floats:
-    """Over the window. All are blank where the perturbation changes, since errors then follow no exponential."""
-    size = np.nanmean(span.sizes[: options.window])
-    return padded(size - learned if _is_steady(span, options) else learned[:0], options.window)
+def late_mean(exposures: pd.DataFrame, trials: pd.DataFrame, values: "pd.Series[float]", count: int) -> pd.Series:
+    """Over the last `count` trials. If blank rows fill those, over the trials up to the last response."""
+    ends = exposures["n_trials"].to_numpy()
+    last = np.maximum.accumulate(np.where(trials["response"].notna(), trials.index, -1))
+    recorded = last[exposures["row"] + ends - 1] + 1 - exposures["row"].to_numpy()
+    places = np.where(recorded > ends - count, ends, recorded)[:, None] - 1 - np.arange(count)
+    return window(exposures.assign(n_before=0), values, places).mean(axis=1)
+
+
+def errors_in(exposures: pd.DataFrame, trials: pd.DataFrame, learned: "pd.Series[float]", count: int) -> pd.DataFrame:
+    """On the first `count` trials of each exposure."""
+    sizes = window(exposures, sizes_of(trials), np.arange(count))
+    return window(exposures, learned, np.arange(count)).rsub(sizes.mean(axis=1), axis=0)
 
 
 def rate_constants(errors: Floats, options: SavingsOptions) -> Exponentials:
+    """An exponential for each row. It is blank unless it falls, and beats a constant in an F test at 5%."""
     low, high = options.rate_bounds
-    return fit_exponentials(errors.reshape(-1, options.window), (-high, -low))
+    fitted = fit_exponentials(errors, (-high, -low))
+    rate, amplitude, offset = (values[:, None] for values in fitted[:3])
+    residuals = pd.DataFrame(errors - offset - amplitude * np.exp(rate * np.arange(errors.shape[1])))
+    df = residuals.count(axis=1) - 3
+    gained = pd.DataFrame(errors).var(axis=1) / residuals.var(axis=1) - 1
+    falls = (fitted.amplitude > 0) & (stats.f.sf(gained * df / 2, 2, df) < 0.05)
+    return Exponentials._make([*np.where(falls, fitted[:3], np.nan), fitted.on_bound & falls])
 
 
-def padded(values: Floats, length: int) -> Floats:
-    return np.append(values[:length], np.full(max(length - len(values), 0), np.nan))
+def measure_exposures(
+    exposures: pd.DataFrame, trials: pd.DataFrame, learned: "pd.Series[float]", options: SavingsOptions
+) -> pd.DataFrame:
+    """Each exposure's measures and `FLAGS`. `learned` comes from the responses or from a model's expected curve."""
+    curves, sizes = (window(exposures, values, np.arange(options.horizon)) for values in (learned, sizes_of(trials)))
+    errors, sizes = errors_in(exposures, trials, learned, options.window), sizes.iloc[:, : options.window]
+    is_steady = sizes.min(axis=1) >= (1 - SAME_SHAPE) * sizes.max(axis=1)
+    has_enough = errors.count(axis=1) >= FEWEST_POINTS
+    fitted = rate_constants(errors.where(is_steady, axis=0).to_numpy(), options)
+    return exposures[["first_trial", "n_trials"]].assign(
+        rate=fitted.rate,
+        amplitude=fitted.amplitude,
+        offset=fitted.offset,
+        start=curves[0],
+        slope=_slopes(curves.iloc[:, : options.slope]),
+        gain=curves[options.gain_at],
+        early=curves.iloc[:, options.early[0] - 1 : options.early[1]].mean(axis=1),
+        late=late_mean(exposures, trials, learned, options.late),
+        changes_size=~is_steady,
+        has_few_responses=is_steady & ~has_enough,
+        does_not_fall=is_steady & has_enough & np.isnan(fitted.rate),
+        is_scaled_down=exposures["is_scaled_down"],
+        is_short=exposures["n_trials"] < options.window,
+        has_break=window(exposures, trials["after_break"], np.arange(1, options.window)).any(axis=1),
+        on_bound=fitted.on_bound,
+    )
 
 
-def _is_steady(span: Span, options: SavingsOptions) -> bool:
-    sizes = span.sizes[: options.window]
-    return bool(np.nanmin(sizes) >= (1 - SAME_SHAPE) * np.nanmax(sizes))
-
-
-def _measures(learned: Floats, options: SavingsOptions) -> Row:
-    first, last = options.early
-    trials = np.flatnonzero(~np.isnan(learned[: options.slope]))
-    centred = trials - trials.mean() if len(trials) >= 3 else None
-    return {
-        "start": learned[0],
-        "slope": np.nan if centred is None else centred @ learned[trials] / (centred @ centred),
-        "gain": mean_of(learned[options.gain_at : options.gain_at + 1]),
-        "early": mean_of(learned[first - 1 : last]),
-        "late": mean_of(learned[-options.late :]),
-    }
-
-
-def _flags(span: Span, errors: Floats, options: SavingsOptions) -> Iterator[str]:
-    if not _is_steady(span, options):
-        yield "no rate constant, because the perturbation changes size"
-    elif np.count_nonzero(~np.isnan(errors)) < FEWEST_POINTS:
-        yield f"no rate constant, because the window has under {FEWEST_POINTS} responses"
-    sizes = span.sizes[~np.isnan(span.sizes)]
-    if sizes[-1] < (1 - SAME_SHAPE) * sizes.max():
-        yield "late learning is measured after the perturbation was scaled down"
-    if span.length < options.window:
-        yield "shorter than the window"
-    if span.person.after_break[span.rows][1 : options.window].any():
-        yield "a break falls inside the window"
+def _slopes(curves: pd.DataFrame) -> "pd.Series[float]":
+    """The regression slope of each row that has three values."""
+    trial = 0 * curves + curves.columns.to_numpy()
+    centred = trial.sub(trial.mean(axis=1), axis=0)
+    return (centred * curves).sum(axis=1, min_count=3) / (centred**2).sum(axis=1)

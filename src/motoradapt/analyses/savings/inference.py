@@ -1,114 +1,32 @@
 """Tests of per-person measures: against zero within each group, and between groups."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from motoradapt.analyses.savings.person import mean_of
-from motoradapt.base.arrays import Bools, Floats
+from motoradapt.base.errors import listed
 from motoradapt.base.numbers import short
+from motoradapt.base.seeds import random_for
 from motoradapt.base.tables import Row
+from motoradapt.inference.statistics.contrasts import contrast, holm
 from motoradapt.inference.statistics.persons import matched
+from motoradapt.reporting.typesetting.digits import ALPHA
 
 Groups = dict[str, list[str]]
 """Each group's participants."""
+Samples = list["pd.Series[float]"]
 EVERYONE = "everyone"
 MOST_GROUPS = 8
-_Test = dict[str, float]
 _FEWEST = 3
-_BLANK = dict.fromkeys(("lower", "upper", "t", "df", "p_t", "p_rank"), np.nan)
+_NO_TEST = dict.fromkeys(("lower", "upper", "t", "df", "p_t", "p_rank"), np.nan)
 _HARMLESS_ERRORS = 0.3
 """A bias of this many standard errors makes a 5% test reject 6% of the time."""
 _SMALL_SHARE = 1 / 3
 """An effect stands despite a bias below this share of it, if it is also significant without the bias."""
-
-
-class Sample(NamedTuple):
-    """A measure in some people. `control` is its value in a learner who cannot save, on each one's schedule.
-
-    A value that rests `on_bound` has a known sign and an arbitrary size, so it is ranked but not averaged.
-    """
-
-    values: Floats
-    on_bound: Bools
-    control: Floats
-
-    @classmethod
-    def of(cls, table: pd.DataFrame) -> "Sample":
-        """From a column `value`, and the others where they apply."""
-        table = table.reindex(columns=["value", "on_bound", "control"]).astype(float).dropna(subset="value").fillna(0)
-        return cls(table["value"].to_numpy(), table["on_bound"].to_numpy() > 0, table["control"].to_numpy())
-
-    @property
-    def averaged(self) -> Floats:
-        return self.values[~self.on_bound]
-
-    @property
-    def corrected(self) -> "Sample":
-        return self._replace(values=self.values - self.control)
-
-    def minus(self, other: "Sample") -> "Sample":
-        return Sample(self.values - other.values, self.on_bound | other.on_bound, self.control - other.control)
-
-
-def against_zero(sample: Sample) -> Row:
-    """The mean with its 95% interval, and two-sided t and signed-rank tests. On differences, these are paired tests."""
-    return _row([sample], _one_sample(sample), _one_sample(sample.corrected), mean_of(sample.control))
-
-
-def between(first: Sample, second: Sample) -> Row:
-    """Second minus first, with Welch's t test and the rank-sum test."""
-    bias = mean_of(second.control) - mean_of(first.control)
-    return _row([first, second], _two_samples(first, second), _two_samples(first.corrected, second.corrected), bias)
-
-
-def _row(samples: list[Sample], test: _Test, corrected: _Test, bias: float) -> Row:
-    """No test is given where the schedule alone could have produced its result."""
-    spreads = [stats.sem(s.averaged if len(s.averaged) >= _FEWEST else s.values) for s in samples if len(s.values) > 1]
-    is_harmless = abs(bias) <= _HARMLESS_ERRORS * np.linalg.norm(spreads)
-    stands = corrected["p_t"] < 0.05 and abs(bias) < _SMALL_SHARE * abs(test["mean"])
-    note = ""
-    if not (is_harmless or stands or np.isnan(test["p_rank"])):
-        test, note = test | _BLANK, f"no test, because learners who cannot save would show {short(bias)} here"
-    elif on_bound := sum(sample.on_bound.sum() for sample in samples):
-        note = f"the mean and its t test leave out {on_bound} with a rate constant on its bound"
-    return {"n": sum(len(sample.values) for sample in samples), **test, "note": note}
-
-
-def _one_sample(sample: Sample) -> _Test:
-    values, averaged = sample.values, sample.averaged
-    found = {"mean": mean_of(averaged), "median": float(np.median(values)) if len(values) else np.nan} | _BLANK
-    if _can_be_tested(values):
-        found["p_rank"] = float(stats.wilcoxon(values).pvalue)
-    if _can_be_tested(averaged):
-        found |= _t_test(averaged.mean(), stats.sem(averaged), len(averaged) - 1)
-    return found
-
-
-def _two_samples(first: Sample, second: Sample) -> _Test:
-    found = {"mean": np.nan, "median": np.nan} | _BLANK
-    if _can_be_tested(first.values) and _can_be_tested(second.values):
-        found["median"] = float(np.median(second.values) - np.median(first.values))
-        found["p_rank"] = float(stats.mannwhitneyu(second.values, first.values).pvalue)
-    if _can_be_tested(first.averaged) and _can_be_tested(second.averaged):
-        degrees = stats.ttest_ind(second.averaged, first.averaged, equal_var=False).df
-        error = np.hypot(stats.sem(first.averaged), stats.sem(second.averaged))
-        found |= _t_test(second.averaged.mean() - first.averaged.mean(), error, float(degrees))
-    return found
-
-
-def _can_be_tested(values: Floats) -> bool:
-    return len(values) >= _FEWEST and bool(np.ptp(values) > 1e-9 * max(np.abs(values).max(), 1e-3))
-
-
-def _t_test(mean: float, error: float, degrees: float) -> _Test:
-    reach, t = error * stats.t.ppf(0.975, degrees), mean / error
-    p = 2 * stats.t.sf(abs(t), degrees)
-    return {"mean": mean, "lower": mean - reach, "upper": mean + reach, "t": t, "df": float(degrees), "p_t": p}
 
 
 def groups_in(people: pd.DataFrame) -> Groups:
@@ -119,17 +37,93 @@ def groups_in(people: pd.DataFrame) -> Groups:
 
 
 def tests_of(measure: pd.DataFrame, groups: Groups, persons: Mapping[str, int]) -> Iterator[Row]:
-    """The tests of one measure, which is indexed by participant and has the columns of `Sample.of`.
+    """The tests of one `value`, by participant. Those who are one person are averaged, or paired between groups.
 
-    Participants who are one of the `persons` are averaged within a group, and paired between groups.
+    Where they apply, `control` is the value in a learner who cannot save, `on_bound` marks a value whose sign is known
+    but whose size is arbitrary, and `does_not_fall` one that is blank because errors did not fall.
     """
-    each = {name: measure.reindex(members).astype(float).dropna(subset="value") for name, members in groups.items()}
-    tables = {name: own.groupby(own.index.map(persons)).mean() for name, own in each.items() if len(own)}
-    for name, table in tables.items():
-        yield {"group": name, **against_zero(Sample.of(table))}
-    for names in combinations(tables, 2):
-        kept, paired, remark = matched(*(tables[name].index.to_numpy() for name in names))
-        first, second = (Sample.of(tables[name][tables[name].index.isin(kept)]) for name in names)
-        test = against_zero(second.minus(first)) if paired else between(first, second)
-        note = "; ".join(filter(None, [remark, str(test["note"])]))
-        yield {"group": f"{names[1]} minus {names[0]}", **test, "note": note}
+    measure = measure.reindex(columns=["value", "control", "on_bound", "does_not_fall"]).astype(float)
+    samples, left_out = {}, {}
+    for name, members in groups.items():
+        everyone = measure.reindex(members).fillna(dict.fromkeys(measure.columns[1:], 0))
+        own, left_out[name] = everyone.dropna(), list(_left_out(everyone))
+        if everyone["does_not_fall"].sum() > len(own):
+            blank = {"n": len(own), "mean": np.nan, "median": np.nan} | _NO_TEST
+            yield _row(name, blank, "no test, because most have no rate constant", *left_out[name])
+        elif len(own):
+            samples[name] = own.groupby(own.index.map(persons)).mean()
+            yield _row(name, *_tested(samples[name]), *left_out[name])
+    for first, second in combinations(samples, 2):
+        kept, paired, remark = matched(samples[first].index.to_numpy(), samples[second].index.to_numpy())
+        one, other = (samples[name][samples[name].index.isin(kept)] for name in (first, second))
+        compared = [(other - one).assign(on_bound=one["on_bound"] + other["on_bound"])] if paired else [other, one]
+        remarks = [f"in {name}, {text}" for name in (first, second) for text in left_out[name]]
+        yield _row(f"{second} minus {first}", *_tested(*compared), remark, *remarks) | {
+            "first": first,
+            "second": second,
+        }
+
+
+def _left_out(measure: pd.DataFrame) -> Iterator[str]:
+    is_blank, is_flat, on_bound = measure["value"].isna(), measure["does_not_fall"] > 0, measure["on_bound"] > 0
+    reasons = {
+        "leaves out {} whose errors do not fall ({})": is_flat,
+        "leaves out {} for whom it was not measured ({})": is_blank & ~is_flat,
+        "the mean and its t test leave out {} with a rate constant on its bound ({})": on_bound & ~is_blank,
+    }
+    return (text.format(who.sum(), listed(measure.index[who], 6)) for text, who in reasons.items() if who.any())
+
+
+def _row(group: str, test: Mapping[str, float], *remarks: str) -> Row:
+    return {"group": group, **test, "note": "; ".join(filter(None, remarks)), "first": "", "second": ""}
+
+
+def _tested(*samples: pd.DataFrame) -> tuple[dict[str, Any], str]:
+    """One sample against zero, or the first against the second, and the reason for any test that is not made.
+
+    None is made where the schedule alone could have produced the result.
+    """
+    everyone = [sample["value"] for sample in samples]
+    averaged = [sample[sample["on_bound"] == 0] for sample in samples]
+    values = [sample["value"] for sample in averaged]
+    test = {"n": sum(map(len, samples)), "mean": _difference(values, "mean"), "median": _difference(everyone, "median")}
+    test |= _NO_TEST
+    reference = values[1] if len(values) > 1 else 0 * values[0]
+    found = contrast(reference.to_numpy(), values[0].to_numpy(), len(values) == 1, random_for(0, "savings"))
+    bias = _difference([sample["control"] for sample in samples], "mean")
+    is_harmless = abs(bias) <= _HARMLESS_ERRORS * np.linalg.norm(
+        [own.std() / np.sqrt(len(own)) for own in (everyone if found["note"] else values)]
+    )
+    can_be_ranked = all(own.nunique() >= _FEWEST for own in everyone) and any(own["on_bound"].any() for own in samples)
+    if found["note"] and not (can_be_ranked and is_harmless):
+        return test, f"no test: {found['note']}"
+    ranks = {
+        "p_rank": (
+            stats.mannwhitneyu(everyone[0], everyone[1]) if len(samples) > 1 else stats.wilcoxon(everyone[0])
+        ).pvalue
+    }
+    if found["note"]:
+        return test | ranks, f"no t test: {found['note']}"
+    corrected = _t_test([own["value"] - own["control"] for own in averaged])
+    if not (is_harmless or (corrected["p_t"] < ALPHA and abs(bias) < _SMALL_SHARE * abs(test["mean"]))):
+        return test, f"no test, because learners who cannot save would show {short(bias)} here"
+    return test | {"lower": found["lower"], "upper": found["upper"]} | _t_test(values) | ranks, ""
+
+
+def _difference(samples: Samples, statistic: str) -> float:
+    first, *others = (sample.agg(statistic) for sample in samples)
+    return float(first - sum(others))
+
+
+def _t_test(samples: Samples) -> dict[str, Any]:
+    found = stats.ttest_ind(*samples, equal_var=False) if len(samples) > 1 else stats.ttest_1samp(samples[0], 0)
+    return {"t": found.statistic, "df": float(found.df), "p_t": found.pvalue}
+
+
+def adjusted(rows: Iterable[Row]) -> pd.DataFrame:
+    """With Holm's adjustment of `p_t`. The tests against zero are one family, and those between groups another."""
+    tests = pd.DataFrame(rows)
+    if len(tests):
+        p = tests["p_t"].groupby(tests["first"] == "").transform(lambda family: holm(family.to_numpy(dtype=float)))
+        tests.insert(list(tests).index("note"), "p_adjusted", p)
+    return tests

@@ -49,6 +49,7 @@ class SavingsOptions(Options):
     rebound: Option[str | tuple[int, int], tuple[int, int]] = option(
         _trials, "FIRST-LAST", "Trials of the clamp or dark block, from 1, in the rebound (default: 11-30).", (11, 30)
     )
+    keep_baseline: bool = switch("Measure from zero, without subtracting each participant's baseline.")
     no_models: bool = switch("Fit no models, and give the model-free measures alone.")
 
     @property

@@ -1,73 +1,88 @@
 """Savings as users meet it: one call, a summary, and a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import KW_ONLY
 
 import pandas as pd
 
 from motoradapt.analyses.inputs import files_behind
-from motoradapt.analyses.savings.analysis import Behaviour, analyse
-from motoradapt.analyses.savings.figures import TAKES
+from motoradapt.analyses.quantities import labelled, response_unit
+from motoradapt.analyses.savings.account import account_of
+from motoradapt.analyses.savings.analysis import MEANS, RATE_FLAGS, analyse
+from motoradapt.analyses.savings.exposures import OBSERVED
+from motoradapt.analyses.savings.figures import CHOICES, Axis, pictures_of
 from motoradapt.analyses.savings.options import SavingsOptions
-from motoradapt.analyses.savings.report import cautions, savings_sections, without_lone_group
-from motoradapt.base.numbers import counted
 from motoradapt.base.signatures import called_with
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable
 from motoradapt.inference.fitting.run import read_for_fitting
 from motoradapt.inference.fitting.variants import ModelChoice, one_spelling
 from motoradapt.inference.options import EstimationOptions
+from motoradapt.reporting.analysis import Analysed
 from motoradapt.reporting.options import ViewOptions
-from motoradapt.reporting.page import Picture, Section, Table, Text
-from motoradapt.reporting.paper.draft import Draft
-from motoradapt.reporting.result import Brief, Presented, pictures_in, refuse_choices
+from motoradapt.reporting.page import Picture, Section, Table
+from motoradapt.reporting.result import refuse_choices
+from motoradapt.reporting.typesetting.rich import marked
 
-_TABLES = ("measures", "exposures", "matched", "targets", "tests", "explained", "curves", "fits")
-_MOST_FILES_NAMED = 6
+_TESTS_CAPTION = marked(
+    "Means with 95% intervals. *p*_{t} is from a two-sided *t* test, and *p*_{Holm} adjusts it. *p*_{rank} is from a "
+    "signed-rank test, and is not adjusted. Between groups, the tests are Welch's and the rank-sum test."
+)
+_SHARES_CAPTION = (
+    "Observed and fitted savings. The share is the model's mean over the observed mean. Unexplained is the observed "
+    "minus the model's, with its 95% interval and paired tests."
+)
 
 
-class Savings(Behaviour, Presented):
+class Savings(Analysed[Axis]):
     """The result of `savings`, with a table for each file of its folder."""
 
-    command = "savings"
-    files = tuple(f"{name}.csv" for name in _TABLES)
+    command, details_type = "savings", Axis
+    table_names = ("measures", "exposures", "matched", "targets", "tests", "explained", "curves", "fits")
+    files = tuple(f"{name}.csv" for name in table_names)
 
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        label = {"simulated": True} if self.data.simulated else {}
-        return {name: getattr(self, name).assign(**label) for name in _TABLES}
-
-    @property
-    def has_failures(self) -> bool:
-        return len(self.fits) > 0 and bool(self.fits["log_likelihood"].isna().any())
-
-    def _titles(self) -> tuple[str, str]:
-        title = "Savings and model-free measures" + (" (simulated data)" if self.data.simulated else "")
-        files = [source.path.name for source in self.data.sources[:_MOST_FILES_NAMED]]
-        return title, ", ".join([counted(len(self.measures), "participant"), *files])
-
-    def _sections(self) -> list[Section]:
-        return savings_sections(self, ViewOptions())
+    def _on_screen(self) -> Iterator[Table]:
+        if len(self.tests):
+            caption = "Measures (savings is positive when relearning is faster)"
+            yield Table(_shown(self.tests, "median", "t", "df", "note"), caption)
+        if len(self.explained):
+            shares = self.explained.pivot_table("share", ["model", "group"], "measure", dropna=False, sort=False)
+            caption = "Share of the savings that each model explains"
+            yield Table(_shown(shares.rename_axis(columns=None).reset_index()), caption)
 
     def _pictures_of(self, view: ViewOptions, kind: str | None) -> list[Picture]:
-        if (name := kind or "learning") in TAKES:
-            refuse_choices(view, f"The '{name}' figure", TAKES[name])
-        return pictures_in(savings_sections(self, view))
+        if (name := kind or "learning") in CHOICES:
+            refuse_choices(view, f"The '{name}' figure", CHOICES[name])
+        return list(pictures_of(self, view))
 
-    def _draft(self, sections: Sequence[Section]) -> Draft:
-        return Draft.of_page(self._titles()[0], sections, "Methods", self.data.simulated)
+    def _sections(self) -> list[Section]:
+        learning, *others = pictures_of(self, ViewOptions())
+        tests = [Table(_shown(self.tests), _TESTS_CAPTION, name="tests")] if len(self.tests) else []
+        observed = _shown(self.exposures[self.exposures["source"] == OBSERVED], "source", *RATE_FLAGS)
+        people = [
+            Table(_shown(self.measures), "Each participant's measures", True),
+            Table(observed, "Each exposure", True),
+        ]
+        return [
+            Section("Learning and savings", [learning, *tests, *others]),
+            Section("What the models explain", list(self._of_models())),
+            Section("Participants", people),
+        ]
 
-    def _brief(self) -> Brief:
-        yield from map(Text, self.notes)
-        if len(self.tests):
-            tests = without_lone_group(self.tests.drop(columns=["median", "t", "df", "note"]))
-            yield Table(tests, "Measures (savings is positive when relearning is faster)")
+    def _of_models(self) -> Iterator[Table]:
         if len(self.explained):
-            shares = self.explained.pivot(index=["model", "group"], columns="measure", values="share")
-            order = pd.MultiIndex.from_frame(self.explained[["model", "group"]].drop_duplicates())
-            shares = shares.reindex(index=order, columns=self.explained["measure"].unique()).rename_axis(columns=None)
-            yield Table(without_lone_group(shares.reset_index()), "Share of the savings that each model explains")
-            yield from map(Text, cautions(self))
+            table = self.explained.rename(columns={"observed_savings": "observed", "model_savings": "fitted"})
+            yield Table(_shown(table, *MEANS), _SHARES_CAPTION, name="explained")
+            yield Table(_shown(table[["model", "group", "measure", *MEANS]]), "The means in each exposure", True)
+            criteria = self.fits.groupby("model", sort=False)[["n_parameters", "aic", "bic"]].mean().reset_index()
+            caption = "Means over participants. A model with more parameters may explain more and still be worse."
+            yield Table(criteria, caption, name="comparison")
+
+
+def _shown(table: pd.DataFrame, *left_out: str) -> pd.DataFrame:
+    """Without these columns, nor those that only repeat what a reader is told elsewhere."""
+    lone_group = ["group"] if "group" in table and table["group"].nunique() == 1 else []
+    return table.drop(columns=[*left_out, *lone_group, "first", "second", "simulated"], errors="ignore")
 
 
 class SavingsArguments(SavingsOptions, ReadOptions, EstimationOptions, kw_only=False):
@@ -100,6 +115,10 @@ def savings(arguments: SavingsArguments) -> Savings:
     """
     estimation, models = arguments.only(EstimationOptions), one_spelling(arguments.models, arguments.model)
     data = read_for_fitting(arguments.data, models, estimation, arguments.only(ReadOptions))
-    result = Savings(**vars(analyse(data, models, arguments.only(SavingsOptions), estimation)))
+    options = arguments.only(SavingsOptions)
+    tables, notes = analyse(data, models, options, estimation)
+    tables = labelled(tables, data.simulated)
+    account = account_of(tables, notes, data, options)
+    result = Savings(tables, account, Axis(data.step, response_unit(data.table, data.options.other_units)))
     variants = [own.model for own in estimation.variant.values()]
     return result.made_from(files_behind(arguments.data, data, models, variants))
