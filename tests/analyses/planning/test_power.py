@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,9 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 
 import motoradapt as ma
 from motoradapt.analyses.planning import curves
+from motoradapt.analyses.planning.power import lead_of
+from motoradapt.inference.statistics.comparison import BEYOND_ERROR
+from motoradapt.reporting.findings import Standing
 
 NORMAL = stats.norm.ppf((np.arange(2000) + 0.5) / 2000)
 SIZES = np.array([8, 15, 30, 64])
@@ -75,7 +80,7 @@ def test_a_variant_can_be_the_truth():
     given = {"b": 0.15, "b[readaptation]": 0.4}
     options = {"variant": ["savings=single-state vary b=phase"], "against": "single-state", "simulations": 100}
     found = ma.power("washout", "savings", set=given, participants=30, jobs=1, **options)
-    assert found.question == "find that savings fits better than single-state"
+    assert found.details.text == "find that savings fits better than single-state"
     assert found.needed["participants"].iloc[0] < 15
 
 
@@ -107,3 +112,18 @@ def test_bad_requests_are_refused(command, tmp_path, arguments, message):
     status, printed = command("power", "--paradigm", "rebound", *arguments.split(), "--out", tmp_path)
     assert status == 2
     assert message in printed
+
+
+def test_a_lead_within_monte_carlo_error_is_no_lead():
+    coin = SimpleNamespace(table=pd.DataFrame({"aic": [99.0, 80, 130, np.nan], "aic_error": 2.0}))
+    rival = SimpleNamespace(table=pd.DataFrame({"aic": [100.0] * 4}))
+    assert lead_of([coin, rival], "aic").tolist() == [0, 20 - 2 * BEYOND_ERROR, 2 * BEYOND_ERROR - 30]
+
+
+@pytest.mark.parametrize(("failing", "standing"), [(3, Standing.ESTABLISHED), (10, Standing.UNTESTED)])
+def test_populations_that_do_not_converge_are_left_out_and_counted(failing, standing, fail_to_converge, tmp_path):
+    fail_to_converge(failing)
+    found = ma.power(SHORT, "single-state", effect={"b": 0.1}, pool=True, simulations=100, participants=40, jobs=1)
+    assert found.has_failures and f"In {failing} of 10 simulated studies" in repr(found)
+    assert found.findings[0].standing == standing and found.curve.empty == found.ranking.empty == (failing == 10)
+    found.save(tmp_path)

@@ -74,7 +74,7 @@ def test_pooling_is_reported_beside_the_separate_fits():
 def test_a_folder_gives_its_fitted_values_and_missing_responses(data, tmp_path):
     result = ma.fit(data, "single-state", vary={"b": "phase"}, trials="5-500", jobs=1)
     result.save(tmp_path, report=False)
-    simulated = from_folder(tmp_path, []).simulate("single-state", 0).data.table
+    simulated = from_folder(tmp_path, []).simulate("single-state", 0)[0].table
     assert (simulated["response"].notna() == result.trials["scored"]).all()
     found = ma.recover(tmp_path, studies=2, jobs=1)
     true = found.estimates.query("study == 2 and parameter == 'b[+30 deg]'")
@@ -119,7 +119,9 @@ def test_the_folder_is_whole_and_labelled_simulated(tmp_path, command):
         "confusion.svg",
     }
     written = tmp_path.glob("**/[!.]*.*")
-    assert all("simulated" in path.read_text("utf-8") for path in written if path.suffix not in (".docx", ".bib"))
+    assert all(
+        "simulated" in path.read_text("utf-8").lower() for path in written if path.suffix not in (".docx", ".bib")
+    )
 
 
 @pytest.mark.parametrize(
@@ -149,3 +151,13 @@ def test_a_caption_says_when_parameters_are_not_drawn(two_paradigms, monkeypatch
     monkeypatch.setattr("motoradapt.analyses.planning.figures.MOST_PANELS", 6)
     captions = [picture.caption for picture in two_paradigms.pictures("recovery", ViewOptions())]
     assert ["The first 6 of the 7 parameters" in caption for caption in captions] == [False, True] * 2
+
+
+def test_a_population_that_does_not_converge_is_left_out_and_counted(fail_to_converge):
+    fail_to_converge(1)
+    found = ma.recover(paradigm="learning-curve", participants=6, studies=2, pool=True, jobs=1)
+    counts = found.parameters.groupby(["model", "fit"], sort=False)["n"].max()
+    assert counts["single-state"].to_dict() == {"separate": 12, "pooled": 6}
+    assert found.confusion["n_studies"].tolist() == [1, 1, 2, 2]
+    assert found.confusion.groupby("true_model")["share_of_studies"].sum().tolist() == [1, 1]
+    assert found.has_failures and "In 1 of 4 simulated studies" in repr(found)

@@ -4,6 +4,8 @@ People are fitted independently, so one large bank of simulated fits serves ever
 sample from the bank. The curves' bands show the error that is left because the bank is finite.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import special, stats
@@ -25,24 +27,17 @@ def sizes_up_to(most: int) -> Ints:
 def _significant(banks: list[Floats], sizes: Ints, alpha: float, random: np.random.Generator) -> tuple[Floats, Floats]:
     """The shares of studies whose t is significantly above 0, and below: of one bank's mean, or Welch's of two."""
     counts = np.zeros((2, len(sizes)))
-    least, most = -special.stdtrit(np.outer([len(banks), 1], sizes - 1), alpha / 2)
     for _ in range(STUDIES // _BATCH):
-        means, variances = [], []
+        # Each row is one study, and its first n people are a study of size n. A single bank is tested against zero.
+        samples: list[Any] = [] if len(banks) > 1 else [0.0, 0.0, 2]
         for bank in banks:
             sample = random.choice(bank - bank.mean(), (_BATCH, sizes[-1]))
             mean, square = (np.cumsum(x, axis=1)[:, sizes - 1] / sizes for x in (sample, sample**2))
-            means.append(mean + bank.mean())
-            variances.append(np.maximum(square - mean**2, 0) / (sizes - 1))
-        total = np.sum(variances, axis=0)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            # As in a fit's own tests, a sample with no variation gives no result.
-            t = np.where(total > 1e-24 * np.square(means).sum(axis=0), means[-1] - sum(means[:-1]), np.nan) / np.sqrt(
-                total
-            )
-            degrees = (sizes - 1) * total**2 / np.square(variances).sum(axis=0)
-        passes, is_close = np.abs(t) > least, (least < np.abs(t)) & (np.abs(t) < most)
-        passes[is_close] = special.stdtr(degrees[is_close], -np.abs(t[is_close])) < alpha / 2
-        counts += [(passes & (t > 0)).sum(axis=0), (passes & (t < 0)).sum(axis=0)]
+            variance = np.where(square - mean**2 > 1e-12 * square, square - mean**2, 0) * sizes / (sizes - 1)
+            samples += [mean + bank.mean(), np.sqrt(variance), sizes]
+        t, p = stats.ttest_ind_from_stats(*samples, equal_var=False)  # type: ignore[misc]
+        passes = (p < alpha) & np.isfinite(t)  # as in a fit's own tests, a study with no variation gives no result
+        counts += [(passes & (t < 0)).sum(axis=0), (passes & (t > 0)).sum(axis=0)]
     return counts[0] / STUDIES, counts[1] / STUDIES
 
 

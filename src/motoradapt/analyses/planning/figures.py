@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
-from motoradapt.reporting.layout import add_legend, add_title, columns_for, new_figure, panel_rows
+from motoradapt.analyses.planning.power import Question
+from motoradapt.reporting.layout import add_legend, add_title, columns_for, entries_of, new_figure, panel_rows
 from motoradapt.reporting.style import SCHEDULE, colour, ink, line, room, styled
 
 MOST_POINTS, MOST_PANELS = 400, 24
@@ -54,19 +55,13 @@ def recovery_figure(estimates: pd.DataFrame) -> Figure:
     return figure
 
 
-def confusion_matrix(confusion: pd.DataFrame) -> pd.DataFrame:
-    """For one paradigm: true models in rows, and chosen ones in columns."""
-    labels = confusion["true_model"].unique()
-    matrix = confusion.pivot(index="true_model", columns="chosen_model", values="share")
-    return matrix.reindex(index=labels, columns=labels)
-
-
 @styled
 def confusion_figure(confusion: pd.DataFrame) -> Figure:
     paradigms, count = confusion["paradigm"].unique(), confusion["true_model"].nunique()
     figure, axes = panel_rows(len(paradigms), 1.7 + 0.5 * count, 2, narrowest=2 + 0.6 * count)
     for paradigm, panel in zip(paradigms, axes, strict=True):
-        matrix = confusion_matrix(confusion[confusion["paradigm"] == paradigm])
+        own = confusion[confusion["paradigm"] == paradigm]
+        matrix = own.pivot_table("share", "true_model", "chosen_model", dropna=False, sort=False)
         panel.pcolormesh(*[np.arange(count + 1) - 0.5] * 2, matrix.to_numpy(), cmap="Blues", vmin=0, vmax=1)
         for (row, column), value in np.ndenumerate(matrix.to_numpy()):
             shade = "white" if value > 0.6 else "black"
@@ -80,26 +75,22 @@ def confusion_figure(confusion: pd.DataFrame) -> Figure:
 
 
 @styled
-def power_figure(curve: pd.DataFrame, needed: pd.DataFrame, target: float, question: str, per_group: bool) -> Figure:
+def power_figure(curve: pd.DataFrame, needed: pd.DataFrame, question: Question) -> Figure:
     figure, [[panel]] = new_figure(min(4.2, 0.75 * room()))
-    handles = []
     for i, (paradigm, size) in enumerate(zip(needed["paradigm"], needed["participants"], strict=True)):
         own, style = curve[curve["paradigm"] == paradigm], line(i)
-        handles += panel.plot(own["participants"], own["power"], **style)
+        panel.plot(own["participants"], own["power"], label=f"{paradigm}: {question.size(size)} needed", **style)
         panel.fill_between(own["participants"], own["lower"], own["upper"], color=style["color"], alpha=0.15, lw=0)
         if pd.notna(size):
-            panel.plot([size, size], [0, target], color=style["color"], linewidth=0.7)
-    panel.axhline(target, color=SCHEDULE, linewidth=0.7)
-    most = curve["participants"].max()
-    ticks = [n for n in (3, 5, 10, 20, 30, 50, 100, 200, 500, 1000, 2000) if n <= most]
-    panel.set(xscale="log", ylim=(0, 1.02), ylabel="Power", xlabel="Participants" + (" per group" if per_group else ""))
+            panel.plot([size, size], [0, question.target], color=style["color"], linewidth=0.7)
+    panel.axhline(question.target, color=SCHEDULE, linewidth=0.7)
+    ticks = [n for n in (3, 5, 10, 20, 30, 50, 100, 200, 500, 1000, 2000) if n <= question.most]
+    panel.set(xscale="log", ylim=(0, 1.02), ylabel="Power", xlabel=question.people.capitalize())
     panel.set_xticks(ticks, list(map(str, ticks)))
     panel.xaxis.set_minor_formatter(NullFormatter())
     panel.yaxis.set_major_formatter(PercentFormatter(1))
-    sizes = [f"over {most}" if pd.isna(size) else size for size in needed["participants"]]
-    labels = [f"{paradigm}: {size} needed" for paradigm, size in zip(needed["paradigm"], sizes, strict=True)]
-    add_legend(figure, dict(zip(labels, handles, strict=True)))
-    _title(figure, f"Power to {question}")
+    add_legend(figure, entries_of([panel]))
+    _title(figure, f"Power to {question.text}")
     return figure
 
 

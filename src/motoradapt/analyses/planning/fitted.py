@@ -10,7 +10,6 @@ import pandas as pd
 from motoradapt.analyses.fit.loading import load_fit
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.record import Record
-from motoradapt.analyses.planning.settings import Simulated
 from motoradapt.base.arrays import ranges
 from motoradapt.base.errors import InputError
 from motoradapt.base.seeds import random_for
@@ -36,7 +35,7 @@ class FittedStudy:
     def participants(self) -> int:
         return int(self.data.table["participant"].nunique())
 
-    def simulate(self, label: str, seed: int) -> Simulated:
+    def simulate(self, label: str, seed: int) -> tuple[Data, pd.DataFrame]:
         values = self.values[label].dropna(subset="log_likelihood")
         table = self.data.table[self.data.table["participant"].isin(values.index)].reset_index(drop=True)
         if table.empty:
@@ -52,7 +51,7 @@ class FittedStudy:
             copy = cohort.problem.replicated(theta, streams, 1)
             records[ranges(first_row, cohort.people)[0]] = np.where(np.isinf(copy.records), np.nan, copy.records)
         table[outputs] = records
-        return Simulated(replace(self.data, table=table, as_read=None, simulated=True), values.reset_index(drop=True))
+        return replace(self.data, table=table, as_read=None, simulated=True), values.reset_index(drop=True)
 
 
 def from_record(record: Record, models: Sequence[str | Model]) -> FittedStudy:

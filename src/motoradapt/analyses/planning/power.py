@@ -1,87 +1,67 @@
 """How many participants a question needs, and which paradigm determines each parameter best."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.planning import curves
 from motoradapt.analyses.planning.options import PowerOptions
-from motoradapt.analyses.planning.recovery import POOLED, SEPARATE, accuracy, failure_notes, paired
-from motoradapt.analyses.planning.settings import (
-    Experiment,
-    ParadigmChoices,
-    experiments,
-    people_notes,
-    refit,
-    study_seed,
-)
+from motoradapt.analyses.planning.settings import Experiment, ParadigmChoices, experiments, people_notes
+from motoradapt.analyses.planning.studies import Simulator, accuracy, criteria_of
 from motoradapt.base.arrays import Floats
 from motoradapt.base.converters import several
-from motoradapt.base.errors import InputError, listed, unknown
+from motoradapt.base.errors import InputError
 from motoradapt.base.seeds import random_for
+from motoradapt.base.tables import stacked
 from motoradapt.base.workers import Workers
-from motoradapt.engine.columns import levels_in
-from motoradapt.engine.space import build_space
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.variants import ModelChoice, requested_variants
-from motoradapt.inference.pooling import pool
+from motoradapt.inference.pooling import Pooled
+from motoradapt.inference.pooling.terms import Kind
+from motoradapt.inference.statistics.comparison import excess_beyond_error
 from motoradapt.models.declaration import Model
-from motoradapt.models.keys import keyed
+from motoradapt.reporting.findings import Account, Claim, Finding, Standing, description
+from motoradapt.reporting.typesetting.rich import rich
 
 _DEFAULT_MODEL = "two-rate"
 _POOLED_STUDIES = 10
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PowerTables:
-    """All of it is about simulated people. `curve` and `needed` are empty if no effect or rival was stated.
+@dataclass(frozen=True)
+class Question:
+    """What a study should find with `target` power, using at `most` so many of the `people`. `text` may be empty."""
 
-    With an effect, numbers of participants are per group.
-    """
+    text: str
+    target: float
+    most: int
+    people: str
 
-    question: str
-    curve: pd.DataFrame
-    needed: pd.DataFrame
-    ranking: pd.DataFrame
-    options: PowerOptions
-    notes: tuple[str, ...]
-    failed: int
+    def size(self, needed: float) -> str:
+        return f"over {self.most}" if pd.isna(needed) else f"{needed:.0f}"
 
 
-class _Outcome(NamedTuple):
-    estimates: pd.DataFrame
-    curve: pd.DataFrame
-    failed: int
-    rough: int = 0
-
-
-def run_power(paradigms: ParadigmChoices, model: ModelChoice, options: PowerOptions, workers: Workers) -> PowerTables:
+def run_power(
+    paradigms: ParadigmChoices, model: ModelChoice, options: PowerOptions, workers: Workers
+) -> tuple[dict[str, pd.DataFrame], Account, Question]:
     _check(options)
     simulations = options.simulations or (500 if options.pool else 1000)
     size = simulations // _POOLED_STUDIES if options.pool else simulations
-    settings = experiments(paradigms, _variants(model, options), options, size)
-    for setting in settings:
-        _check_effect(setting, options)
-    notes = people_notes(settings, options.effect)
-    work = _pooled if options.pool else _separate
-    outcomes = {setting.name: work(setting, options, workers) for setting in settings}
-    drawn = [each.curve.assign(paradigm=name) for name, each in outcomes.items() if len(each.curve)]
-    curve = pd.concat(drawn, ignore_index=True)[["paradigm", *drawn[0].columns[:-1]]] if drawn else pd.DataFrame()
-    failed = sum(each.failed for each in outcomes.values())
-    notes = [
-        f"Simulated: {simulations:,} people per {'group' if options.effect else 'model'} and paradigm, "
-        f"with seed {options.seed}.",
-        *notes,
-        *_method_notes(options),
-        *failure_notes(failed, sum(each.rough for each in outcomes.values())),
-    ]
-    ranking = _ranking(pd.concat([each.estimates for each in outcomes.values()]), settings)
-    needed = _needed(curve, options) if drawn else pd.DataFrame()
-    return PowerTables(_question(settings[0], options), curve, needed, ranking, options, tuple(notes), failed)
+    settings = experiments(paradigms, _variants(model, options), options, size, options.effect)
+    count = f"{simulations:,} people per {'group' if options.effect else 'model'} and paradigm"
+    notes = [f"Simulated: {count}, with seed {options.seed}.", *people_notes(settings), *_method_notes(options)]
+    simulator = Simulator(FitOptions(pool=options.pool, seed=options.seed), workers)
+    found = {each.name: (_pooled if options.pool else _separate)(each, options, simulator) for each in settings}
+    drawn = {name: curve for name, (_, curve) in found.items() if len(curve)}
+    curve = pd.concat(drawn, names=["paradigm"]).reset_index(0).reset_index(drop=True) if drawn else pd.DataFrame()
+    ranking = _ranking(stacked(estimates for estimates, _ in found.values()), settings)
+    needed, question = _needed(drawn, options), _question(settings[0], options)
+    findings = [replace(_answer(name, needed, question), leads=True) for name in found if question.text]
+    account = simulator.account("Power, and the choice of paradigm", findings, notes)
+    return {"power": curve, "needed": needed, "ranking": ranking}, account, question
 
 
 def _check(options: PowerOptions) -> None:
@@ -110,26 +90,12 @@ def _variants(model: ModelChoice, options: PowerOptions) -> list[Variant]:
     return sorted(variants, key=lambda v: v.label != chosen[0]) if chosen[0] in options.variant else variants
 
 
-def _check_effect(setting: Experiment, options: PowerOptions) -> None:
-    variant = setting.variants[0]
-    schedule = setting.paradigm.longest_schedule(options.seed)
-    levels_of = {column: levels_in(schedule, column) for column in variant.level_columns}
-    fitted = build_space(variant, variant.model.parameters_for(levels_of), levels_of).keys
-    names = [name for name in setting.people[variant.label].spreads if name in fitted]
-    for name in (name for name in keyed(options.effect) if name not in names):
-        if levels := [full for full in names if full.base == name]:
-            raise InputError(f"{name} varies, so --effect needs one of its levels: {listed(levels)}.")
-        raise unknown("free parameter", name, names, f"in {variant.label} on paradigm '{setting.name}'")
-
-
-def _separate(setting: Experiment, options: PowerOptions, workers: Workers) -> _Outcome:
-    label, n = setting.variants[0].label, setting.participants
-    seed, random = study_seed(options.seed, label, 0), random_for(options.seed, "power")
-    data, truth = setting.simulate_groups(label, seed, options.effect)
-    fits, curve = refit(data, setting.variants, options.seed, workers), pd.DataFrame()
-    sizes = curves.sizes_up_to(options.participants)
+def _separate(setting: Experiment, options: PowerOptions, simulator: Simulator) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The estimates of the true model, and the curve of power if a question was asked."""
+    estimates, fits, _ = simulator.run(setting, setting.variants[0].label, 0)
+    sizes, random, curve = curves.sizes_up_to(options.participants), random_for(options.seed, "power"), pd.DataFrame()
     for name, difference in options.effect.items():
-        twins = np.sign(difference) * fits[0].table[name].to_numpy(dtype=float).reshape(2, n)
+        twins = np.sign(difference) * fits[0].table[name].to_numpy(dtype=float).reshape(2, -1)
         first, second = twins[:, np.isfinite(twins).all(axis=0)]
         if not np.ptp(first):
             raise InputError(
@@ -138,47 +104,41 @@ def _separate(setting: Experiment, options: PowerOptions, workers: Workers) -> _
             )
         curve = curves.difference_curve(first, second, sizes, options.alpha, random)
     if options.against is not None:
-        rival = setting.variants[1].label
-        untrue = setting.simulate(rival, study_seed(options.seed, rival, 0)).data
-        fits += refit(untrue, setting.variants, options.seed, workers)
-        leads = (_lead(fits[i], fits[i + 1], options.criterion) for i in (0, 2))
+        when_false = simulator.run(setting, setting.variants[1].label, 0)[1]
+        leads = (lead_of(each, options.criterion) for each in (fits, when_false))
         curve = curves.preference_curve(next(leads), next(leads), sizes, options.alpha, random)
-    return _Outcome(_first_group(setting, truth, fits[0], SEPARATE), curve, sum(len(fit.failures) for fit in fits))
+    return _first_group(estimates, setting), curve
 
 
-def _lead(model: Fit, rival: Fit, criterion: str) -> Floats:
-    lead = (rival.table[criterion] - model.table[criterion]).dropna().to_numpy(dtype=float)
-    if not len(lead):
-        raise InputError(f"The paradigm has too few responses to compare {model.label} with {rival.label}. Add trials.")
-    return lead
+def lead_of(fits: Sequence[Fit], criterion: str) -> Floats:
+    """By how much the first model beats the second in each person, beyond what Monte Carlo error explains."""
+    values, errors = criteria_of(fits, criterion)
+    if not len(values):
+        raise InputError(
+            f"The paradigm has too few responses to compare {fits[0].label} with {fits[1].label}. Add trials."
+        )
+    return np.diff(excess_beyond_error(values, errors)).ravel()
 
 
-def _pooled(setting: Experiment, options: PowerOptions, workers: Workers) -> _Outcome:
-    label, estimates, tests, failed, rough = setting.variants[0].label, [], [], 0, 0
-    for number in range(_POOLED_STUDIES):
-        seed = study_seed(options.seed, label, number)
-        data, truth = setting.simulate_groups(label, seed, options.effect)
-        pooled = pool(refit(data, setting.variants, options.seed, workers)[0], seed, workers)
-        estimates.append(_first_group(setting, truth, pooled.fit, POOLED))
-        rows = pooled.population[pooled.population["term"].str.startswith("difference")].set_index("parameter")
-        for name, difference in options.effect.items():
-            tests.append((np.sign(difference) * rows["estimate"][name], rows["se"][name]))
-        failed, rough = failed + len(pooled.fit.failures), rough + (not pooled.converged)
-    curve = pd.DataFrame()
-    if tests:
-        differences, errors = np.transpose(tests)
-        sizes = curves.sizes_up_to(options.participants)
-        curve = curves.pooled_curve(differences, errors, setting.participants, sizes, options.alpha)
-    return _Outcome(pd.concat(estimates), curve, failed, rough)
+def _pooled(setting: Experiment, options: PowerOptions, simulator: Simulator) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """As `_separate`, from the studies whose population converged. A curve needs two of them."""
+    studies = (simulator.run(setting, setting.variants[0].label, number) for number in range(_POOLED_STUDIES))
+    kept = [(own, joint.population) for own, _, [joint] in studies if isinstance(joint, Pooled) and joint.converged]
+    curve, terms = pd.DataFrame(), stacked(population for _, population in kept)
+    for name, difference in options.effect.items() if len(kept) > 1 else ():
+        own = terms[(terms["kind"] == Kind.DIFFERENCE) & (terms["parameter"] == name)]
+        differences, sizes = np.sign(difference) * own["estimate"].to_numpy(), curves.sizes_up_to(options.participants)
+        curve = curves.pooled_curve(differences, own["se"].to_numpy(), setting.participants, sizes, options.alpha)
+    return stacked(_first_group(own[own["fit"] == "pooled"], setting) for own, _ in kept), curve
 
 
-def _first_group(setting: Experiment, truth: pd.DataFrame, fit: Fit, kind: str) -> pd.DataFrame:
-    table = paired(truth, fit, {"paradigm": setting.name, "model": fit.label, "fit": kind})
-    return table[table["participant"].isin(fit.study.participants[: setting.participants])]
+def _first_group(estimates: pd.DataFrame, setting: Experiment) -> pd.DataFrame:
+    return estimates.groupby("parameter", sort=False).head(setting.participants)
 
 
 def _ranking(estimates: pd.DataFrame, settings: Sequence[Experiment]) -> pd.DataFrame:
-    table = accuracy(estimates)
+    if estimates.empty or (table := accuracy(estimates)).empty:
+        return pd.DataFrame()
     table["trials"] = table["paradigm"].map({setting.name: setting.paradigm.most_trials for setting in settings})
     table["rank"] = table.groupby("parameter")["rmse"].rank(method="min").astype(int)
     table = table.iloc[np.lexsort((table["rank"], pd.factorize(table["parameter"])[0]))].reset_index(drop=True)
@@ -187,26 +147,38 @@ def _ranking(estimates: pd.DataFrame, settings: Sequence[Experiment]) -> pd.Data
     ]
 
 
-def _needed(curve: pd.DataFrame, options: PowerOptions) -> pd.DataFrame:
+def _needed(by_paradigm: dict[str, pd.DataFrame], options: PowerOptions) -> pd.DataFrame:
     """Blank where the most participants considered are too few."""
     rows = []
-    for paradigm, own in curve.groupby("paradigm", sort=False):
+    for paradigm, own in by_paradigm.items():
         sizes = own["participants"].to_numpy()
-        found = [
-            curves.size_needed(sizes, own[name].to_numpy(), options.target) for name in ("power", "upper", "lower")
-        ]
+        found = [curves.size_needed(sizes, own[end].to_numpy(), options.target) for end in ("power", "upper", "lower")]
         there = own[own["participants"] == (found[0] or sizes[-1])].iloc[0]
         rows.append([paradigm, *found, there["power"], there["false_positive"]])
     table = pd.DataFrame(rows, columns=["paradigm", "participants", "lower", "upper", "power", "false_positive"])
-    return table.astype(dict.fromkeys(("participants", "lower", "upper"), "Int64"))
+    return table.astype(dict.fromkeys(("participants", "lower", "upper"), float))
 
 
-def _question(setting: Experiment, options: PowerOptions) -> str:
+def _question(setting: Experiment, options: PowerOptions) -> Question:
     labels = [variant.label for variant in setting.variants]
+    text = f"find that {labels[0]} fits better than {labels[1]}" if len(labels) > 1 else ""
     for name, difference in options.effect.items():
         way = "higher" if difference > 0 else "lower"
-        return f"find that {name} of {labels[0]} is {abs(difference):g} {way} in one group"
-    return f"find that {labels[0]} fits better than {labels[1]}" if len(labels) > 1 else ""
+        text = f"find that {name} of {labels[0]} is {abs(difference):g} {way} in one group"
+    return Question(text, options.target, options.participants, "participants" + " per group" * bool(options.effect))
+
+
+def _answer(paradigm: str, needed: pd.DataFrame, question: Question) -> Finding:
+    if paradigm not in needed["paradigm"].tolist():
+        return description(
+            f"The power of '{paradigm}' is unknown: too few of its studies converged.", Standing.UNTESTED
+        )
+    sizes = needed[needed["paradigm"] == paradigm].iloc[0][["participants", "lower", "upper"]]
+    evidence = {str(name): float(value) for name, value in sizes.dropna().items()}
+    size, low, high = map(question.size, sizes)
+    text = f"For {question.target * 100:g}% power to {question.text}, '{paradigm}' needs {size} {question.people}"
+    text += "." if low == high else f" ({low} to {high}, given the error of simulation)."
+    return Finding(Claim.PARTICIPANTS_NEEDED, rich(text), about={"paradigm": paradigm}, evidence=evidence)
 
 
 def _method_notes(options: PowerOptions) -> Iterator[str]:
@@ -219,4 +191,4 @@ def _method_notes(options: PowerOptions) -> Iterator[str]:
     elif options.effect:
         yield f"The test is Welch's t on each person's own estimate, {level}. It is not adjusted for other tests."
     elif options.against is not None:
-        yield f"The test is a paired t on each person's {options.criterion.upper()}, {level}."
+        yield f"The test is a paired t on each lead in {options.criterion.upper()} beyond Monte Carlo error, {level}."

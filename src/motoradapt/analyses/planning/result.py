@@ -1,155 +1,116 @@
 """`recover` and `power`, and their results as text, figures and a folder with a page."""
 
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from functools import partial
 from os import PathLike
-from pathlib import Path
-from typing import ClassVar
 
 import pandas as pd
 
 from motoradapt.analyses.fit.result import Result
 from motoradapt.analyses.inputs import files_behind
+from motoradapt.analyses.planning import figures
 from motoradapt.analyses.planning.options import PowerOptions, RecoverOptions
-from motoradapt.analyses.planning.power import PowerTables, run_power
-from motoradapt.analyses.planning.recovery import RecoveryTables, run_recovery
+from motoradapt.analyses.planning.power import Question, run_power
+from motoradapt.analyses.planning.recovery import run_recovery
 from motoradapt.analyses.planning.settings import ParadigmChoices
+from motoradapt.analyses.quantities import labelled
 from motoradapt.base.files import user_path
 from motoradapt.base.options import FilePath
 from motoradapt.base.signatures import called_with
 from motoradapt.base.workers import open_workers
 from motoradapt.inference.fitting.variants import ModelChoice, one_spelling
+from motoradapt.reporting.analysis import Analysed
 from motoradapt.reporting.options import ViewOptions
-from motoradapt.reporting.page import Items, Picture, Section, Table, Text
-from motoradapt.reporting.paper.draft import Draft
-from motoradapt.reporting.result import Brief, Presented, among, refuse_choices
+from motoradapt.reporting.page import Picture, Section, Table
+from motoradapt.reporting.result import among, refuse_choices
 
-
-class _Simulated(Presented):
-    notes: tuple[str, ...]
-    failed: int
-    title: ClassVar[str]
-
-    @abstractmethod
-    def _headline_tables(self) -> Iterator[Table]: ...
-
-    @abstractmethod
-    def _pictures(self) -> Iterator[Picture]: ...
-
-    @property
-    def has_failures(self) -> bool:
-        return self.failed > 0
-
-    def _write(self, staging: Path, folder: Path) -> None:
-        super()._write(staging, folder)
-        (staging / "notes.txt").write_text("\n".join(self.notes) + "\n", encoding="utf-8")
-
-    def _brief(self) -> Brief:
-        yield from map(Text, self.notes)
-        yield from self._headline_tables()
-
-    def _draft(self, sections: Sequence[Section]) -> Draft:
-        return Draft.of_page(self.title, sections, sections[0].title, simulated=True)
-
-    def _titles(self) -> tuple[str, str]:
-        return self.title, "All data here are simulated."
-
-    def _sections(self) -> list[Section]:
-        return [
-            Section("What was simulated", [Items(self.notes)]),
-            Section("Results", [*self._headline_tables()]),
-            Section("Figures", [*self._pictures()]),
-        ]
-
-
-def _labelled(**tables: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    return {name: table.assign(simulated=True) for name, table in tables.items()}
+_SIZES = ["participants", "lower", "upper"]
+_RELATIVE = "A relative error above 1 exceeds the spread between people."
 
 
 def _without_constant(table: pd.DataFrame, *names: str) -> pd.DataFrame:
-    return table.drop(columns=[name for name in names if table[name].nunique() <= 1])
+    return table.drop(columns=[name for name in (*names, "simulated") if table[name].nunique() <= 1])
 
 
-class Recovery(RecoveryTables, _Simulated):
+class Recovery(Analysed[None]):
     """`parameters`, `confusion` and `estimates` are DataFrames, as in the files of those names."""
 
-    command = "recover"
-    title = "Recovery of parameters and models"
-    files = ("parameters.csv", "confusion.csv", "estimates.csv", "notes.txt")
+    command, notes_file, details_type = "recover", "notes.txt", type(None)
+    table_names = ("parameters", "confusion", "estimates")
+    files = (*(f"{name}.csv" for name in table_names), notes_file)
 
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return _labelled(parameters=self.parameters, confusion=self.confusion, estimates=self.estimates)
-
-    def _headline_tables(self) -> Iterator[Table]:
-        yield Table(
-            _without_constant(self.parameters.drop(columns=["n", "rmse_se"]), "paradigm", "fit"),
-            "Each model's estimates when it is true. A relative error above 1 exceeds the spread between people.",
-        )
+    def _on_screen(self) -> Iterator[Table]:
+        if len(self.parameters):
+            table = _without_constant(self.parameters.drop(columns=["n", "rmse_se"]), "paradigm", "fit")
+            yield Table(table, f"Each model's estimates when it is true. {_RELATIVE}", name="parameters")
         if len(self.confusion):
             criterion = self.confusion["criterion"].iloc[0].upper()
-            yield Table(
-                _without_constant(self.confusion.drop(columns="criterion"), "paradigm"),
-                f"How often each model had the lowest {criterion}, as a share of participants and of whole studies.",
-            )
+            caption = f"How often each model had the lowest {criterion}, as a share of participants and of studies."
+            yield Table(_without_constant(self.confusion, "criterion", "paradigm"), caption, name="confusion")
+
+    def _sections(self) -> list[Section]:
+        return [Section("Recovery", [*self._on_screen(), *self._pictures_of(ViewOptions(), None)])]
 
     def _pictures_of(self, view: ViewOptions, kind: str | None) -> list[Picture]:
         refuse_choices(view, f"The '{kind or 'recovery'}' figure", () if kind == "confusion" else ("model",))
-        return [*self._pictures(among("model", view.model, self.estimates["model"].unique()))]
-
-    def _pictures(self, models: Sequence[str] = ()) -> Iterator[Picture]:
-        from motoradapt.analyses.planning import figures
-
-        estimates = self.estimates[self.estimates["model"].isin(models)] if models else self.estimates
-        for (paradigm, model), rows in estimates.groupby(["paradigm", "model"], sort=False):
+        pictures, models = [], among("model", view.model, self.estimates["model"].unique())
+        for (paradigm, model), rows in self.estimates.groupby(["paradigm", "model"], sort=False):
             is_thinned = rows.groupby(["fit", "parameter"]).size().max() > figures.MOST_POINTS
             caption = f"Estimates of {model} against the truth, which is the black line ({paradigm})."
-            caption += f" Up to {figures.MOST_POINTS} evenly spaced people are drawn." if is_thinned else ""
-            yield Picture("recovery", partial(figures.recovery_figure, rows), caption + figures.left_out(rows))
+            caption += f" The dots are an even sample of up to {figures.MOST_POINTS} people." if is_thinned else ""
+            if model in models:
+                pictures.append(
+                    Picture("recovery", partial(figures.recovery_figure, rows), caption + figures.left_out(rows))
+                )
         if len(self.confusion):
             caption = "The confusion between models. A design that tells them apart has a dark diagonal."
-            yield Picture("confusion", partial(figures.confusion_figure, self.confusion), caption)
+            pictures.append(Picture("confusion", partial(figures.confusion_figure, self.confusion), caption))
+        return pictures
 
 
-class Power(PowerTables, _Simulated):
-    """`curve` (power.csv), `needed` and `ranking` are DataFrames."""
+class Power(Analysed[Question]):
+    """`curve` (power.csv), `needed` and `ranking` are DataFrames. The first two are empty if no question was asked."""
 
-    command = "power"
-    title = "Power, and the choice of paradigm"
-    files = ("power.csv", "needed.csv", "ranking.csv", "notes.txt")
+    command, notes_file, details_type = "power", "notes.txt", Question
+    table_names = ("power", "needed", "ranking")
+    files = (*(f"{name}.csv" for name in table_names), notes_file)
 
     @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return _labelled(power=self.curve, needed=self.needed, ranking=self.ranking)
+    def curve(self) -> pd.DataFrame:
+        return self.power
 
-    def _headline_tables(self) -> Iterator[Table]:
+    @property
+    def needed(self) -> pd.DataFrame:
+        table = super().__getattr__("needed")
+        return table.astype({name: "Int64" for name in _SIZES if name in table})
+
+    def _on_screen(self) -> Iterator[Table]:
         if len(self.needed):
-            sizes = self.needed[["participants", "lower", "upper"]].astype(object)
+            asked = self.details
+            sizes = self.needed[_SIZES].map(asked.size)
+            caption = f"The {asked.people} needed to {asked.text}, with the range that simulation error leaves."
             yield Table(
-                self.needed.assign(**sizes.fillna(f"over {self.options.participants}")).dropna(axis=1, how="all"),
-                f"Participants{' per group' if self.options.effect else ''} for {self.options.target * 100:g}% "
-                f"power to {self.question}, with the range that simulation error leaves.",
+                _without_constant(self.needed.assign(**sizes).dropna(axis=1, how="all")), caption, name="needed"
             )
         if len(self.ranking):
-            yield Table(
-                _without_constant(self.ranking, "rank"),
-                "Each parameter's error for one person, best paradigm first. A relative error above 1 exceeds the "
-                "spread between people.",
-            )
+            caption = f"Each parameter's error for one person, lowest first. {_RELATIVE}"
+            yield Table(_without_constant(self.ranking, "rank"), caption, name="ranking")
 
-    def _pictures(self) -> Iterator[Picture]:
-        from motoradapt.analyses.planning import figures
-
+    def _sections(self) -> list[Section]:
+        pictures = []
         if len(self.curve):
-            arguments = (self.curve, self.needed, self.options.target, self.question, bool(self.options.effect))
             caption = "Power against the size of the study. Bands are 95% intervals for the error of simulation."
-            yield Picture("power", partial(figures.power_figure, *arguments), caption)
+            pictures.append(
+                Picture("power", partial(figures.power_figure, self.curve, self.needed, self.details), caption)
+            )
         if len(self.ranking):
-            caption = "The error of one person's estimate, with 95% intervals. The best paradigm is in colour."
-            caption += figures.left_out(self.ranking)
-            yield Picture("ranking", partial(figures.ranking_figure, self.ranking), caption)
+            caption = (
+                "The error of one person's estimate, with 95% intervals. The lowest is in colour, but the order may be "
+                f"chance where intervals overlap.{figures.left_out(self.ranking)}"
+            )
+            pictures.append(Picture("ranking", partial(figures.ranking_figure, self.ranking), caption))
+        return [Section("Power" if len(self.curve) else "Paradigms", [*self._on_screen(), *pictures])]
 
 
 class RecoverArguments(RecoverOptions, kw_only=False):
@@ -185,7 +146,8 @@ def recover(arguments: RecoverArguments) -> Recovery:
     """
     models = one_spelling(arguments.models, arguments.model)
     with open_workers(arguments) as workers:
-        result = Recovery(**vars(run_recovery(arguments.results, arguments.paradigm, models, arguments, workers)))
+        tables, account = run_recovery(arguments.results, arguments.paradigm, models, arguments, workers)
+    result = Recovery(labelled(tables, is_simulated=True), account, None)
     variants = [own.model for own in arguments.variant.values()]
     folders = [user_path(arguments.results).resolve()] if isinstance(arguments.results, str | PathLike) else []
     return result.made_from([*folders, *files_behind(arguments.results, arguments.paradigm, models, variants)])
@@ -218,6 +180,7 @@ def power(arguments: PowerArguments) -> Power:
     True
     """
     with open_workers(arguments) as workers:
-        result = Power(**vars(run_power(arguments.paradigm, arguments.model, arguments.only(PowerOptions), workers)))
+        tables, account, question = run_power(arguments.paradigm, arguments.model, arguments, workers)
+    result = Power(labelled(tables, is_simulated=True), account, question)
     variants = [own.model for own in arguments.variant.values()]
     return result.made_from(files_behind(arguments.paradigm, arguments.model, arguments.against, variants))

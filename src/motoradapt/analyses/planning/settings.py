@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,18 +10,13 @@ from motoradapt.analyses.planning.options import PlanningOptions
 from motoradapt.analyses.planning.people import People, people_for
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError, listed, unknown
-from motoradapt.base.seeds import random_for
-from motoradapt.base.workers import Workers
+from motoradapt.base.tables import stacked
 from motoradapt.data.paradigms import Paradigm, ParadigmChoice, load_paradigm
 from motoradapt.data.paradigms.paradigm import is_reported
 from motoradapt.data.reading.data import Data
-from motoradapt.engine.columns import levels_in
 from motoradapt.engine.variant import Variant
-from motoradapt.inference.fitting.degrees import lacking_degrees, largest_drive
-from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.run import fit_variants
+from motoradapt.inference.fitting.degrees import largest_drive
 from motoradapt.inference.fitting.variants import narrowed
-from motoradapt.inference.options import EstimationOptions
 from motoradapt.inference.simulation.people import simulate
 from motoradapt.models.keys import keyed
 
@@ -30,38 +24,13 @@ ParadigmChoices = ParadigmChoice | Sequence[ParadigmChoice] | None
 _RUNAWAY = 1e6
 
 
-class Simulated(NamedTuple):
-    """`truth` has a row for each participant of `data`, and a column for each parameter."""
-
-    data: Data
-    truth: pd.DataFrame
-
-
-class Setting(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def variants(self) -> list[Variant]: ...
-
-    @property
-    def participants(self) -> int: ...
-
-    def simulate(self, label: str, seed: int) -> Simulated:
-        """One study in which the variant with this label is true."""
-
-
-def study_seed(seed: int, label: str, number: int) -> int:
-    """It does not depend on the paradigm, so that paradigms are compared on the same people."""
-    return int(random_for(seed, "study", label, number).integers(2**48))
-
-
-def refit(data: Data, variants: Sequence[Variant], seed: int, workers: Workers) -> list[Fit]:
-    return fit_variants(data, list(variants), EstimationOptions(outliers="keep", seed=seed), workers)
-
-
 @dataclass(frozen=True, eq=False)
 class Experiment:
+    """With an effect, each participant has a twin in a second group, who has the same noise and differs only by it.
+
+    Chance then adds almost nothing to the difference between the groups' means.
+    """
+
     paradigm: Paradigm
     variants: list[Variant]
     people: dict[str, People]
@@ -71,30 +40,19 @@ class Experiment:
     def name(self) -> str:
         return self.paradigm.name
 
-    def simulate(self, label: str, seed: int) -> Simulated:
-        return self._run(label, self.people[label].draw(self.participants, seed, {}), seed)
-
-    def simulate_groups(self, label: str, seed: int, effect: Mapping[str, float]) -> Simulated:
-        """Two groups of twins, who have the same noise and differ only by the effect. Without one, one group.
-
-        Chance then adds almost nothing to the difference between the groups' means.
-        """
-        if not effect:
-            return self.simulate(label, seed)
+    def simulate(self, label: str, seed: int) -> tuple[Data, pd.DataFrame]:
+        """One study in which the variant with this label is true, and each participant's true values."""
         people = self.people[label]
-        values = people.draw(self.participants, seed, effect)
-        twins = {
-            "first": self._run(label, values, seed),
-            "second": self._run(label, people.shifted(values, effect), seed),
-        }
-        tables = [
-            each.data.table.assign(participant=f"{group} " + each.data.table["participant"], group=group)
-            for group, each in twins.items()
-        ]
-        data = replace(twins["first"].data, table=pd.concat(tables, ignore_index=True))
-        return Simulated(data, pd.concat([each.truth for each in twins.values()], ignore_index=True))
+        values = people.draw(self.participants, seed)
+        data = self._run(label, values, seed)
+        if not people.effect:
+            return data, values
+        shifted = people.shifted(values)
+        groups = {"first": data.table, "second": self._run(label, shifted, seed).table}
+        tables = [own.assign(participant=f"{name} " + own["participant"], group=name) for name, own in groups.items()]
+        return replace(data, table=stacked(tables)), stacked([values, shifted])
 
-    def _run(self, label: str, values: pd.DataFrame, seed: int) -> Simulated:
+    def _run(self, label: str, values: pd.DataFrame, seed: int) -> Data:
         variant = self.people[label].variant
         given: dict[str, float | Iterable[float]] = {str(key): value for key, value in variant.fix.items()}
         given |= {name: values[name] for name in values.columns}
@@ -104,11 +62,15 @@ class Experiment:
                 f"{label} is unstable in paradigm '{self.name}': some simulated responses grow without limit. "
                 "Lower the learning rates with --set."
             )
-        return Simulated(data, values)
+        return data
 
 
 def experiments(
-    paradigms: ParadigmChoices, variants: list[Variant], options: PlanningOptions, participants: int
+    paradigms: ParadigmChoices,
+    variants: list[Variant],
+    options: PlanningOptions,
+    participants: int,
+    effect: Mapping[str, float],
 ) -> list[Experiment]:
     """Each paradigm with its people. Default noise is the same in all, so that they can be compared."""
     loaded = [load_paradigm(paradigm) for paradigm in several(paradigms or [])]
@@ -133,13 +95,7 @@ def experiments(
         common = set.intersection(*(set(variant.model.outputs) for variant in variants))
         recorded = dict.fromkeys(common, np.where(is_reported(schedule), 0.0, np.nan))
         own = narrowed(variants, options.for_fitting(), schedule.assign(**recorded))
-        people = {}
-        for v in own:
-            levels, unsuited = (
-                {c: levels_in(schedule, c) for c in v.level_columns},
-                lacking_degrees(v.model, schedule, ()),
-            )
-            people[v.label] = people_for(v, levels, keyed(options.set), max(sizes), unsuited)
+        people = {v.label: people_for(v, schedule, keyed(options.set), effect, max(sizes)) for v in own}
         known = dict.fromkeys(
             n for each in people.values() for full in each.space.declared for n in (full.name, str(full))
         )
@@ -150,8 +106,8 @@ def experiments(
     return found
 
 
-def people_notes(settings: Sequence[Experiment], effect: Mapping[str, float]) -> list[str]:
-    notes = [note for setting in settings for people in setting.people.values() for note in people.notes(effect)]
+def people_notes(settings: Sequence[Experiment]) -> list[str]:
+    notes = [note for setting in settings for people in setting.people.values() for note in people.notes()]
     sizes = [largest_drive(setting.paradigm.longest_schedule(0)) for setting in settings]
     if max(sizes) > 5 * min(sizes):
         notes.append(
