@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from motoradapt.reporting.page import Picture
+from motoradapt.analyses.reproduction.figures import Drawing
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Claim:
 class Topic:
     title: str
     introduction: str
-    pictures: Sequence[Picture]
+    drawings: Sequence[Drawing]
     claims: Sequence[Claim]
 
 

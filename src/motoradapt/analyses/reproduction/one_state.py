@@ -1,16 +1,13 @@
 """Chapter 1 of the thesis: mean trackers, the single-state model and generalization."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.reproduction.claims import Topic, near_miss, numbers, statement
-from motoradapt.analyses.reproduction.figures import Panel, panel_grid
+from motoradapt.analyses.reproduction.figures import Drawing, Panel
 from motoradapt.analyses.reproduction.runs import run
 from motoradapt.base.seeds import random_for
 from motoradapt.data.paradigms import Block, Paradigm
-from motoradapt.reporting.page import Picture
 from motoradapt.theory import from_alpha_beta, linear_system, relative_cost
 
 
@@ -35,7 +32,7 @@ def mean_trackers() -> Topic:
         "cost is the squared error over that of the best constant output. The thesis has the local mean beating "
         "the constant on both of its inputs. That needs an input which drifts or steps: against independent noise its "
         "cost is 2/(1 + α).",
-        [Picture("mean-trackers", partial(panel_grid, panels, 2), "Figures 1.3 and 1.4, with α = 0.8 and β = 0.9.")],
+        [Drawing("mean-trackers", "Figures 1.3 and 1.4, with α = 0.8 and β = 0.9.", panels)],
         [
             statement(
                 "§1.3: the global mean's relative cost, in the steady and the stepping world",
@@ -78,7 +75,7 @@ def single_state() -> Topic:
     return Topic(
         "The single-state model",
         "Step responses from the closed form. The participants' data are not available, so fits are shown alone.",
-        [Picture("single-state", partial(panel_grid, panels, 2), "Figure 1.5, and the model curves of figure 1.11.")],
+        [Drawing("single-state", "Figure 1.5, and the model curves of figure 1.11.", panels)],
         [
             numbers(
                 "After eq. 1.12: asymptote for A = 0.9, B = 0.2",
@@ -145,7 +142,7 @@ def generalization() -> Topic:
     return Topic(
         "Generalization",
         "The bases' width was chosen so that learning halves at 45°, as the thesis describes.",
-        [Picture("generalization", partial(panel_grid, panels, 2), "Model curves for figures 1.12 and 1.13.")],
+        [Drawing("generalization", "Model curves for figures 1.12 and 1.13.", panels)],
         [
             numbers("Eq. 1.26: Gaussian bases give a Gaussian curve. Its height at 45°", curve[45.0], "0.50"),
             statement("§1.6: its height at 90°", "almost zero", 0 < curve[90.0] < 0.1, f"{curve[90.0]:.3f}"),

@@ -1,19 +1,22 @@
 """Work through every topic, and set the result out on one page."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import partial
 
 import pandas as pd
 
 from motoradapt.analyses.reproduction import one_state, reversals, two_rates, zarahn
-from motoradapt.analyses.reproduction.claims import Topic
+from motoradapt.analyses.reproduction.figures import panel_grid
 from motoradapt.base.numbers import counted
 from motoradapt.base.progress import progress_bar
+from motoradapt.base.tables import stacked
 from motoradapt.inference.simulation.catalogue import CAVEAT, catalogue
 from motoradapt.inference.simulation.effects import EFFECTS, THRESHOLD
-from motoradapt.reporting.page import Items, Section, Table, Text
-from motoradapt.reporting.result import Brief, Presented
+from motoradapt.reporting.analysis import Analysed
+from motoradapt.reporting.findings import Account, advice, description
+from motoradapt.reporting.page import Items, Picture, Section, Table, Text
 
 _TOPICS = (
     *(one_state.mean_trackers, one_state.single_state, one_state.generalization),
@@ -33,62 +36,36 @@ _HOW_TO_READ = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Reproduction(Presented):
-    """`claims` has a row per claim, and `effects` a row per model."""
+@dataclass(frozen=True)
+class Outline:
+    """Each topic's introduction by its title, and each figure's topic, caption and number of columns by its kind."""
 
-    command = "reproduce"
-    files = ("claims.csv", "effects.csv")
+    introductions: dict[str, str]
+    figures: dict[str, tuple[str, str, int]]
 
-    topics: Sequence[Topic]
-    effects: pd.DataFrame
 
-    @property
-    def claims(self) -> pd.DataFrame:
-        fields = ("printed", "expected", "computed", "verdict", "correction")
-        return pd.DataFrame(
-            {"topic": topic.title, "claim": claim.text} | {name: _typeset(getattr(claim, name)) for name in fields}
-            for topic in self.topics
-            for claim in topic.claims
-        )
+class Reproduction(Analysed[Outline]):
+    """`claims` has a row per claim, `effects` a row per model, and `curves` a row per point of the figures."""
 
-    @property
-    def failures(self) -> list[str]:
-        failed = (claim for topic in self.topics for claim in topic.claims if not claim.holds)
-        return [f"FAILS: {c.text}. Computed {c.computed}; expected {c.expected or c.printed}." for c in failed]
+    command, details_type = "reproduce", Outline
+    table_names = ("claims", "effects", "curves")
+    files = tuple(f"{name}.csv" for name in table_names)
 
-    @property
-    def _tally(self) -> str:
-        count = self.claims["verdict"].value_counts()
-        return (
-            f"Of {counted(count.sum(), 'claim')}, {count.get('holds', 0)} hold and {count.get('FAILS', 0)} fail. "
-            f"In {count.get('paper is wrong', 0)} the paper is wrong and in {count.get('differs slightly', 0)} it is "
-            "slightly off; there the corrected value comes out."
-        )
-
-    @property
-    def has_failures(self) -> bool:
-        return bool(self.failures)
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"claims": self.claims, "effects": self.effects}
-
-    def _brief(self) -> Brief:
-        return map(Text, [self._tally, *self.failures])
-
-    def _titles(self) -> tuple[str, str]:
-        return "The two papers, reproduced", _PAPERS
+    def _on_screen(self) -> list[Table]:
+        return []
 
     def _sections(self) -> list[Section]:
-        claims = self.claims
-        failures = [Text(failure, "warning") for failure in self.failures]
-        sections = [Section("Summary", [Text(self._tally), *failures, Text(_HOW_TO_READ)])]
-        for topic in self.topics:
-            own = claims[claims["topic"] == topic.title]
+        sections = []
+        for title, introduction in self.details.introductions.items():
+            pictures = [
+                Picture(kind, partial(panel_grid, self.curves[self.curves["figure"] == kind], columns), caption)
+                for kind, (topic, caption, columns) in self.details.figures.items()
+                if topic == title
+            ]
+            own = self.claims[self.claims["topic"] == title]
             table = Table(own[["claim", "printed", "expected", "computed", "verdict"]])
             corrections = [Text(text, "warning") for text in own["correction"] if text]
-            sections.append(Section(topic.title, [Text(topic.introduction), *topic.pictures, table, *corrections]))
+            sections.append(Section(title, [Text(introduction), *pictures, table, *corrections]))
         return [*sections, self._effects_section()]
 
     def _effects_section(self) -> Section:
@@ -127,4 +104,29 @@ def reproduce() -> Reproduction:
         for topic in _TOPICS:
             topics.append(topic())
             advance()
-        return Reproduction(topics, catalogue())
+        effects = catalogue()
+    fields = ("printed", "expected", "computed", "verdict", "correction")
+    claims = pd.DataFrame(
+        {"topic": topic.title, "claim": claim.text} | {name: _typeset(getattr(claim, name)) for name in fields}
+        for topic in topics
+        for claim in topic.claims
+    )
+    curves = stacked(points for topic in topics for drawing in topic.drawings for points in drawing.points())
+    figures = {each.kind: (topic.title, each.caption, each.columns) for topic in topics for each in topic.drawings}
+    outline = Outline({topic.title: topic.introduction for topic in topics}, figures)
+    return Reproduction({"claims": claims, "effects": effects, "curves": curves}, _account(claims), outline)
+
+
+def _account(claims: pd.DataFrame) -> Account:
+    count = Counter(claims["verdict"])
+    tally = description(
+        f"Of {counted(len(claims), 'claim')}, {count['holds']} hold and {count['FAILS']} fail. In "
+        f"{count['paper is wrong']} the paper is wrong and in {count['differs slightly']} it is slightly off; there "
+        "the corrected value comes out."
+    )
+    failures = [
+        advice(f"FAILS: {row['claim']}. Computed {row['computed']}; expected {row['expected'] or row['printed']}.")
+        for row in claims[claims["verdict"] == "FAILS"].to_dict("records")
+    ]
+    findings = [replace(tally, leads=True), *failures]
+    return Account("The two papers, reproduced", _PAPERS, False, findings, [_HOW_TO_READ], [], bool(failures))

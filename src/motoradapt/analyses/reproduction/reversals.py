@@ -1,19 +1,17 @@
 """Chapter 2 of the thesis: savings, darkness, interference and unlearning, in three models."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.reproduction.claims import Topic, numbers, statement
-from motoradapt.analyses.reproduction.figures import Panel, panel_grid
+from motoradapt.analyses.reproduction.figures import Drawing, Panel
 from motoradapt.analyses.reproduction.runs import SMITH, phase_of, run, with_states
 from motoradapt.data.paradigms import PARADIGMS, Block
 from motoradapt.inference.simulation.effects import advantage, rise, time_constant
 from motoradapt.inference.simulation.expected import expected_runs, side_by_side
 from motoradapt.models.lookup import get_model
-from motoradapt.reporting.page import Picture
 
 _ASYMMETRIC = {"a_up": 0.996, "b_up": 0.013, "a_down": 0.98, "b_down": 0.013}
 _WASHOUTS = (0, 10, 25, 50, 75, 100, 150, 200, 300, 450, 600)
@@ -50,10 +48,8 @@ def savings() -> Topic:
         "the output is after 30 updates. The thesis gives no parameters for these figures, so here and in the next two "
         "sections they are those of Smith, Ghazizadeh and Shadmehr 2006.",
         [
-            Picture(
-                "double-reversal", partial(panel_grid, panels, 3), "Figures 2.4, 2.6 and 2.10. Washout is 300 trials."
-            ),
-            Picture("savings-fading", partial(panel_grid, [fading], 1), "Figure 2.10: washout erases the savings."),
+            Drawing("double-reversal", "Figures 2.4, 2.6 and 2.10. Washout is 300 trials.", panels, 3),
+            Drawing("savings-fading", "Figure 2.10: washout erases the savings.", [fading], 1),
         ],
         [
             statement(
@@ -90,7 +86,7 @@ def darkness() -> Topic:
         "Darkness",
         "The same, with 300 trials in the dark before relearning. In the asymmetric model the upward process keeps "
         "0.996 of itself and the downward one 0.98.",
-        [Picture("darkness", partial(panel_grid, panels, 3), "Figures 2.8, 2.9 and 2.11. Darkness is shaded.")],
+        [Drawing("darkness", "Figures 2.8, 2.9 and 2.11. Darkness is shaded.", panels, 3)],
         [
             statement(
                 "§2.2: the jump in the single-state and gain-specific models", "none", flat < 1e-9, f"{flat:.3f}"
@@ -130,7 +126,7 @@ def interference_and_unlearning() -> Topic:
         "Interference, de-adaptation and down-scaling",
         "The opposite field is timed from zero output. Time constants are those of an exponential with offset, fitted "
         "to 130 trials.",
-        [Picture("interference", partial(panel_grid, panels, 3), "Figures 2.20 (top) and 2.21 (bottom).")],
+        [Drawing("interference", "Figures 2.20 (top) and 2.21 (bottom).", panels, 3)],
         [
             statement(
                 f"{learned} single-state", "same", abs(change["single-state"]) < 2, f"{change['single-state']:.1f}%"

@@ -1,16 +1,14 @@
 """Chapters 2 and 3 of the thesis: the fitted two-rate model, its sequential twin, and transfer between hands."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from motoradapt.analyses.reproduction.claims import Topic, near_miss, numbers, statement
-from motoradapt.analyses.reproduction.figures import Panel, panel_grid
+from motoradapt.analyses.reproduction.figures import Drawing, Panel
 from motoradapt.analyses.reproduction.runs import SMITH, THESIS_FIT, phase_of, run, with_states
 from motoradapt.data.paradigms import PARADIGMS, Block, Paradigm
 from motoradapt.inference.simulation.effects import rise
-from motoradapt.reporting.page import Picture
 from motoradapt.theory import linear_system, to_parallel
 
 _CLAMP = Paradigm(
@@ -37,13 +35,7 @@ def error_clamp() -> Topic:
     return Topic(
         "The error-clamp rebound",
         "130 trials of a field, 15 of its opposite, then clamps, with the thesis's fitted values.",
-        [
-            Picture(
-                "error-clamp",
-                partial(panel_grid, panels, 2),
-                "Figure 2.13, and the model of figure 2.14. Clamps are shaded.",
-            )
-        ],
+        [Drawing("error-clamp", "Figure 2.13, and the model of figure 2.14. Clamps are shaded.", panels)],
         [
             numbers("§2.4: the first output in the clamp", clamp.iloc[0], expected="-0.2847"),
             numbers("§2.4: the rebound's peak", clamp.max(), "0.2", "0.2158"),
@@ -93,13 +85,7 @@ def sequential() -> Topic:
     return Topic(
         "Parallel and sequential",
         "They are one input-output system in two coordinate frames, so no behavioural fit can tell them apart.",
-        [
-            Picture(
-                "sequential",
-                partial(panel_grid, panels, 2),
-                "Figures 2.24 and 2.25: the same output from different states.",
-            )
-        ],
+        [Drawing("sequential", "Figures 2.24 and 2.25: the same output from different states.", panels)],
         [
             numbers(f"{as_parallel} a_fast, b_fast", [twin["a_fast"], twin["b_fast"]], expected="0.61271, 0.27608"),
             numbers(f"{as_parallel} a_slow, b_slow", [twin["a_slow"], twin["b_slow"]], expected="0.99129, 0.01892"),
@@ -128,13 +114,7 @@ def transfer() -> Topic:
         "Transfer between hands",
         "The thesis supposed that the fast process transfers and the slow one does not. These are that hypothesis's "
         "predictions. Its own experiment found no transfer in any condition, so they are not results.",
-        [
-            Picture(
-                "transfer",
-                partial(panel_grid, panels, 2),
-                "Figures 3.1 and 3.2, and the prediction that figure 3.6 tested.",
-            )
-        ],
+        [Drawing("transfer", "Figures 3.1 and 3.2, and the prediction that figure 3.6 tested.", panels)],
         [
             near_miss(
                 "§3.1: the fast share after 15 abrupt trials",

@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.reproduction.claims import Topic, numbers, statement
-from motoradapt.analyses.reproduction.figures import Panel, panel_grid
+from motoradapt.analyses.reproduction.figures import Drawing, Panel
 from motoradapt.analyses.reproduction.runs import SMITH
 from motoradapt.analyses.savings.result import savings
 from motoradapt.data.paradigms import PARADIGMS, ParadigmChoice
 from motoradapt.inference.simulation.people import simulate
-from motoradapt.reporting.options import ViewOptions
-from motoradapt.reporting.page import Picture
 from motoradapt.theory import superpose
 
 _TWO_RATE = {"a_fast": 0.59, "b_fast": 0.21, "a_slow": 0.992, "b_slow": 0.02}
@@ -52,10 +49,10 @@ def superposition() -> Topic:
         "A two-rate model with a_fast 0.59, b_fast 0.21, a_slow 0.992 and b_slow 0.02, in Zarahn's two paradigms. "
         "A rate constant is that of an exponential with offset, fitted to an exposure's first 30 errors.",
         [
-            Picture(
+            Drawing(
                 "superposition",
-                partial(panel_grid, panels, 2),
                 "Figure 1, and the same for washout: the output is the sum of the responses to each phase alone.",
+                panels,
             )
         ],
         [
@@ -95,18 +92,17 @@ def protocol() -> Topic:
     rates = found.explained[found.explained["measure"] == "rate"].set_index("model")
     invariant, shares, aic = rates.loc["two-rate"], rates["share"], models["aic"].mean()
     speeds = invariant[["observed_first", "model_first", "model_second", "observed_second"]].astype(float)
+    panels = []
+    for number, own in found.curves.groupby("exposure"):
+        means = {str(source): rows.set_index("trial")["mean"] for source, rows in own.groupby("source", sort=False)}
+        dots = {"people": means.pop("observed")}
+        panels.append(Panel(f"Simulated data, exposure {number}", means, y="change from baseline (°)", dots=dots))
     return Topic(
         "Zarahn's protocol, on simulated people",
         "The paper's data are not available. These eight people are simulated: their learning rate triples from the "
         "first exposure to the second. So this checks the method, and is no evidence about real learners. Our copy of "
         "the paper lacks its equations and table 1; the protocol is a reading of its prose.",
-        [
-            Picture(
-                "zarahn-protocol",
-                found.pictures("learning", ViewOptions())[0].draw,
-                "After figure 3B, with simulated people.",
-            )
-        ],
+        [Drawing("zarahn-protocol", "After figure 3B, with simulated people.", panels)],
         [
             numbers("Free parameters of the four models", models["n_parameters"].mean(), "6, 8, 10, 16"),
             statement(
