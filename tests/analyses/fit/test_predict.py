@@ -164,3 +164,11 @@ def test_a_model_that_does_not_define_breaks_is_predicted():
     data = ma.simulate("single-state", "washout", {"b": 0.2, "sd_output": 2})
     result = ma.fit(data, "single-state", noise="correlated")
     np.testing.assert_allclose(result.predict("washout")["expected"], result.trials["expected"], atol=1e-9)
+
+
+def test_coin_is_not_rescaled_by_another_perturbation():
+    loaded = ma.load(next(path.parent for path in STORED.rglob("fits.csv") if "coin" in path.read_text("utf-8")))
+    larger = {"perturbation": np.repeat([0, 1.5 * loaded.trials["perturbation"].abs().max()], 10)}
+    with pytest.raises(ma.InputError, match="shares of a largest perturbation"):
+        loaded.predict(larger, "coin")
+    assert len(loaded.predict(larger | {"read_as_is": [1] * 20}, "coin"))

@@ -165,3 +165,11 @@ def test_counterbalanced_people_are_predicted_their_mean_curve_in_their_own_dire
     table = sessions.assign(**{name: sessions[name] * sign for name in MOVEMENTS})
     means = ma.fit(table, "single-state", group_mean=True, jobs=1)
     assert (means.predict(table)["expected"] * sign).tolist() == pytest.approx(means.trials["expected"].tolist() * 2)
+
+
+def test_a_loaded_fit_of_a_frame_knows_its_labs_sign(sessions, tmp_path):
+    own = sessions[sessions["session"] == 1].assign(perturbation=lambda table: -table["perturbation"])
+    loaded = ma.load(ma.fit(own, "single-state", sign="opposite").save(tmp_path, report=False))
+    assert loaded.predict(own)["expected"].tolist() == pytest.approx(loaded.trials["expected"].tolist())
+    with pytest.raises(ma.InputError, match="multiplied the perturbation in its files by -1"):
+        loaded.predict(own.drop(columns="response"))

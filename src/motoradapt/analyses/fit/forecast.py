@@ -10,7 +10,7 @@ from motoradapt.analyses.fit.record import Record
 from motoradapt.analyses.fit.terms import schedule_for
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.errors import InputError, listed, unknown
-from motoradapt.base.numbers import counted
+from motoradapt.base.numbers import counted, short
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.trial_table import drive_of, follows_break
@@ -92,6 +92,8 @@ def _forward(
         run.check_degrees(["perturbation", *record.declared(label)])
     if Key(BREAK_LENGTH.name) not in chosen and not record.options.preset:
         _check_breaks(run, label, table, estimates, record.study.unaveraged)
+    if variant.model.simulation and not schedule.as_is:
+        _check_sizes(label, table, estimates, record.study.table)
     if record.study.individuals:
         estimates = _turned_back(run, table, estimates, record.study.individuals)
     values = _Values.of(run, table, estimates, chosen)
@@ -126,6 +128,22 @@ def _check_breaks(run: Run, label: str, table: pd.DataFrame, estimates: pd.DataF
             f"There are breaks in {run.schedule.name}, but none in the trials that {label} was fitted to for "
             f"{listed(lacking, 4)}. Say how many trials of decay a break is worth, as in --set break_length=0."
         )
+
+
+def _check_sizes(label: str, table: pd.DataFrame, estimates: pd.DataFrame, fitted: pd.DataFrame) -> None:
+    """COIN's sizes are shares of the largest perturbation, so another would change a person's noise and beliefs."""
+
+    def largest(trials: pd.DataFrame) -> pd.Series:
+        return (trials["perturbation"].abs() * (trials["feedback"] == "normal")).groupby(trials["participant"]).max()
+
+    sizes = zip(largest(table)[table["participant"].unique()], largest(fitted)[estimates["participant"]], strict=True)
+    for size, was in sizes:
+        if not np.isclose(size, was, rtol=0.01):
+            raise InputError(
+                f"The estimates of {label} are shares of a largest perturbation of {short(was)}, and this schedule's "
+                f"is {short(size)}. Give it the same. To scale the person with it instead, noise and all, give the "
+                "schedule a column 'read_as_is' of 1s."
+            )
 
 
 def _resting(table: pd.DataFrame) -> list[str]:

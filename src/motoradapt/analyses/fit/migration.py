@@ -126,7 +126,7 @@ def _details(recipe: Recipe, tables: dict[str, pd.DataFrame]) -> Details:
         outputs=outputs,
         step="cycle" if cycles or recipe.read.cycle else "trial",
         recorded_errors=errors or recipe.read.errors,
-        other_units=recipe.read.other_units or recipe.fit.uses_scale,
+        reading={"other_units": recipe.read.other_units or recipe.fit.uses_scale},
         simulated=simulated,
         has_bands=has_bands,
     )

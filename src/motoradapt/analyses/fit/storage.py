@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from motoradapt.base.errors import InputError
 from motoradapt.base.lazy import Lazy
 from motoradapt.base.tables import Schema, schema_of, write_csv
 from motoradapt.data.reading.data import Data
+from motoradapt.data.reading.options import ReadOptions
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.curves import BAND, MARKS, marked_trials, saved_names
 from motoradapt.inference.fitting.estimates import Fit
@@ -31,7 +33,8 @@ from motoradapt.models.lookup import get_model, names_code
 class Details:
     """What the tables of a fit do not say. `columns` are those of its trial table, each with its name in the files.
 
-    `individuals` are the same for the people of mean curves, in `averaged.csv`.
+    `individuals` are the same for the people of mean curves, in `averaged.csv`. `reading` has the options with
+    which the data were read, but for those that name files. The recipe lacks them where the data came from memory.
     """
 
     models: dict[str, ModelFacts]
@@ -40,7 +43,7 @@ class Details:
     outputs: tuple[str, ...]
     step: str
     recorded_errors: bool
-    other_units: bool
+    reading: dict[str, Any]
     simulated: bool
     has_bands: bool
 
@@ -48,7 +51,8 @@ class Details:
     def of(cls, record: Record) -> "Details":
         study, data, states = record.study, record.study.data, _states_of(record)
         individuals = saved_names(study.individuals, states) if study.individuals else {}
-        facts = study.outputs, data.step, data.recorded_errors, data.options.other_units, data.simulated
+        reading = {name: value for name, value in data.options.record().items() if name not in ("schedule", "join")}
+        facts = study.outputs, data.step, data.recorded_errors, reading, data.simulated
         return cls(dict(record.models), saved_names(study, states), individuals, *facts, bool(record.bands))
 
 
@@ -107,7 +111,7 @@ def _study(trials: pd.DataFrame, columns: Mapping[str, str], recipe: Recipe, det
     table = trials[list(columns.values())].set_axis(list(columns), axis=1).reset_index(drop=True)
     read = recipe.read.with_files(lambda name: str(recipe.folder / name) if name in recipe.checksums else name)
     facts = details.recorded_errors, details.simulated, details.step
-    data = Data(table, (), (), replace(read, other_units=details.other_units), *facts)
+    data = Data(table, (), (), ReadOptions.of(read.record() | details.reading), *facts)
     excluded, scored = (trials[mark].to_numpy(dtype=bool) for mark in MARKS)
     in_range = scored | table["trial"].between(*recipe.fit.trials or (-np.inf, np.inf)).to_numpy()
     return Study(data, table, excluded, in_range, outputs=details.outputs)

@@ -34,7 +34,8 @@ def shrinkage_figure(view: View, label: str, names: list[str]) -> Figure:
 
 
 def _draw_population(panel: Axes, rows: pd.DataFrame, styles: dict[str, dict[str, Any]]) -> None:
-    rows = rows[rows["kind"].isin(["mean", "shared"])].fillna({"group": ""}).set_index("group")
+    rows = rows[rows["kind"].isin(["mean", "shared"])].astype({"group": object}).fillna({"group": ""})
+    rows = rows.set_index("group")
     everyone = {"": {"color": ink(), "marker": "o"}} if "" in rows.index else {}
     drawn = {group: style for group, style in styles.items() if group in rows.index} or everyone
     for x, (group, style) in zip(np.linspace(1.1, 1.8, len(drawn) + 2)[1:-1], drawn.items(), strict=True):
