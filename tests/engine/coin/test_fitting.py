@@ -87,7 +87,7 @@ def test_a_fit_is_the_same_alone_in_other_units_and_from_a_checkpoint(people, re
     monkeypatch.undo()
     in_radians = alone.assign(**{name: np.radians(alone[name]) for name in ("perturbation", "response")})
     scaled = ma.fit(in_radians, "coin", fix=HELD, runs=20).fits
-    assert scaled[list(TRUE)].iloc[0].tolist() == pytest.approx(first[list(TRUE)].iloc[0].tolist(), rel=0.02)
+    assert scaled[list(TRUE)].iloc[0].tolist() == pytest.approx(first[list(TRUE)].iloc[0].tolist(), rel=1e-6)
 
 
 def test_it_is_saved_drawn_loaded_and_predicts(result, tmp_path):

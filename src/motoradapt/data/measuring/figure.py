@@ -85,7 +85,7 @@ def _stages(table: pd.DataFrame) -> list[tuple[str, list[int]]]:
     """The phases, or else the stretches of one perturbation, or else equal parts of the trials."""
     if "phase" in table and 1 < table["phase"].nunique() <= MOST_STAGES:
         phases = table.sort_values("trial", kind="stable").groupby("phase", sort=False)
-        return [(shortened(str(name), 18), list(rows.index)) for name, rows in phases]
+        return [(shortened(str(name), 18, map(str, phases.groups)), list(rows.index)) for name, rows in phases]
     numbers = np.unique(table["trial"])
     parts = np.array_split(numbers, MOST_STAGES)
     if "perturbation" in table:

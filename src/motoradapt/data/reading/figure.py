@@ -11,7 +11,7 @@ from motoradapt.base.numbers import counted
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.summary import schedule_keys
 from motoradapt.data.trial_table import drive_of
-from motoradapt.reporting.layout import entries_of, new_figure
+from motoradapt.reporting.layout import entries_of, new_figure, shortened
 from motoradapt.reporting.style import COLOURS, DATA, SHADE_NAMES, SHADES, styled
 
 _MOST_SCHEDULES, _MOST_POINTS, _MOST_PEOPLE = 3, 20_000, 200
@@ -99,7 +99,7 @@ def _draw_people(ax: Axes, table: pd.DataFrame, total: int) -> None:
         ax.imshow(strip, colours, vmin=-0.5, vmax=5.5, extent=extent, aspect="auto", interpolation="nearest")
     ax.set(xlim=(table["trial"].min() - 0.5, table["trial"].max() + 0.5), ylim=(len(names) - 0.5, -0.5))
     ticks = range(0, len(names), -(-len(names) // 12))
-    ax.set_yticks(ticks, [names[i] if len(names[i]) <= 20 else f"…{names[i][-19:]}" for i in ticks])
+    ax.set_yticks(ticks, [shortened(names[i], 20, names) for i in ticks])
     ax.set_title("Every participant" if total == len(names) else f"The first {len(names)} of {total:,} participants")
     present = [Patch(color=colour, label=name) for k, (name, colour) in enumerate(_KINDS.items()) if k in strips]
     ax.legend(handles=present, loc="lower right", bbox_to_anchor=(1, 0.98), ncols=6, fontsize=8, columnspacing=1)

@@ -134,6 +134,7 @@ class Person:
         theta[:, self._shared[0]] = optima.theta[:, self._shared[1]]
         if frees_motor_noise and motor and SD_MOTOR in self.space.keys:
             share = np.sqrt(np.maximum(optima.theta[:, motor[0]] / self.unit**2 - self.jitter, 0))
+            share = share.round(6)  # runs magnify the last digits, which differ between units
             theta[:, self.space.keys.index(SD_MOTOR)] = np.clip(share, *self.space.declared[SD_MOTOR].bounds)
         return optima._replace(theta=theta)
 

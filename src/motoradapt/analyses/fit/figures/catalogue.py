@@ -11,7 +11,7 @@ from motoradapt.analyses.fit.figures import checks, parameters, posterior
 from motoradapt.analyses.fit.figures.clamp_sizes import FEWEST_SIZES, clamp_sizes_figure, people_by_clamp_size
 from motoradapt.analyses.fit.figures.contexts import contexts_figure
 from motoradapt.analyses.fit.figures.curves import curves_figure, states_figure
-from motoradapt.analyses.fit.figures.panels import panels_of
+from motoradapt.analyses.fit.figures.panels import ending_caption, panels_of
 from motoradapt.analyses.fit.figures.participants import participants_figure
 from motoradapt.analyses.fit.figures.pooling import shrinkage_figure
 from motoradapt.analyses.fit.figures.summary import summary_figure
@@ -224,6 +224,8 @@ class Kind:
 
     def pictures(self, view: View) -> list[Picture]:
         found = list(self.find(view))
+        if found and "bin" in self.takes and self.find is not _participants:  # all others that bin draw means
+            found = [replace(p, caption=p.caption + ending_caption(view)) for p in found]
         if output := view.options.output:
             found = [replace(p, caption=f"For '{output}'. {p.caption}") for p in found]
         return [replace(p, draw=partial(_as_simulated, p.draw)) if view.study.data.simulated else p for p in found]

@@ -96,7 +96,7 @@ def trade_offs_figure(view: View, labels: Sequence[str]) -> Figure:
     figure, grid = panel_rows(len(labels), 0.9 + 0.22 * most, 2, narrowest=_NAMES_WIDTH + _CELL_WIDTH * most)
     for axes, label in zip(grid, labels, strict=True):
         correlations = view.checks(label).trade_offs
-        names = [shortened(name, 18) for name in correlations.columns]
+        names = [shortened(name, 18, correlations.columns) for name in correlations.columns]
         below = np.ma.masked_array(correlations.to_numpy(), ~np.tri(len(names), k=-1, dtype=bool))[1:, :-1]
         mesh = axes.pcolormesh(below, cmap="RdBu_r", vmin=-1, vmax=1)
         is_labelled = ~below.mask & ((np.abs(below.data) > 0.5) | (len(names) <= _MOST_CELLS_LABELLED))

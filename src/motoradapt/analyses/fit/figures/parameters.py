@@ -145,7 +145,8 @@ def comparison_figure(view: View, aic: pd.DataFrame) -> Figure:
             low, median, high = pd.Series(values).quantile([0.25, 0.5, 0.75])
             box = [low, high, np.nan, median, median], place + np.array([0, 0, np.nan, -0.32, 0.32])
             axes.plot(*box, color=ink(), linewidth=1.3 * scale())
-    axes.set_yticks(np.arange(len(rivals)) * (count + 0.5) + (count - 1) / 2, [shortened(name, 24) for name in rivals])
+    names = [shortened(name, 24, rivals) for name in rivals]
+    axes.set_yticks(np.arange(len(rivals)) * (count + 0.5) + (count - 1) / 2, names)
     axes.set(ylim=(len(rivals) * (count + 0.5) - 0.9, -0.6), xlabel=f"AIC minus that of {best} (above 0 favours it)")
     add_legend(figure, group_entries(view))
     return figure
@@ -174,7 +175,7 @@ def intervals_figure(view: View, label: str, names: Sequence[str]) -> Figure:
             axes.plot(place[here], estimate[here], linestyle="", markersize=3 * size, **style)
         for end, side, marker in ((lower, "lower_open", "v"), (upper, "upper_open", "^")):
             axes.plot(place[own[side]], end[own[side]], marker, color=ink(), markersize=2.5 * size)
-        labels = [shortened(who, 12) for who in own["participant"]] if is_named else []
+        labels = [shortened(who, 12, own["participant"]) for who in own["participant"]] if is_named else []
         axes.set_xticks(place[: len(labels)], labels)
         axes.tick_params(axis="x", labelsize=small())
         axes.set(ylabel=view.parameter_label(label, name), xlim=(-0.6, max(len(own), 1) - 0.4))

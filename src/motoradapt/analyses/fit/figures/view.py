@@ -106,7 +106,8 @@ class View:
     def group_label(self, group: str) -> str:
         renamed = self.options.rename
         among("group", list(renamed), self._all_groups)
-        return shortened(renamed.get(group, "" if group == EVERYONE else group), _LONGEST_GROUP)
+        others = (renamed.get(each, each) for each in self._all_groups)
+        return shortened(renamed.get(group, "" if group == EVERYONE else group), _LONGEST_GROUP, others)
 
     def group_style(self, group: str) -> dict[str, Any]:
         known = list(self._all_groups if len(self._all_groups) <= MOST_GROUPS else self.groups)
@@ -167,12 +168,18 @@ class View:
         if meaning.endswith(" process"):
             meaning = meaning.removesuffix(" process").replace(" of the ", ", ")
         is_apt = is_own and quantity.kind == Kind.LEARNING and 0 < len(meaning) <= _LONGEST_MEANING
-        words = meaning[0].upper() + meaning[1:] if is_apt else shortened(quantity.key.name)
+        others = (each.key.name for each in facts.quantities.values())
+        words = meaning[0].upper() + meaning[1:] if is_apt else shortened(quantity.key.name, among=others)
         unit = "°" if "in degrees" in meaning else self.unit if quantity.has_unit else ""
         return with_unit(words if quantity.key.level is None else f"{words}, {self.level_label(label, name)}", unit)
 
     def level_label(self, label: str, name: str) -> str:
         """A bare number says little, so it follows its column's name."""
-        quantity = self.record.models[label].quantity(name)
-        level, has_words = str(quantity.key.level), any(map(str.isalpha, str(quantity.key.level)))
-        return shortened(level if has_words or not quantity.column else f"{quantity.column} {level}", 20)
+        facts = self.record.models[label]
+        quantity = facts.quantity(name)
+
+        def words(level: str) -> str:
+            return level if any(map(str.isalpha, level)) or not quantity.column else f"{quantity.column} {level}"
+
+        levels = (str(each.key.level) for each in facts.quantities.values() if each.key.name == quantity.key.name)
+        return shortened(words(str(quantity.key.level)), 20, map(words, levels))
