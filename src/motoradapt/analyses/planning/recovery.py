@@ -142,5 +142,6 @@ def _summary(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
     if len(parameters := tables["parameters"]):
         varied = parameters.dropna(subset="relative_error")
         for (paradigm, model, kind), own in varied.groupby(["paradigm", "model", "fit"], sort=False):
-            poor = listed(own["parameter"][own["relative_error"] > 1]) or "no parameter that varied"
-            yield f"In {kind} fits of {model} in '{paradigm}', the error exceeded the SD between people for {poor}."
+            poor = listed(own["parameter"][own["relative_error"] > 1])
+            verdict = f"exceeded the SD between people for {poor}" if poor else "were all below the SD between people"
+            yield f"In {kind} fits of {model} in '{paradigm}', the parameters' errors {verdict}."

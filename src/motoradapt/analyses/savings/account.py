@@ -62,8 +62,7 @@ def _sentence(row: Any) -> Rich:
 
 def _head_start(row: Any) -> Rich:
     way = "not washed out" if row.mean > 0 else "more than undone"
-    text = "Learning was {} before the later exposure, which enters all savings but that in rate constant: {}."
-    return marked(text, way, _mention(row))
+    return _sentence(row) + f" So learning was {way}, which affects every measure of savings but the rate constant."
 
 
 def _departure(row: Any) -> Rich:
@@ -78,9 +77,13 @@ def _findings(tests: pd.DataFrame, explained: pd.DataFrame | None) -> Iterator[F
     within, between = tests[tests["first"] == ""], tests[tests["first"] != ""]
     savings, starts = within[within["measure"].isin(_OF_SAVINGS)], within[within["measure"] == "head_start"]
     others = within.drop([*savings.index, *starts.index])
-    untested = description("Savings was not tested: nobody has two exposures that can be compared.", Standing.UNTESTED)
-    for finding in [*findings_of_tests(savings, Claim.NOT_ZERO, "change", _sentence, _mention)] or [untested]:
-        yield replace(finding, leads=True)
+    is_tested = savings["p_adjusted"].notna()
+    leading = [*findings_of_tests(savings[is_tested], Claim.NOT_ZERO, "difference from zero", _sentence, _mention)]
+    if savings.empty or not is_tested.all():
+        untested = listed(map(_subject, savings[~is_tested].itertuples()))
+        what = untested or "savings, since nobody has two exposures that can be compared"
+        leading.append(description(f"No test could be made of {what}.", Standing.UNTESTED))
+    yield from (replace(finding, leads=True) for finding in leading)
     for finding in findings_of_tests(starts, Claim.NOT_WASHED_OUT, "lack of washout", _head_start, _mention):
         yield replace(finding, warns=finding.standing != Standing.NOT_ESTABLISHED)
     yield from findings_of_tests(others, Claim.NOT_ZERO, "difference from zero", _sentence, _mention)
