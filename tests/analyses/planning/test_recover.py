@@ -128,7 +128,7 @@ def test_the_folder_is_whole_and_labelled_simulated(tmp_path, command):
     ("arguments", "message"),
     [
         ("", "Name the experiment with --paradigm"),
-        ("nowhere", "Name a folder that 'motoradapt fit' wrote"),
+        ("nowhere", "Name a folder of results"),
         ("nowhere --set a=0.9", "--set cannot be combined with results"),
         ("--paradigm rebound --paradigm rebound", "both called"),
         ("--paradigm rebound --set b_fsat=0.2", "Did you mean 'b_fast'"),
