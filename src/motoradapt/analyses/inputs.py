@@ -7,7 +7,7 @@ from motoradapt.base.converters import Given
 from motoradapt.base.files import user_path
 from motoradapt.data.reading.data import Data
 from motoradapt.models.lookup import names_code
-from motoradapt.reporting.result import Presented
+from motoradapt.reporting.analysis import Analysed
 
 
 def files_behind(*given: Given) -> list[Path]:
@@ -21,7 +21,7 @@ def _files_of(given: Given) -> list[Path]:
             return files_behind(*given)
         case Data():
             return [source.path for source in given.sources]
-        case Presented():
+        case Analysed():
             return list(given.inputs)
         case str() | os.PathLike():
             path = user_path(given.rpartition(":")[0] if isinstance(given, str) and names_code(given) else given)

@@ -13,7 +13,7 @@ from motoradapt.models.lookup import names_code
 from motoradapt.reporting.files import save_picture
 from motoradapt.reporting.lettering import faults, shown_text
 from motoradapt.reporting.options import SheetOptions, ViewOptions
-from motoradapt.reporting.result import drawn, numbered
+from motoradapt.reporting.plotting import drawn, numbered
 from motoradapt.reporting.style import Sheet
 
 _FULL_WIDTH, _DPI = "180mm", 600

@@ -3,17 +3,18 @@
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from motoradapt.base.converters import Given
 from motoradapt.base.folder import CHECKPOINTS, MANIFEST, refuse_link
 from motoradapt.base.workspaces import clear_abandoned, workspace
 from motoradapt.cli.terminal import say
-from motoradapt.reporting.result import PAGE, Presented
+from motoradapt.reporting.analysis import PAGE, Analysed
 
 
 def _deliver(
-    kind: type[Presented],
-    analyse: Callable[[], Presented],
+    kind: type[Analysed[Any]],
+    analyse: Callable[[], Analysed[Any]],
     out: Path,
     overwrite: bool,
     no_report: bool = False,

@@ -1,5 +1,6 @@
 """What every analysis returns: tables and an account, which are printed, drawn, saved and loaded in one way."""
 
+import html
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -9,8 +10,10 @@ from typing import ClassVar, Generic, Self
 import pandas as pd
 
 from motoradapt.base.files import user_path
-from motoradapt.base.folder import staged_folder
+from motoradapt.base.folder import check_folder, staged_folder
+from motoradapt.base.numbers import as_text, formatted
 from motoradapt.base.options import FilePath
+from motoradapt.base.spelling import for_caller
 from motoradapt.base.tables import Schema, write_csv
 from motoradapt.base.text import printable
 from motoradapt.reporting.findings import Account, Finding
@@ -18,27 +21,32 @@ from motoradapt.reporting.page import Block, Items, Section, Table, Text, write_
 from motoradapt.reporting.paper.draft import CAUTIONS, Draft
 from motoradapt.reporting.paper.files import write_draft
 from motoradapt.reporting.paper.latex import table_file
-from motoradapt.reporting.result import PAGE, Brief, Presented
+from motoradapt.reporting.plotting import Plotted
 from motoradapt.reporting.storage import Details, Index, converted
 from motoradapt.reporting.typesetting.rich import joined
 
+PAGE = "report.html"
 _SIMULATED = "These data are simulated. They come from a model, not from people."
 _FOR_A_PAPER = "This paragraph, the methods, the tables and the references are in tables/paper.docx and paper.tex."
 
 
-class Analysed(Presented, Generic[Details]):
+class Analysed(Plotted, Generic[Details]):
     """A subclass lays out its tables and figures. For that it reads only the `tables` and its own `details`.
 
     Those and the `account` are all that is stored, so a loaded result is the same as a fresh one. An account that takes
     work may be given as a function, which is called when it is first needed.
     """
 
+    files: ClassVar[Sequence[str]]
+    """Those that it writes as a rule, so that a clash is found before the work and not after."""
     table_names: ClassVar[Sequence[str]]
     """Each is an attribute, which is empty if the analysis made no such table."""
     details_type: ClassVar[type]
     """A dataclass of numbers, text, and lists and dicts of those."""
     notes_file: ClassVar[str] = "decisions.txt"
     loaded_from: Path | None = None
+    inputs: Sequence[Path] = ()
+    """The files and results folders that it was made from, which saving must not replace."""
 
     def __init__(self, tables: Mapping[str, pd.DataFrame], account: Account | Callable[[], Account], details: Details):
         self._tables, self._account, self.details = tables, account, details
@@ -46,6 +54,14 @@ class Analysed(Presented, Generic[Details]):
     @classmethod
     def read(cls, folder: Path, index: Index) -> Self:
         return cls(index.tables_in(folder), index.account, converted(index.details, cls.details_type, folder))
+
+    @classmethod
+    def check_folder(cls, folder: Path, report: bool, overwrite: bool, inputs: Sequence[Path] = ()) -> None:
+        check_folder(folder, cls.command, [*cls.files, PAGE] if report else cls.files, overwrite, inputs)
+
+    def made_from(self, inputs: Sequence[Path]) -> Self:
+        self.inputs = inputs
+        return self
 
     def coming_from(self, folder: Path, inputs: Sequence[Path] = ()) -> Self:
         self.loaded_from = folder.resolve()
@@ -80,6 +96,7 @@ class Analysed(Presented, Generic[Details]):
 
     @property
     def has_failures(self) -> bool:
+        """Whether some fits or claims failed. The rest are still reported."""
         return self.account.has_failures
 
     @abstractmethod
@@ -95,10 +112,8 @@ class Analysed(Presented, Generic[Details]):
         """What follows the methods in the report."""
         return ()
 
-    def _titles(self) -> tuple[str, str]:
-        return self.account.title, self.account.subtitle
-
-    def _brief(self) -> Brief:
+    def _brief(self) -> Iterator[Text | Table]:
+        """What the terminal and a notebook show."""
         account = self.account
         yield Text(joined([f"{account.title}.", account.headline]))
         yield from (Text("! " + warning) for warning in account.warnings)
@@ -145,3 +160,17 @@ class Analysed(Presented, Generic[Details]):
             if report:
                 write_page(staging / PAGE, account.title, [*self._page(draft)], account.subtitle)
         return folder
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            for_caller(str(block.text)) if isinstance(block, Text) else f"\n{block.caption}\n{as_text(block.table)}"
+            for block in self._brief()
+        )
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f"<p>{html.escape(for_caller(str(block.text)))}</p>"
+            if isinstance(block, Text)
+            else f"<p>{html.escape(str(block.caption))}</p>{formatted(block.table).to_html(index=False)}"
+            for block in self._brief()
+        )

@@ -26,7 +26,7 @@ from motoradapt.reporting.analysis import Analysed
 from motoradapt.reporting.findings import Account
 from motoradapt.reporting.options import ViewOptions
 from motoradapt.reporting.page import Block, Picture, Section, Table
-from motoradapt.reporting.result import refuse_choices
+from motoradapt.reporting.plotting import refuse_choices
 
 Settings = Texts | Mapping[str, float | Iterable[float]] | None
 

@@ -23,7 +23,7 @@ from motoradapt.inference.fitting.variants import ModelChoice, one_spelling
 from motoradapt.reporting.analysis import Analysed
 from motoradapt.reporting.options import ViewOptions
 from motoradapt.reporting.page import Picture, Section, Table
-from motoradapt.reporting.result import among, refuse_choices
+from motoradapt.reporting.plotting import among, refuse_choices
 
 _SIZES = ["participants", "lower", "upper"]
 _RELATIVE = "A relative error above 1 exceeds the spread between people."

@@ -20,7 +20,7 @@ from motoradapt.reporting.analysis import Analysed
 from motoradapt.reporting.layout import add_legend, add_title, entries_of, panel_rows, share, shortened
 from motoradapt.reporting.options import ViewOptions
 from motoradapt.reporting.page import Picture
-from motoradapt.reporting.result import among
+from motoradapt.reporting.plotting import among
 from motoradapt.reporting.style import DATA, SCHEDULE, Line, colour, ink, line, room, scale, styled
 
 CHOICES = {

@@ -21,7 +21,7 @@ from motoradapt.inference.options import EstimationOptions
 from motoradapt.reporting.analysis import Analysed
 from motoradapt.reporting.options import ViewOptions
 from motoradapt.reporting.page import Picture, Section, Table
-from motoradapt.reporting.result import refuse_choices
+from motoradapt.reporting.plotting import refuse_choices
 from motoradapt.reporting.typesetting.rich import marked
 
 _TESTS_CAPTION = marked(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from motoradapt.reporting.page import Items, Section, Table, Text
+from motoradapt.reporting.page import Table
 from motoradapt.reporting.paper.references import Reference, cited_in
 from motoradapt.reporting.typesetting.grid import Grid, typeset
 from motoradapt.reporting.typesetting.rich import Rich, joined
@@ -21,15 +21,6 @@ class Draft:
     paragraphs: Mapping[str, Sequence[Rich | str]]
     tables: Sequence[Table]
     simulated: bool
-
-    @classmethod
-    def of_page(cls, title: str, sections: Sequence[Section], text: str, simulated: bool) -> "Draft":
-        """The tables that a page shows unfolded, and the sentences of its section titled `text` as a paragraph."""
-        blocks = [(section.title, block) for section in sections for block in section.blocks]
-        said = [item for where, block in blocks if where == text and isinstance(block, Items) for item in block.items]
-        doubts = [block.text for _, block in blocks if isinstance(block, Text) and block.kind == "warning"]
-        tables = [block for _, block in blocks if isinstance(block, Table) and not block.folded]
-        return cls(title, {text: [joined(said)]} | ({CAUTIONS: doubts} if doubts else {}), tables, simulated)
 
     @cached_property
     def grids(self) -> list[Grid]:

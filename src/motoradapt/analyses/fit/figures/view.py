@@ -18,7 +18,7 @@ from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.statistics.checks import Checks, check_fit
 from motoradapt.reporting.layout import shortened
 from motoradapt.reporting.options import ViewOptions
-from motoradapt.reporting.result import among
+from motoradapt.reporting.plotting import among
 from motoradapt.reporting.style import COLOURS, MARKERS, Line, colour, line
 
 MOST_GROUPS = len(COLOURS)

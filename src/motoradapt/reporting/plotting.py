@@ -1,34 +1,22 @@
-"""What every analysis returns: tables, a few lines for the screen, figures, and a folder with a page."""
+"""How the figures of any result are chosen and drawn."""
 
-import html
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-import pandas as pd
 
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError, listed, unknown
-from motoradapt.base.files import user_path
-from motoradapt.base.folder import check_folder, staged_folder
-from motoradapt.base.numbers import as_text, formatted
-from motoradapt.base.options import FilePath
-from motoradapt.base.spelling import flag_of, for_caller
-from motoradapt.base.tables import write_csv
+from motoradapt.base.spelling import flag_of
 from motoradapt.reporting.options import SheetOptions, ViewOptions
-from motoradapt.reporting.page import Items, Picture, Section, Table, Text, write_page
-from motoradapt.reporting.paper.draft import Draft
-from motoradapt.reporting.paper.files import write_draft
+from motoradapt.reporting.page import Picture, Section
 from motoradapt.reporting.style import Sheet, drawing_on
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-PAGE = "report.html"
-Brief = Iterator[Text | Table]
 Labels = str | int | Iterable[str | int] | None
 
 
@@ -75,68 +63,12 @@ def drawn(picture: Picture, sheet: Sheet) -> "Figure":
     return figure
 
 
-class Presented(ABC):
+class Plotted(ABC):
     command: ClassVar[str]
-    files: ClassVar[Sequence[str]]
-    """Those that it writes as a rule, so that a clash is found before the work and not after."""
-    inputs: Sequence[Path] = ()
-    """The files and results folders that it was made from, which saving must not replace."""
-
-    def made_from(self, inputs: Sequence[Path]) -> Self:
-        self.inputs = inputs
-        return self
-
-    @property
-    @abstractmethod
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """Each table, under the name of its CSV file. An empty one is not written."""
 
     @abstractmethod
-    def _brief(self) -> Brief:
-        """What the terminal and a notebook show."""
-
-    @abstractmethod
-    def _titles(self) -> tuple[str, str]:
-        """The page's title and subtitle."""
-
-    @abstractmethod
-    def _sections(self) -> Sequence[Section]: ...
-
-    def _draft(self, sections: Sequence[Section]) -> Draft | None:
-        """What a manuscript can take from it, given its page."""
-        return None
-
-    def _write(self, staging: Path, folder: Path) -> None:
-        """Fill `staging`, which will become `folder`, with all but the page."""
-        for name, table in self.tables.items():
-            if not table.empty:
-                write_csv(staging / f"{name}.csv", table)
-
-    @property
-    def has_failures(self) -> bool:
-        """Whether some fits or claims failed. The rest are still reported."""
-        return False
-
-    @classmethod
-    def check_folder(cls, folder: Path, report: bool, overwrite: bool, inputs: Sequence[Path] = ()) -> None:
-        check_folder(folder, cls.command, [*cls.files, PAGE] if report else cls.files, overwrite, inputs)
-
-    def save(self, folder: FilePath, report: bool = True, *, overwrite: bool = False) -> Path:
-        """Write the tables and, with `report`, the page, its figures and the text for a paper. Returns the folder.
-
-        Earlier results there are replaced only once the new ones are complete, and other files only with `overwrite`.
-        """
-        folder = user_path(folder)
-        with staged_folder(folder, self.command, self.inputs, overwrite) as staging:
-            self._write(staging, folder)
-            if report:
-                title, subtitle = self._titles()
-                sections = self._sections()
-                if draft := self._draft(sections):
-                    write_draft(staging / "tables", draft)
-                    sections = [*sections, Section("References", [Items([each.written for each in draft.references])])]
-                write_page(staging / PAGE, title, sections, subtitle)
-        return folder
+    def _sections(self) -> Sequence[Section]:
+        """Those of its page that are its own, with their tables and figures."""
 
     def _pictures_of(self, view: ViewOptions, kind: str | None) -> list[Picture]:
         """The figures that show this choice. Those of other kinds than `kind` may be left out."""
@@ -221,17 +153,3 @@ class Presented(ABC):
         )
         size = SheetOptions(width=width, height=height, font=font, font_size=font_size)
         return drawn(numbered(self.pictures(kind, view), index), Sheet(size, given))
-
-    def __repr__(self) -> str:
-        return "\n".join(
-            for_caller(str(block.text)) if isinstance(block, Text) else f"\n{block.caption}\n{as_text(block.table)}"
-            for block in self._brief()
-        )
-
-    def _repr_html_(self) -> str:
-        return "".join(
-            f"<p>{html.escape(for_caller(str(block.text)))}</p>"
-            if isinstance(block, Text)
-            else f"<p>{html.escape(str(block.caption))}</p>{formatted(block.table).to_html(index=False)}"
-            for block in self._brief()
-        )
