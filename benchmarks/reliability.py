@@ -1,5 +1,7 @@
 """Split-half reliability and the default warning, on real people and on simulated ones whose reliability is known.
 
+    python -m benchmarks.reliability [real] [coverage] [warning]
+
 The true reliability is the rank correlation between the estimates from two whole records of the same people.
 """
 
@@ -8,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import NOISE, population, real_data, seconds
 from scipy import stats
 
 import motoradapt as ma
+from benchmarks.common import NOISE, population, real_data, seconds
 from motoradapt.base.workers import Workers
 from motoradapt.inference.fitting.search import estimate
 from motoradapt.inference.statistics.reliability import reliability_table, too_noisy_to_rank

@@ -74,10 +74,10 @@ def test_a_population_that_has_not_converged_is_not_reported(more, tmp_path, com
 
 
 def test_a_shared_fit_that_has_not_converged_is_not_reported(tmp_path, monkeypatch):
-    from motoradapt.inference.pooling.joint import Joint
+    from motoradapt.inference.pooling.joint import Tied
 
-    optimum = Joint.optimum
-    monkeypatch.setattr(Joint, "optimum", lambda self: optimum(self)._replace(converged=False))
+    optimum = Tied.optimum
+    monkeypatch.setattr(Tied, "optimum", lambda *given: optimum(*given)._replace(converged=[0]))
     result = ma.fit(ma.simulate("single-state", "washout", {"b": 0.2, "sd_output": 3}, 4), share="all")
     assert result.has_failures and result.population.empty and "did not converge" in repr(result)
     assert not [*result.save(tmp_path / "results").glob("tables/paper*")]

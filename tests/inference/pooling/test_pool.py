@@ -125,7 +125,9 @@ def test_a_person_without_a_fit_is_left_out_and_named(learners, joint):
     data, _ = learners(6, group=list("AAABBC"))
     table = data.table.assign(response=data.table["response"].where(data.table["participant"] != "p6"))
     pooled = joint(replace(data, table=table), pool=True)
-    assert set(pooled.contrasts["second"]) == {"B"}
+    is_tested = pooled.contrasts["p"].notna()
+    assert set(pooled.contrasts["second"][is_tested]) == {"B"}
+    assert pooled.contrasts.query("second == 'C'")["note"].str.contains("1 with no fit (p6)", regex=False).all()
     assert "no fit (p6)" in pooled.notes[-1]
 
 

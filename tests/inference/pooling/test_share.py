@@ -3,6 +3,8 @@ import pytest
 from scipy import optimize, stats
 
 import motoradapt as ma
+from motoradapt.inference.pooling.sharing import tie
+from motoradapt.models.keys import Key
 
 
 def total(data, model="two-rate", **options):
@@ -101,3 +103,29 @@ def test_a_model_without_the_parameter_is_left_as_it_was(learners):
 def test_bad_requests_are_refused(learners, joint, share, message):
     with pytest.raises(ma.InputError, match=message):
         joint(learners(4, group=list("AABB"))[0], share=share)
+
+
+def test_the_profile_score_is_the_slope_of_the_profile_where_an_ordering_drags():
+    values = {"a": 0.95, "b": [0.06, 0.15, 0.3, 0.4], "sd_output": 3}
+    data, fix = ma.simulate("single-state", "rebound", values, 4), {"a_fast": 0.9, "a_slow": 0.97, "sd_measure": 0}
+    held = ma.fit(data, "two-rate", fix=fix | {"b_slow": 0.1}, jobs=1).fits
+    assert 0 < (held["b_fast"] < 0.1 + 1e-9).sum() < 4
+    fit = ma.fit(data, "two-rate", fix=fix, jobs=1).fitted.separate[0]
+    tied, space = tie(fit, {Key("b_slow"): ""}, {"": [""] * 4})[0], fit.parts[0].problem.space
+    theta = space.searched(held[[*map(str, space.keys)]].to_numpy())
+    below, above = (total(data, fix=fix | {"b_slow": 0.1 + step}) for step in (-1e-5, 1e-5))
+    assert tied.score(np.arange(1), [theta[None]]).gradient[0, 0] == pytest.approx((above - below) / 2e-5, rel=1e-3)
+
+
+def test_people_with_different_parameters_share_those_that_they_have(learners, joint):
+    table = learners(6)[0].table
+    late = np.where(table["participant"] < "p4", "late", "later")
+    table = table.assign(part=np.where(table["trial"] < 150, "early", late))
+    options = {"model": "single-state", "vary": "b=part"}
+    shared = joint(table, share="b", **options)
+    rows = shared.population.set_index("parameter")
+    assert rows["n"].to_dict() == {"b[early]": 6, "b[late]": 3, "b[later]": 3}
+    best = rows["estimate"].to_dict()
+    assert shared.log_likelihood == pytest.approx(total(table, fix=best, **options), abs=1e-3)
+    for name in best:
+        assert total(table, fix=best | {name: best[name] * 1.01}, **options) < shared.log_likelihood

@@ -90,3 +90,9 @@ def test_mean_curves_have_none():
     assert not too_noisy_to_rank(fit)
     with pytest.raises(ma.InputError, match="own fit"):
         measured(fit)
+
+
+def test_halves_that_differ_in_what_they_say_are_told():
+    data = ma.simulate("single-state", "rebound", {"a": 0.98, "b": 0.2, "sd_state": 1, "sd_output": 5}, 8)
+    assert "understates" in measured(fitted(data)).loc["own", "b"]["note"]
+    assert measured(fitted(trials(np.full(8, 0.2)))).loc["own", "b"]["note"] == ""

@@ -22,7 +22,10 @@ def ascend(
     is_variance: Bools,
     tolerances: Tolerances,
 ) -> Optima:
-    """Each case's best optimum from `starts[case, i]`. `score(cases, points)` may be asked for a case several times."""
+    """Each case's best optimum from `starts[case, i]`.
+
+    `score(ascents, points)` is asked for the ascents that are still going, numbered as in `starts.reshape(-1, size)`.
+    """
     count, tries, size = starts.shape
     every, work = ascent.new_ascent(size, count * tries), ascent.new_workspace(limits, is_variance)
     every.trial[:] = starts.reshape(-1, size)
@@ -32,7 +35,7 @@ def ascend(
         if not len(going := np.flatnonzero(status == _GOING)):
             break
         evaluations[going] += 1
-        reached = score(going // tries, every.trial[going])
+        reached = score(going, every.trial[going])
         best = every.state[:, VALUE].reshape(count, tries).max(axis=1)
         _step_each(every, going, reached, best, work, limits, typical, tolerances, status)
     winner = np.arange(count) * tries + every.state[:, VALUE].reshape(count, tries).argmax(axis=1)

@@ -74,7 +74,7 @@ def _squared_error(curve: Part) -> float:
 
 
 def _monte_carlo_error(curves: GroupCurves) -> float:
-    """Of the mean squared error for people left out, which moves with that of their group's mean curve.
+    """The Monte Carlo error of the mean squared error for people left out, which follows their mean curve's.
 
     A curve's log-likelihood is −n/2 · log(its squared error), so the error of the one gives that of the other.
     """
@@ -104,10 +104,10 @@ def _left_out_columns(left_out: Sequence[Refits], monte_carlo: Floats) -> dict[s
     errors, sizes = sums[:, :, sums[0, 1] > 0].transpose(1, 0, 2)
     errors = np.nan_to_num(errors / sizes, nan=np.inf, posinf=np.inf)
     count, best = errors.shape[1], errors.mean(axis=1).argmin()
-    doubt = BEYOND_ERROR * np.hypot(monte_carlo, monte_carlo[best]) * (np.arange(len(errors)) != best)
+    simulation = BEYOND_ERROR * np.hypot(monte_carlo, monte_carlo[best]) * (np.arange(len(errors)) != best)
     with np.errstate(invalid="ignore"):
         excess = errors - errors[best]
-        margin = np.hypot(special.stdtrit(count - 1, 0.975) * excess.std(axis=1, ddof=1) / np.sqrt(count), doubt)
+        margin = np.hypot(special.stdtrit(count - 1, 0.975) * excess.std(axis=1, ddof=1) / np.sqrt(count), simulation)
     percent = 100 / errors[best].mean()
     return {
         "n_people": np.full(len(errors), count),

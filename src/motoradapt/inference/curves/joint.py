@@ -1,22 +1,18 @@
 """One model's fit to all the groups' curves."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from motoradapt.base.arrays import Floats, Ints
-from motoradapt.base.errors import InputError, listed
-from motoradapt.engine.likelihood import Tolerances
-from motoradapt.engine.packing import MAX_PARAMETERS
-from motoradapt.engine.tied import Tied
+from motoradapt.base.errors import InputError
 from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.study import Study
+from motoradapt.inference.pooling.joint import Tied
 from motoradapt.inference.pooling.predictors import per_person
-from motoradapt.inference.pooling.sharing import requested
+from motoradapt.inference.pooling.sharing import described, fitted_together, requested, tie
 from motoradapt.models.keys import Key, level_name
 from motoradapt.models.parameters import Role
 
@@ -30,12 +26,8 @@ class GroupCurves:
     shared: dict[Key, str]
 
     @property
-    def theta(self) -> Floats:
-        return self.tied.gathered([part.theta for part in self.fit.parts])
-
-    @property
     def individuals(self) -> Study:
-        return _individuals_of(self.fit)
+        return self.fit.study.unaveraged
 
     @cached_property
     def names(self) -> list[str]:
@@ -47,78 +39,64 @@ class GroupCurves:
         groups = groups_of(self.individuals)
         return [groups[name] for name in self.names]
 
+    @cached_property
+    def identities(self) -> dict[Key, Floats]:
+        """Each quantity of each curve at a random point, where two are equal only if they are one and the same."""
+        random = np.random.default_rng(0)
+        theta = [random.uniform(0.1, 0.4, (1, *part.theta.shape)) for part in self.fit.parts]
+        theta = self.tied.with_shared(theta, random.uniform(0.1, 0.4, (1, self.tied.n_shared)))
+        parts = [replace(part, theta=own[0]) for part, own in zip(self.fit.parts, theta, strict=True)]
+        return {key: np.nan_to_num(own) for key, own in replace(self.fit, parts=parts).values.items()}
+
     @property
     def description(self) -> str:
-        """Of what is shared, or nothing."""
+        """What is shared, in words."""
         if self.shared and self.tied.size == len(self.fit.free):
             return "every parameter"
-        names = {by: [key for key, own in self.shared.items() if own == by] for by in self.shared.values()}
-        return "; ".join(
-            f"{listed(keys, 12)} {f'for each {by}' if by else 'for all groups'}" for by, keys in names.items()
-        )
-
-
-def _individuals_of(fit: Fit) -> Study:
-    assert fit.study.individuals
-    return fit.study.individuals
+        return described(self.shared, "all groups")
 
 
 def fit_together(fit: Fit, share: tuple[str, ...], seed: int) -> GroupCurves:
-    """With anything shared, so is the residual: the fit then minimises the squared error summed over the curves."""
+    """The curves' joint fit. If anything is shared so is the residual, which minimises the summed squared error."""
     parts = sorted((part.take(i) for part in fit.parts for i in range(len(part.people))), key=lambda p: p.people[0])
     fit, shared = replace(fit, parts=parts), requested(fit, share) if len(parts) > 1 else {}
     residuals = [key for key in fit.free if fit.declared[key].role == Role.RECORD_NOISE]
     tying = shared | dict.fromkeys(residuals, "") if shared else {}
-    index: dict[tuple[Key, str], int] = {}
-    slots = [[index.setdefault(slot, len(index)) for slot in _slots(fit, part, tying)] for part in parts]
-    tied = Tied(tuple(part.problem for part in parts), tuple(np.array(own, dtype=np.int64) for own in slots))
-    shared = {key: by for key, by in shared.items() if key not in residuals}
-    if not parts or not tied.has_ties:
-        return GroupCurves(fit, tied, {})
-    if tied.size > MAX_PARAMETERS:
-        raise InputError(
-            f"Together, the curves would have {tied.size} free parameters in {fit.label}, and the limit is "
-            f"{MAX_PARAMETERS}. Share more of them, or fit fewer groups."
-        )
-    # Each curve in turn lends its own estimates to whatever it shares.
-    starts = np.repeat(tied.gathered([part.theta for part in parts]), len(parts), axis=0)
-    for start, part, own in zip(starts, parts, tied.slots, strict=True):
-        start[own] = part.theta[0]
-    optimum = tied.search(seed, 2.0, starts[None], Tolerances())
-    if not np.isfinite(optimum.value[0]):
-        raise InputError(f"No shared values let {fit.label} fit every curve. Share fewer parameters.")
-    information = tied.score(np.zeros(1, dtype=np.int64), optimum.theta).information[0]
+    # What a curve has to itself is shared by that one "participant".
+    columns = dict.fromkeys(fit.free, "participant") | tying
+    tied = tie(fit, columns, {column: _levels(fit, column) for column in columns.values()})[0] if tying else None
+    if not tied or tied.size == sum(part.theta.size for part in parts):
+        return GroupCurves(fit, tie(fit, {}, {})[0], {})
+    moved = fitted_together(fit, tied, seed, 2.0)[0].parts
+    information = tied.score(np.arange(1), [part.theta[None] for part in moved]).information[0]
     moved = [
-        replace(
-            part.moved_to(optimum.theta[:, own], optimum.converged > 0),
-            information=_marginal(information, own, tied.typical[0])[None],
-            joins_learners=any(each.learns[0] for each in parts),
-        )
-        for part, own in zip(parts, tied.slots, strict=True)
+        replace(part, information=_marginal(information, ties[0])[None], joins_learners=any(p.learns[0] for p in parts))
+        for part, ties in zip(moved, tied.ties, strict=True)
     ]
-    return GroupCurves(replace(fit, parts=moved), tied, shared)
+    return GroupCurves(replace(fit, parts=moved), tied, {key: by for key, by in shared.items() if key not in residuals})
 
 
-def _slots(fit: Fit, part: Part, shared: dict[Key, str]) -> Iterator[tuple[Key, str]]:
-    """Each of a curve's parameters, with a name for the curves that have the same value."""
-    study, name = _individuals_of(fit), fit.study.participants[part.people[0]]
-    for key in part.problem.space.keys:
-        if not shared.get(key):
-            yield key, "" if key in shared else name
-            continue
-        levels = per_person(study, shared[key], "--share").iloc[groups_of(study)[name]].unique()
-        if len(levels) > 1:
+def _levels(fit: Fit, column: str) -> list[str]:
+    """Each curve's value of the column by which a parameter is shared, or an empty name if all curves share it."""
+    if column in ("", "participant"):
+        return [name if column else "" for name in fit.study.participants]
+    study, levels = fit.study.unaveraged, []
+    for name, members in groups_of(study).items():
+        if len(own := per_person(study, column, "--share").iloc[members].unique()) > 1:
             raise InputError(
-                f"The curve of {name} averages people who differ in '{shared[key]}', so it has no one value of {key}. "
-                f"To give them curves of their own, add --column group={shared[key]}."
+                f"The curve of {name} averages people who differ in '{column}', so nothing can be shared by it. "
+                f"To give them curves of their own, add --column group={column}."
             )
-        yield key, level_name(levels[0])
+        levels.append(level_name(own[0]))
+    return levels
 
 
-def _marginal(information: Floats, own: Ints, typical: Floats) -> Floats:
-    """What all the curves say of one curve's parameters, with the others' unknown."""
-    rest, sizes = np.setdiff1d(np.arange(len(typical)), own), np.outer(typical, typical)
-    scaled = information * sizes
-    across = scaled[np.ix_(own, rest)]
-    explained = across @ np.linalg.pinv(scaled[np.ix_(rest, rest)], hermitian=True) @ across.T
-    return np.asarray((scaled[np.ix_(own, own)] - explained) / sizes[np.ix_(own, own)])
+def _marginal(information: Floats, ties: Floats) -> Floats:
+    """From information on all shared values to that on one curve's parameters, with the rest unknown.
+
+    It is the Schur complement I_own − I_own,rest I_rest⁻¹ I_rest,own.
+    """
+    rest, size = ~ties.any(axis=0), np.sqrt(np.abs(np.diag(information))) + 1e-150
+    scaled = information / np.outer(size, size)
+    scaled -= scaled[:, rest] @ np.linalg.pinv(scaled[np.ix_(rest, rest)], hermitian=True) @ scaled[rest]
+    return np.asarray((ties * size) @ scaled @ (ties * size).T)

@@ -23,7 +23,7 @@ class Percentiles:
 
     @cached_property
     def _shortfall_and_df(self) -> tuple[Floats, Floats]:
-        """As in Welch's test, from how much of each quantity's variance comes from each stratum's people."""
+        """The factor by which each quantity's resampled SD is too small, and Welch's degrees of freedom."""
         ranks = stats.rankdata(np.nan_to_num(self.values), axis=0) - (len(self.values) + 1) / 2
         sizes = np.bincount(self.stratum)[:, None]
         belongs = self.stratum == np.arange(len(sizes))[:, None]
@@ -45,7 +45,7 @@ class Percentiles:
 
     @property
     def limits(self) -> Floats:
-        """Of each quantity's 95% interval, in two columns."""
+        """The ends of each quantity's 95% interval, in two columns."""
         (shortfall, df), count = self._shortfall_and_df, len(self.values)
         score = shortfall * special.stdtrit(df, 0.975)
         rank = ((count + 1) * special.ndtr(-score)).astype(int)

@@ -1,7 +1,7 @@
 """Refits of the curves, with each person counted more or less often than once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +13,11 @@ from motoradapt.base.errors import InputError
 from motoradapt.base.seeds import random_for
 from motoradapt.base.workers import Arrays, Workers, joined
 from motoradapt.engine.likelihood import Tolerances
-from motoradapt.engine.tied import Tied
 from motoradapt.inference.curves.joint import GroupCurves
 from motoradapt.inference.curves.percentiles import Percentiles
 from motoradapt.inference.fitting.averaging import aligned_records, groups_of, mean_of
 from motoradapt.inference.fitting.study import Study
+from motoradapt.inference.pooling.joint import Tied
 from motoradapt.inference.statistics.intervals import REFIT_THOROUGHNESS, expected_curves
 from motoradapt.inference.statistics.persons import persons_of
 from motoradapt.models.keys import Key
@@ -62,7 +62,10 @@ def too_small(study: Study) -> dict[str, int]:
 
 @dataclass(frozen=True, eq=False)
 class Refits:
-    """Refit i is to the mean curves with each person counted `counts[i]` times. A failed one has NaN for `theta`."""
+    """Refit i is to the mean curves with each person counted `counts[i]` times.
+
+    `theta[i]` has the curves' parameters side by side, and is NaN if the refit failed.
+    """
 
     curves: GroupCurves
     people: People
@@ -71,7 +74,7 @@ class Refits:
     converged: Bools
 
     def theta_of(self, curve: int) -> Floats:
-        return self.theta[:, self.curves.tied.slots[curve]]
+        return np.hsplit(self.theta, np.cumsum([part.theta.size for part in self.curves.fit.parts]))[curve]
 
     def expected(self, curve: int) -> Floats:
         """`[refit, trial, output]`."""
@@ -112,23 +115,20 @@ def refit(curves: GroupCurves, people: People, counts: Floats, seed: int, worker
     persons, problems = [people.person[members] for members in curves.members], curves.tied.problems
     work = sum(len(own.responses) * max(own.likelihood.cost // _USUAL_COST, 1) for own in problems)
     pieces = np.array_split(counts, min(len(counts), len(counts) * work // _TRIALS_IN_A_PIECE + 1))
-    arguments = [(curves.tied, curves.theta, responses, persons, piece, seed) for piece in pieces]
+    arguments = [
+        (curves.tied, [part.theta for part in curves.fit.parts], responses, persons, piece, seed) for piece in pieces
+    ]
     return Refits(curves, people, counts, **joined(workers.map(_refit, arguments, label)))
 
 
 def _refit(
-    tied: Tied, theta: Floats, responses: list[Floats], persons: list[Ints], counts: Floats, seed: int
+    tied: Tied, theta: list[Floats], responses: list[Floats], persons: list[Ints], counts: Floats, seed: int
 ) -> Arrays:
     means = [mean_of(own, counts[:, who]) for own, who in zip(responses, persons, strict=True)]
-    tied, starts = tied.with_records(means), np.tile(theta, (len(counts), 1, 1))
-    if tied.has_ties:
-        optima = [tied.search(seed, REFIT_THOROUGHNESS, starts, _TOLERANCES)]
-        found = optima[0].theta
-    else:
-        pairs = zip(tied.problems, tied.slots, strict=True)
-        optima = [problem.search(seed, 1.0, starts[..., own], tolerances=_TOLERANCES) for problem, own in pairs]
-        found = tied.gathered([each.theta for each in optima])
-    works = np.isfinite([each.value for each in optima]).all(axis=0)
-    works &= np.all([np.isfinite(own).any(axis=1) for own in means], axis=0)
-    converged = np.all([each.converged > 0 for each in optima], axis=0)
-    return {"theta": np.where(works[:, None], found, np.nan), "converged": converged}
+    copies = np.zeros(len(counts), dtype=np.int64)
+    problems = tuple(problem.take(copies).with_records(own) for problem, own in zip(tied.problems, means, strict=True))
+    starts = [own[copies, None, None] for own in theta]
+    optimum = replace(tied, problems=problems).search(starts, seed, REFIT_THOROUGHNESS, _TOLERANCES)
+    works = np.isfinite(optimum.value) & np.all([np.isfinite(own).any(axis=1) for own in means], axis=0)
+    found = np.hstack([own[:, 0] for own in optimum.theta])
+    return {"theta": np.where(works[:, None], found, np.nan), "converged": optimum.converged > 0}

@@ -13,17 +13,19 @@ from motoradapt.inference.pooling.members import Members
 from motoradapt.inference.pooling.outsiders import MOST_ODD, broad_evidence, mixed
 from motoradapt.inference.pooling.population import Derivatives, Population
 from motoradapt.inference.pooling.posterior import Normal, carried, map_cohorts, modes_of, steadied, weigh_enough
+from motoradapt.inference.pooling.scale import Link
+from motoradapt.models.keys import Key
 
 DRAWS = (256, 1024, 4096)
-"""Per person and round. Few are enough to approach the optimum, and the most are used only where they are needed."""
+"""Draws per person and round, in each stage. Few are enough to approach the optimum, and the most are used only where they are needed."""
 MOST_DRAWS = 16384
-"""For a person whose posterior is hard to cover."""
+"""The draws for a person whose posterior is hard to cover."""
 FEWEST_EFFECTIVE = 10
 """With fewer effective draws, a person's estimate is uncertain by over a third of its own standard error."""
 _MOST_ROUNDS = (20, 8, 8)
 _SHORT_STEP = (0.1, 0.1, 0.2)
 _WANTED_NOISE = 0.25
-"""More is drawn if independent draws would err by this share of a standard error. Even ones err several times less."""
+"""More is drawn if random draws would err by this share of a standard error. Our quasi-random draws err much less."""
 _LONGEST_STEP = 0.7
 
 
@@ -41,6 +43,17 @@ class Solution:
     broad: Sequence[Floats | None]
     draws: int
     converged: bool
+
+    @property
+    def design(self) -> Design:
+        """The design of the people who turned out to be in the population."""
+        has = self.population.design.has.copy()
+        has[self.odd_people] = False
+        return replace(self.population.design, has=has)
+
+    @property
+    def links(self) -> dict[Key, Link]:
+        return {key: link for each in self.cohorts for key, link in zip(each.keys, each.scale.links, strict=True)}
 
     @property
     def odd_people(self) -> Ints:

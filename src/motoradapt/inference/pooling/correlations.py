@@ -4,43 +4,36 @@ Errors of estimation weaken that of people's own estimates, and shrinkage exagge
 comes from the population's slope and spread, which are free of both.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.tables import Row
-from motoradapt.inference.pooling.tables import NO_SPREAD, Summary
+from motoradapt.inference.pooling.estimands import Kind
+from motoradapt.inference.pooling.tables import NO_SPREAD, Tables
 from motoradapt.inference.statistics.contrasts import holm_within
 
 CORRELATION_COLUMNS = ("model", "parameter", "covariate", "r", "lower", "upper", "p", "p_adjusted", "n", "note")
 
 
-def correlation_table(summary: Summary, slope_of: Callable[[int, str], Row]) -> pd.DataFrame:
+def correlation_table(tables: Tables) -> pd.DataFrame:
     """Partial correlations, given the rest of the design. Each p is that of the slope."""
-    design, rows = summary.design, []
-    for k, key in enumerate(design.keys):
-        if key not in summary.fit.learning or not design.counts[k].any():
-            continue
-        spread, own = summary.spread_row(k, design.counts[k] / design.counts[k].sum()), design.rows[design.has[:, k]]
-        for c, (column, number) in enumerate(design.covariates.items(), len(design.groups)):
-            if "estimate" not in (slope := slope_of(k, column)):
+    design, estimands, rows = tables.design, tables.estimands, []
+    for k in (k for k, key in enumerate(design.keys) if key in tables.fit.learning and design.n_people[k]):
+        spread, own = tables.sd_row(estimands.level(Kind.SD, k)), design.rows[design.has[:, k]]
+        for slope in estimands.slopes(k):
+            test, count = tables.noted_test(slope), int(design.n_people[k])
+            row: Row = {"model": tables.fit.label, "parameter": slope.parameter, "covariate": slope.factor, "n": count}
+            if test["note"] or spread["flags"] not in ("", NO_SPREAD):
+                rows.append(row | {"note": test["note"] or f"not tested: {spread['flags']}"})
                 continue
+            c = len(design.groups) + list(design.covariates).index(slope.factor)
             others = np.delete(own, c, axis=1)
-            reach = number.sd * np.std(own[:, c] - others @ np.linalg.lstsq(others, own[:, c])[0])
-            explained, residual = (
-                np.array([row[name] for name in ("estimate", "lower", "upper")], dtype=float) for row in (slope, spread)
-            )
-            rows.append(
-                {"model": summary.fit.label, "parameter": str(key), "covariate": column, "p": slope["p"]}
-                | correlation(reach * explained, residual, int(design.n_people[k]))
-                | {
-                    "n": design.n_people[k],
-                    "note": slope["flags"] or (f"spread {NO_SPREAD}" if residual[1] == 0 else ""),
-                }
-            )
+            unexplained = own[:, c] - others @ np.linalg.lstsq(others, own[:, c])[0]
+            effect, sd = (np.array([each[name] for name in ("estimate", "lower", "upper")]) for each in (test, spread))
+            row |= correlation(design.covariates[slope.factor].sd * unexplained.std() * effect, sd, count)
+            rows.append(row | {"p": test["p"], "note": f"spread {NO_SPREAD}" if spread["flags"] else ""})
     table = pd.DataFrame(rows, columns=CORRELATION_COLUMNS)
     return table.assign(p_adjusted=holm_within(table["p"], table["covariate"]))
 

@@ -52,7 +52,7 @@ class Design:
 
     @property
     def terms(self) -> list[Term]:
-        """Those between participants, beyond the groups, with the covariates first."""
+        """The terms between participants, beyond the groups, with the covariates first."""
         between = [term for term in self.formula.terms if set(term) <= set(self.predictors) and term != ("group",)]
         return list(dict.fromkeys([*zip(self.covariates), *between]))
 
@@ -79,7 +79,7 @@ class Design:
 
     @cached_property
     def n_people(self) -> Ints:
-        """Who have each parameter."""
+        """The number of people who have each parameter."""
         return self._count(self.has)
 
     @cached_property
@@ -102,7 +102,7 @@ class Design:
 
     @cached_property
     def is_estimated(self) -> Bools:
-        """For each parameter and column of `rows`."""
+        """Whether each parameter has a coefficient for each column of `rows`."""
         return np.column_stack([self.counts > 0, np.ones((len(self.keys), self.n_effects), dtype=bool)])
 
     @property
@@ -129,7 +129,7 @@ class Design:
 def design_of(
     fit: Fit, cohorts: Sequence[Members], covariates: Sequence[str] = (), formula: Formula | None = None
 ) -> Design:
-    """For the people in these cohorts. Without a formula, the means depend on the group."""
+    """The design of the people in these cohorts. Without a formula, the means depend on the group."""
     study = fit.study
     keys = tuple(key for key in fit.values if any(key in cohort.keys for cohort in cohorts))
     has, labels = np.zeros((len(study.people), len(keys)), dtype=bool), np.full(len(study.people), "", dtype=object)
@@ -165,7 +165,7 @@ def _check_enough(fit: Fit, learners: int, needed: int, purpose: str = "") -> No
 
 
 def _check_size(fit: Fit, design: Design, is_tested: bool) -> None:
-    """This comes before any row is built."""
+    """Refuse a design that is too large, before any row of it is built."""
     levels = {name: len(each.levels) if isinstance(each, Category) else 2 for name, each in design.predictors.items()}
     effects = sum(prod(levels[name] - 1 for name in term) for term in design.terms)
     if (means := len(design.keys) * (len(design.groups) + effects)) > MOST_MEANS:

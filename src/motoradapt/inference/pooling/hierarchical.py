@@ -1,7 +1,7 @@
 """Empirical Bayes: estimate a population, and each person as one of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,19 @@ from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.formula import Formula
-from motoradapt.inference.pooling import tables, wording
+from motoradapt.inference.pooling import wording
 from motoradapt.inference.pooling.ascent import FEWEST_EFFECTIVE, Solution, solve
-from motoradapt.inference.pooling.borrowing import with_evidence_of
 from motoradapt.inference.pooling.correlations import CORRELATION_COLUMNS, correlation_table
 from motoradapt.inference.pooling.design import design_of
-from motoradapt.inference.pooling.effects import EFFECT_COLUMNS, Effects
+from motoradapt.inference.pooling.estimands import Estimands
 from motoradapt.inference.pooling.members import Members, members_of
 from motoradapt.inference.pooling.outsiders import broad_evidence
+from motoradapt.inference.pooling.tables import EFFECT_COLUMNS, POPULATION_COLUMNS, Tables
+from motoradapt.inference.statistics.contrasts import COLUMNS
 from motoradapt.inference.statistics.summary import summary_table
 
 _EXACT = 1 - 1e-8
+_EVIDENCE = ("lower", "upper", "f", "df_error", "p", "p_adjusted")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +41,19 @@ class Pooled:
 
     fit: Fit
     unpooled: Fit
-    population: pd.DataFrame
-    contrasts: pd.DataFrame
-    effects: pd.DataFrame
-    correlations: pd.DataFrame
     summary: pd.DataFrame
     membership: Floats
-    marginal_log_likelihood: float
-    marginal_error: float
-    n_parameters: int
-    converged: bool
-    warnings: tuple[str, ...]
-    notes: tuple[str, ...]
-    method: tuple[str, ...]
+    population: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=POPULATION_COLUMNS))
+    contrasts: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS).drop(columns="group"))
+    effects: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=EFFECT_COLUMNS))
+    correlations: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CORRELATION_COLUMNS))
+    marginal_log_likelihood: float = np.nan
+    marginal_error: float = 0.0
+    n_parameters: int = 0
+    converged: bool = True
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    method: tuple[str, ...] = ()
     solution: Solution | None = None
     non_learners: Sequence[Members] = ()
 
@@ -79,17 +81,25 @@ def pool(
     pooled = _pool(fit, *asked)
     if fit.variant.method == "ml" or not pooled.converged:
         return pooled
-    twin = _pool(by_likelihood(fit, seed, workers), *asked)
-    return _judged_by(pooled, twin) if twin.converged else _not_converged(fit)
+    by_ml = _pool(by_likelihood(fit, seed, workers), *asked)
+    return _judged_by(pooled, by_ml) if by_ml.converged else _not_converged(fit)
 
 
-def _judged_by(pooled: Pooled, twin: Pooled) -> Pooled:
-    """Least squares' estimates, with the evidence of maximum likelihood. The two mean different things by noise."""
-    noise = [str(key) for key, parameter in twin.fit.declared.items() if parameter.unit == "noise"]
+def _judged_by(pooled: Pooled, by_ml: Pooled) -> Pooled:
+    """Least squares' estimates, with the intervals and tests of maximum likelihood. What either flags has none.
+
+    The two mean different things by noise, so that has none either.
+    """
+    noise = [str(key) for key, parameter in by_ml.fit.declared.items() if parameter.unit == "noise"]
 
     def judged(own: pd.DataFrame, other: pd.DataFrame, labels: list[str], estimate: str) -> pd.DataFrame:
-        labels = [name for name in labels if name in own]
-        return with_evidence_of(own, other[~other["parameter"].isin(noise)], labels, estimate)
+        theirs = own[labels].merge(other[~other["parameter"].isin(noise)], how="left", on=labels)
+        remark = "flags" if "flags" in own else "note"
+        found = own.assign(**{name: theirs[name].where(own[name].notna()) for name in _EVIDENCE if name in own})
+        found[remark] = own[remark].mask(theirs[remark].fillna("") != "", theirs[remark])
+        is_withheld = theirs[remark].notna() & theirs[estimate].isna()
+        found[estimate] = own[estimate].mask(is_withheld)
+        return found.assign(lower=found["lower"].clip(upper=own[estimate]), upper=found["upper"].clip(own[estimate]))
 
     said = (
         "Least squares overstates evidence, so the population's intervals and tests came from "
@@ -97,14 +107,14 @@ def _judged_by(pooled: Pooled, twin: Pooled) -> Pooled:
     )
     return replace(
         pooled,
-        population=judged(pooled.population, twin.population, ["parameter", "term"], "estimate").assign(se=np.nan),
-        contrasts=judged(pooled.contrasts, twin.contrasts, ["column", "parameter", "first", "second"], "difference"),
-        effects=judged(pooled.effects, twin.effects, ["parameter", "term", "contrast"], "estimate"),
-        correlations=judged(pooled.correlations, twin.correlations, ["parameter", "covariate"], "r"),
-        summary=judged(pooled.summary, twin.summary, ["group", "parameter"], "mean").assign(sem=np.nan),
+        population=judged(pooled.population, by_ml.population, ["parameter", "term"], "estimate").assign(se=np.nan),
+        contrasts=judged(pooled.contrasts, by_ml.contrasts, ["column", "parameter", "first", "second"], "difference"),
+        effects=judged(pooled.effects, by_ml.effects, ["parameter", "term", "contrast"], "estimate"),
+        correlations=judged(pooled.correlations, by_ml.correlations, ["parameter", "covariate"], "r"),
+        summary=pooled.summary.assign(sem=np.nan),
         warnings=(
             *pooled.warnings,
-            *(f"By maximum likelihood, {w}" for w in twin.warnings if w not in pooled.warnings),
+            *(f"By maximum likelihood, {w}" for w in by_ml.warnings if w not in pooled.warnings),
         ),
         notes=(*pooled.notes, said),
         method=(*pooled.method, said),
@@ -121,8 +131,7 @@ def _pool(
     if not solution.converged:
         return _not_converged(fit)
     shrunken = replace(fit, parts=[_shrunken(part, solution) for part in fit.parts])
-    summary = tables.Summary(solution, shrunken, formula is not None)
-    population, effects = summary.population(), Effects(summary)
+    tables = Tables(solution, Estimands(solution.design, fit, formula is not None))
     effective, inside = (np.concatenate([own[name] for own in solution.found]) for name in ("effective", "membership"))
     marginals = [found["marginal"] for found in solution.found] + broad_evidence(others, workers)
     marginals += [part.log_likelihood for part in fit.parts if not part.problem.space.size]
@@ -132,12 +141,12 @@ def _pool(
     return Pooled(
         shrunken,
         fit,
-        population,
-        summary.contrasts(contrasts),
-        effects.table() if formula else pd.DataFrame(columns=EFFECT_COLUMNS),
-        correlation_table(summary, effects.slope if formula else summary.slope),
-        summary.across_people(),
+        tables.summary(shrunken),
         membership,
+        population := tables.population(),
+        tables.contrasts(contrasts),
+        tables.effects(),
+        correlation_table(tables),
         float(np.concatenate(marginals).sum()),
         float(np.sqrt(inside**2 @ (1 / np.maximum(effective, 1) - 1 / solution.draws).clip(0))),
         design.n_parameters + sum(cohort.reduced.n_held for cohort in everyone),
@@ -153,27 +162,9 @@ def _pool(
 def _without_population(fit: Fit) -> Pooled:
     """A model with nothing free can still be compared with the others."""
     total = float(np.sum([part.log_likelihood.sum() for part in fit.parts])) if fit.parts else np.nan
-    columns = tables.POPULATION_COLUMNS, tables.CONTRAST_COLUMNS, EFFECT_COLUMNS, CORRELATION_COLUMNS
-    population, contrasts, effects, correlations = (pd.DataFrame(columns=own) for own in columns)
     note = f"{fit.label}: {'No parameter is free' if fit.parts else 'No one was fitted'}, so there is nothing to pool."
     nobody = np.full(len(fit.study.participants), np.nan)
-    return Pooled(
-        fit,
-        fit,
-        population,
-        contrasts,
-        effects,
-        correlations,
-        summary_table([fit]),
-        nobody,
-        total,
-        0.0,
-        0,
-        True,
-        (),
-        (note,),
-        (),
-    )
+    return Pooled(fit, fit, summary_table([fit]), nobody, marginal_log_likelihood=total, notes=(note,))
 
 
 def _not_converged(fit: Fit) -> Pooled:
@@ -182,11 +173,8 @@ def _not_converged(fit: Fit) -> Pooled:
         f"{fit.label}: The population did not converge, so it has no estimates and no paper is drafted. Everyone keeps "
         "their own fit. Fix parameters that the schedule does not determine, or leave out this model or --pool."
     )
-    empty = _without_population(fit)
-    summary = empty.summary.assign(sem=np.nan)
-    return replace(
-        empty, summary=summary, marginal_log_likelihood=np.nan, converged=False, warnings=(warning,), notes=()
-    )
+    summary, nobody = summary_table([fit]).assign(sem=np.nan), np.full(len(fit.study.participants), np.nan)
+    return Pooled(fit, fit, summary, nobody, converged=False, warnings=(warning,))
 
 
 def _shrunken(part: Part, solution: Solution) -> Part:

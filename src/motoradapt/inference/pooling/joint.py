@@ -1,189 +1,219 @@
-"""The likelihood of shared values, with everyone's other parameters at their best."""
+"""Several problems fitted as one, since they share parameters.
 
-from collections.abc import Sequence
+The shared values climb the *profile likelihood*, in which each person's other parameters are at their best, so the
+cost grows only in proportion to the people. A few curves are fitted sooner with all their parameters counted as shared.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 
-from motoradapt.base.arrays import Floats, Ints
+from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.workers import Arrays, Workers
-from motoradapt.engine.likelihood import Limits
+from motoradapt.engine.differences import score_of
+from motoradapt.engine.likelihood import Limits, Score, Tolerances
 from motoradapt.engine.problem import Problem
-from motoradapt.inference.fitting.parts import Part
+from motoradapt.engine.search.batched import ascend
+from motoradapt.inference.fitting.health import at_bounds, on_constraints
 from motoradapt.inference.fitting.pieces import map_pieces
 from motoradapt.inference.pooling.region import conditions_without
 
 _MOST_SEARCHES = 6
 _GAIN = 1e-3
-_NUDGE = 1e-4
-"""In standard errors."""
-_IMPOSSIBLE = -1e12
+_RIDGE, _ON_BOUND, _ON_ORDERING = 1e-7, 1e5, 1e7
+"""Stiffnesses, relative to the likelihood's own. Where a bound and an ordering meet, the ordering drags."""
 
 
-class Tie(NamedTuple):
-    """In this cohort, `theta[person, columns[j]]` is the shared value `slots[person, j]`."""
+class Optimum(NamedTuple):
+    """`theta[problem][case, member]`, with each case's summed log-likelihood and whether it converged."""
 
-    part: Part
-    columns: Ints
-    slots: Ints
-
-
-class Point(NamedTuple):
-    """Shared values in searched coordinates, and each cohort's result of `refit` there."""
-
-    shared: Floats
-    found: list[Arrays]
-    converged: bool = True
-
-    @property
-    def values(self) -> Floats:
-        """Each person's log-likelihood."""
-        return np.concatenate([np.maximum(own["value"], _IMPOSSIBLE) for own in self.found])
-
-    @property
-    def value(self) -> float:
-        return float(self.values.sum())
+    theta: list[Floats]
+    value: Floats
+    converged: Ints
 
 
-def _pinned(problem: Problem, columns: Sequence[int], values: Floats) -> Limits:
-    limits = problem.limits()
-    limits.lower[:, list(columns)] = limits.upper[:, list(columns)] = values
-    return limits
-
-
-def refit(
-    problem: Problem, columns: Sequence[int], values: Floats, nudges: Floats, starts: Floats, seed: int | None
+def _held(
+    problem: Problem, starts: Floats, own: tuple[bool, ...], tolerances: Tolerances, search: tuple[int, float] | None
 ) -> Arrays:
-    """Each person's optimum with `columns` held at `values`, and its slope in each. With a `seed`, a global search.
+    """Each person's best `own` parameters, with the rest held. `search` is a global one's seed and thoroughness."""
+    is_own, limits = np.array(own, dtype=bool), problem.limits()
+    # An ordering of shared values is kept by their own search. Here its rounding could only make a point infeasible.
+    rows = limits.rows[:, is_own].any(axis=1)
+    lower, upper = (np.where(is_own, side, starts) for side in limits[:2])
+    limits = Limits(lower, upper, limits.rows[rows], limits.least[rows])
+    if search:
+        optima = problem.search(*search, starts[:, None], limits, tolerances=tolerances)
+    else:
+        optima = problem.maximise_from(starts[:, None], limits, tolerances=tolerances)
+    return optima._asdict() | {"theta": np.where(np.isnan(optima.theta), starts, optima.theta)}
 
-    The slopes are differences between optima, since an ordering can drag other parameters along.
+
+def _members(cases: Ints, tie: Floats) -> Ints:
+    return (cases[:, None] * len(tie) + np.arange(len(tie))).ravel()
+
+
+def _profiled(problem: Problem, theta: Floats, score: Score, is_own: Bools) -> Score:
+    """From each person's score at their own optimum to that of the profile likelihood: Zᵀ gradient, Zᵀ information Z.
+
+    Z is how all their parameters follow the shared ones: −H_own⁻¹ H_own,shared for their own, where H is the
+    information with stiff springs added for the bounds and orderings that hold them.
     """
-    limits = _pinned(problem, columns, values)
-    optima = problem.maximise_from(starts, limits) if seed is None else problem.search(seed, 1, starts, limits)
-    theta = np.where(np.isnan(optima.theta), starts[:, 0], optima.theta)
-    slopes = np.zeros(values.shape)
-    for j, column in enumerate(columns):
-        for direction in (1, -1):
-            moved = values + direction * nudges * np.equal(columns, column)
-            if not (wanted := slopes[:, j] == 0).any():
-                break
-            wanted &= (problem.space.lower[column] <= moved[:, j]) & (moved[:, j] <= problem.space.upper[column])
-            reached = problem.maximise_from(theta[:, None], _pinned(problem, columns, moved)).value
-            wanted &= np.isfinite(reached) & np.isfinite(optima.value)
-            slopes[wanted, j] = (reached[wanted] - optima.value[wanted]) / (direction * nudges[wanted, j])
-    return {"theta": theta, "value": optima.value, "converged": optima.converged > 0, "slopes": slopes}
+    space = problem.space
+    gradient, information = (np.nan_to_num(each, posinf=0, neginf=0) for each in score[1:])
+    unit = 1 / np.sqrt(np.abs(np.einsum("pkk->pk", information)) + 1 / problem.typical**2)
+    rows = space.rows * unit[:, None] * (on_constraints(space, theta) & space.rows[:, is_own].any(axis=1))[..., None]
+    rows /= np.maximum(np.linalg.norm(rows[..., is_own], axis=-1, keepdims=True), 1e-300)
+    stiff = information * unit[:, :, None] * unit[:, None] + _ON_ORDERING * rows.mT @ rows
+    np.einsum("pkk->pk", stiff)[:] += _RIDGE + _ON_BOUND * np.logical_or(*at_bounds(problem, theta))
+    follow = np.tile(np.diag(1.0 - is_own), (len(theta), 1, 1))
+    follow[:, is_own] = -np.linalg.solve(stiff[:, is_own][..., is_own], stiff[:, is_own] * ~is_own)
+    follow *= unit[:, :, None] / unit[:, None]
+    return Score(score.value, (gradient[:, None] @ follow)[:, 0], follow.mT @ information @ follow)
 
 
 @dataclass(frozen=True, eq=False)
-class Joint:
-    ties: Sequence[Tie]
-    size: int
-    seed: int
-    workers: Workers
-    label: str
+class Tied:
+    """`ties[j][member, k, s]` is 1 where parameter k of a member of problem j is the shared value s.
 
-    def _each(self, arrays: Sequence[Floats]) -> list[Floats]:
-        """From an array `[person, k]` for each cohort, the entries that belong to each shared value."""
-        slots = np.concatenate([tie.slots.ravel() for tie in self.ties])
-        values = np.concatenate([a[:, tie.columns].ravel() for tie, a in zip(self.ties, arrays, strict=True)])
-        return [values[slots == slot] for slot in range(self.size)]
+    The problems may hold many *cases*, such as resamples, each with all the members in turn and with shared values of
+    its own. With `workers`, the members are divided among them.
+    """
+
+    problems: tuple[Problem, ...]
+    ties: tuple[Floats, ...]
+    workers: Workers | None = None
+
+    @property
+    def n_shared(self) -> int:
+        return max((tie.shape[-1] for tie in self.ties), default=0)
+
+    @property
+    def size(self) -> int:
+        """The free parameters of one case, with each shared value counted once."""
+        return self.n_shared + sum(int((~tie.any(axis=-1)).sum()) for tie in self.ties)
+
+    def over_sharers(self, values: Sequence[Floats], reduce: Callable[..., Floats]) -> Floats:
+        """`[..., s]`: `reduce` over those `values[problem][..., member, k]` that belong to each shared value."""
+        slots = np.concatenate([np.nonzero(tie)[2] for tie in self.ties])
+        flat = np.concatenate([own[..., tie.any(axis=-1)] for own, tie in zip(values, self.ties, strict=True)], axis=-1)
+        return np.stack([reduce(flat[..., slots == slot], axis=-1) for slot in range(self.n_shared)], axis=-1)
+
+    def with_shared(self, theta: Sequence[Floats], shared: Floats) -> list[Floats]:
+        """`theta[problem][case, member]` with `shared[case]` put in."""
+        pairs = zip(theta, self.ties, strict=True)
+        return [np.where(tie.any(axis=-1), np.einsum("mks,cs->cmk", tie, shared), own) for own, tie in pairs]
+
+    def _by_case(self, values: Sequence[Floats]) -> list[Floats]:
+        return [own.reshape(-1, *tie.shape[:2]) for own, tie in zip(values, self.ties, strict=True)]
 
     @cached_property
-    def bounds(self) -> tuple[Floats, Floats]:
-        limits = [tie.part.problem.limits() for tie in self.ties]
-        lower, upper = self._each([own.lower for own in limits]), self._each([own.upper for own in limits])
-        return np.array(list(map(np.max, lower))), np.array(list(map(np.min, upper)))
+    def limits(self) -> Limits:
+        """The limits of each case's shared values: everyone's bounds, and room for their own parameters."""
+        rows = [np.zeros((0, self.n_shared + 1))]
+        for problem, tie in zip(self.problems, self.ties, strict=True):
+            own = conditions_without(problem.space, np.flatnonzero(~tie[0].any(axis=-1)))
+            rows += [np.column_stack([own[:, :-1] @ member, own[:, -1]]) for member in np.unique(tie, axis=0)]
+        conditions, each = np.unique(np.vstack(rows), axis=0), [problem.limits() for problem in self.problems]
+        lower = self.over_sharers(self._by_case([own.lower for own in each]), np.max)
+        upper = self.over_sharers(self._by_case([own.upper for own in each]), np.min)
+        return Limits(lower, upper, conditions[:, :-1].copy(), conditions[:, -1].copy())
 
-    @cached_property
-    def conditions(self) -> Floats:
-        """What the constraints demand of the shared values, as in `conditions_without`."""
-        rows = [np.zeros((0, self.size + 1))]
-        for tie in self.ties:
-            space = tie.part.problem.space
-            own = conditions_without(space, np.setdiff1d(np.arange(space.size), tie.columns))
-            for slots in np.unique(tie.slots, axis=0):
-                rows.append(np.zeros((len(own), self.size + 1)))
-                rows[-1][:, slots], rows[-1][:, -1] = own[:, tie.columns], own[:, -1]
-        return np.unique(np.vstack(rows), axis=0)
-
-    @cached_property
-    def units(self) -> Floats:
-        """Rough standard errors, which put all shared values on one scale for the optimiser."""
-        errors = self._each([np.fmin(tie.part.standard_errors, tie.part.problem.typical) for tie in self.ties])
-        return np.array([np.median(own) / np.sqrt(len(own)) for own in errors])
-
-    def at(self, shared: Floats, near: Sequence[Floats], search: bool = False) -> Point:
-        """Everyone refitted from their points `near[cohort][person, i]`."""
-        seed, nudges = self.seed if search else None, _NUDGE * self.units
+    def _own_optima(
+        self, cases: Ints, theta: Sequence[Floats], tolerances: Tolerances, search: tuple[int, float] | None = None
+    ) -> Optimum:
+        """Everyone's own parameters at their best in these cases, with the shared values of `theta` held."""
         # Local ascents are too many and too brief to be worth keeping or sending to a cluster.
-        workers, cost = (self.workers, 1.0) if search else (Workers(self.workers.jobs), 0.1)
-        found = []
-        for (part, columns, slots), starts in zip(self.ties, near, strict=True):
-            arguments = (tuple(columns), shared[slots], nudges[slots], starts, seed)
-            found.append(map_pieces(refit, part.problem, arguments, workers, self.label, cost))
-        return Point(shared, found)
-
-    def maximise(self, start: Point, tolerance: float = 1e-6) -> Point:
-        """The nearest optimum."""
-        lower, upper = self.bounds
-        best: list[Point] = []
-
-        def loss(x: Floats) -> tuple[float, Floats]:
-            shared = np.clip(start.shared + x * self.units, lower, upper)
-            point = self.at(shared, _points(start, *best))
-            best[:] = [max([*best, point], key=lambda p: p.value)]
-            slopes = sum(
-                np.bincount(tie.slots.ravel(), own["slopes"].ravel(), self.size)
-                for tie, own in zip(self.ties, point.found, strict=True)
-            )
-            return start.value - point.value, -slopes * self.units
-
-        weights, least = self.conditions[:, :-1], self.conditions[:, -1]
-        # A hair of room, so that rounding cannot break an ordering between two shared values.
-        room = optimize.LinearConstraint(weights * self.units, least - weights @ start.shared + 1e-12)
-        box = optimize.Bounds((lower - start.shared) / self.units, (upper - start.shared) / self.units)
-        result = optimize.minimize(
-            loss,
-            self._allowed(box, room),
-            jac=True,
-            method="SLSQP",
-            bounds=box,
-            constraints=([room] if len(least) else []),
-            options={"ftol": tolerance, "maxiter": 100},
+        workers, found = self.workers and (self.workers if search else Workers(self.workers.jobs)), []
+        for problem, tie, starts in zip(self.problems, self.ties, theta, strict=True):
+            some = problem.take(_members(cases, tie))
+            given = starts.reshape(len(some), -1), tuple((~tie[0].any(axis=-1)).tolist()), tolerances, search
+            cost = 1 if search else 0.1
+            found.append(map_pieces(_held, some, given, workers, "Sharing", cost) if workers else _held(some, *given))
+        value, converged = (
+            np.hstack([own[name].reshape(len(cases), -1) for own in found]) for name in ("value", "converged")
         )
-        return best[0]._replace(converged=bool(result.success))
+        return Optimum(self._by_case([own["theta"] for own in found]), value.sum(axis=1), converged.min(axis=1))
 
-    def _allowed(self, box: optimize.Bounds, room: optimize.LinearConstraint) -> Floats:
-        """The nearest point to 0 that meets the constraints."""
-        x = np.clip(np.zeros(self.size), box.lb, box.ub)
-        if (room.residual(x)[0] >= 0).all():
-            return x
-        nearest = optimize.minimize(lambda x, *_, **__: float(x @ x), x, method="SLSQP", bounds=box, constraints=[room])
-        return np.asarray(nearest.x)
+    def score(self, cases: Ints, theta: Sequence[Floats]) -> Score:
+        """The profile likelihood's score by the shared values. In `theta`, own parameters must be at their best."""
+        scores = []
+        for problem, tie, own in zip(self.problems, self.ties, theta, strict=True):
+            people, is_own, flat = _members(cases, tie), ~tie[0].any(axis=-1), tie.reshape(-1, self.n_shared)
+            lower, upper, *orderings = problem.limits()
+            points, limits = own.reshape(len(people), -1), Limits(lower[people], upper[people], *orderings)
+            score = score_of(problem.likelihood.take(people), points, limits, problem.typical[people])
+            score = _profiled(problem.take(people), points, score, is_own) if is_own.any() else score
+            value, gradient, information = (each.reshape(*own.shape[:2], *each.shape[1:]) for each in score)
+            information = flat.T @ (information @ tie).reshape(len(cases), *flat.shape)
+            scores.append((value.sum(axis=1), gradient.reshape(len(cases), -1) @ flat, information))
+        return Score(*(np.sum(each, axis=0) for each in zip(*scores, strict=True)))
 
-    def optimum(self) -> Point:
-        """Ascend from three quantiles of people's own estimates. Then search anew for each person, until none gains."""
-        own = [tie.part.theta[:, None] for tie in self.ties]
-        estimates = self._each([tie.part.theta for tie in self.ties])
-        starts = np.array([np.quantile(values, [0.5, 0.2, 0.8]) for values in estimates]).T
-        reached = [self.maximise(self.at(start, own, search=True), tolerance=1e-3) for start in starts]
-        point = max(reached, key=lambda p: p.value)
+    def _ascend(self, starts: Sequence[Floats], tolerances: Tolerances) -> Optimum:
+        """Each case's best optimum from `starts[problem][case, i, member]`."""
+        count, tries = starts[0].shape[:2]
+        theta, heights = [own.copy() for own in self._by_case(starts)], np.full(count * tries, -np.inf)
+        inner = tolerances._replace(final_tolerance=tolerances.tolerance)
+
+        def score(ascents: Ints, shared: Floats) -> Score:
+            reached = self.with_shared([own[ascents] for own in theta], shared)
+            if self.size > self.n_shared:
+                reached = self._own_optima(ascents // tries, reached, inner).theta
+            total = self.score(ascents // tries, reached)
+            is_higher = total.value > heights[ascents]
+            for kept, new in zip((heights, *theta), (total.value, *reached), strict=True):
+                kept[ascents[is_higher]] = new[is_higher]
+            return total
+
+        typical = self.over_sharers(self._by_case([problem.typical for problem in self.problems]), np.median)
+        marks = [problem.space.is_variance @ tie for problem, tie in zip(self.problems, self.ties, strict=True)]
+        tolerances = tolerances.plain() if any(problem.is_plain for problem in self.problems) else tolerances
+        with np.errstate(invalid="ignore", over="ignore"):
+            shared = self.over_sharers(starts, np.median)
+            found = ascend(score, shared, self.limits, typical, np.vstack(marks).sum(axis=0) > 0, tolerances)
+        winners = np.arange(count) * tries + heights.reshape(count, tries).argmax(axis=1)
+        return Optimum([own[winners] for own in theta], found.value, found.converged)
+
+    def search(self, known: Sequence[Floats], seed: int, thoroughness: float, tolerances: Tolerances) -> Optimum:
+        """As `Problem.search`: from `known[problem][case, i, member]` and fresh starts, then hops, then a polish.
+
+        Everyone's own parameters are then searched anew, and the polish is repeated until no one gains.
+        """
+        cases = np.arange(len(known[0]))
+        if not self.n_shared:
+            return self._own_optima(cases, [own[:, 0] for own in known], tolerances, (seed, 1.0))
+        plans = [problem.drawn_starts(seed, thoroughness) for problem in self.problems]
+        drawn = [starts.reshape(len(cases), -1, *starts.shape[1:]).swapaxes(1, 2) for starts, _ in plans]
+        n_fresh = min(int(reach.all(axis=1).cumprod().sum()) for _, reach in plans)
+        best = self._ascend([np.hstack([a, b[:, :n_fresh]]) for a, b in zip(known, drawn, strict=True)], tolerances)
+        # Each problem hops in turn, if it is the first to have some shared value.
+        for j in np.unique(np.argmax([tie.any(axis=(0, 1)) for tie in self.ties], axis=0)):
+            if len(reach := plans[j][1][n_fresh:, None]):
+                here = [np.repeat(own[:, None], 1 + len(reach), axis=1) for own in best.theta]
+                hops = reach * (drawn[j][:, n_fresh:] - here[j][:, 1:])
+                moves = np.einsum("cimk,mks->cis", hops, self.ties[j]) / np.maximum(self.ties[j].sum(axis=(0, 1)), 1)
+                for own, tie in zip(here, self.ties, strict=True):
+                    own[:, 1:] += np.einsum("cis,mks->cimk", moves, tie)
+                best = self._ascend(here, tolerances)
+        final = Tolerances(tolerances.final_tolerance, 10 * tolerances.most_steps, damping=1e-6)
         for _ in range(_MOST_SEARCHES):
-            point = self.maximise(point)
-            searched = self.at(point.shared, _points(point), search=True)
-            if searched.value < point.value + _GAIN:
-                return searched._replace(converged=point.converged)
-            point = searched
-        return point._replace(converged=False)
+            best = self._ascend([own[:, None] for own in best.theta], final)
+            if self.size == self.n_shared:
+                return best
+            searched = self._own_optima(cases, best.theta, tolerances, (seed, 1.0))
+            if not (gains := searched.value > best.value + _GAIN).any():
+                return best
+            best = searched._replace(converged=best.converged * ~gains)
+        return best
 
-    def count(self, slot: int) -> int:
-        """The people who have this shared value."""
-        return sum(int((tie.slots == slot).sum()) for tie in self.ties)
-
-
-def _points(*points: Point) -> list[Floats]:
-    """For each cohort, `[person, i]` from these points."""
-    return [np.stack([own["theta"] for own in same], axis=1) for same in zip(*(p.found for p in points), strict=True)]
+    def optimum(self, separate: Sequence[Floats], seed: int, thoroughness: float) -> Optimum:
+        """The search for one case, which also sets out from three quantiles of the `separate` estimates."""
+        theta, starts = [own[None] for own in separate], []
+        for share in (0.5, 0.2, 0.8):
+            moved = self.with_shared(theta, self.over_sharers(theta, partial(np.quantile, q=share)))
+            starts.append(self._own_optima(np.arange(1), moved, Tolerances(), (seed, 1.0)).theta)
+        return self.search(
+            [np.stack(own, axis=1) for own in zip(*starts, strict=True)], seed, thoroughness, Tolerances()
+        )

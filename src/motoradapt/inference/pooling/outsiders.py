@@ -17,7 +17,7 @@ BROAD_SHARE = 0.05
 BROAD_SD = 3.0
 """On the unbounded scale, where this spans every plausible value."""
 MOST_ODD = 0.25
-"""As a share of a group's learners. A mean that left out more would no longer be that group's."""
+"""The largest share of a group's learners to leave out. A mean without more would no longer be that group's."""
 
 
 def broad_evidence(cohorts: Sequence[Members], workers: Workers) -> list[Floats]:

@@ -19,7 +19,7 @@ from motoradapt.inference.pooling.posterior import Normal, narrowing
 MEAN_PRIOR_SD = 3.0
 """Keeps a mean finite when the data would put everyone on a bound."""
 SPREAD_PRIOR_MODE = 2.0
-"""Of a gamma prior with shape 2, which keeps a spread off 0, where everyone would get the same estimate."""
+"""The mode of a gamma prior with shape 2. It keeps a spread off 0, where everyone would get one estimate."""
 SPREAD_TIE = 0.5
 """The prior SD of a group's log spread about the mean of all groups. It is worth about one person's data."""
 
@@ -72,7 +72,7 @@ class Population:
         return np.append(np.zeros(self.n_coefficients), (1 - self.spreads / SPREAD_PRIOR_MODE) / len(self.spreads))
 
     def penalty(self) -> Derivatives:
-        """What the weak priors add."""
+        """The derivatives of the weak priors' log density."""
         (sets, sources), relative = self.spreads.shape, self.spreads.ravel() / SPREAD_PRIOR_MODE
         tie = np.kron(np.eye(sets) - 1 / sets, np.eye(sources)) / SPREAD_TIE**2
         normal = linalg.block_diag(np.eye(self.n_coefficients) / MEAN_PRIOR_SD**2, tie)
@@ -84,7 +84,7 @@ class Population:
         return Derivatives(self.push - normal @ self.vector, observed, expected, np.zeros(observed.shape))
 
     def _gradients(self, cohort: Members, found: Arrays) -> tuple[Floats, Floats]:
-        """Each person's, by their own means and by their log spreads."""
+        """Each person's gradients, by their own means and by their log spreads."""
         loadings, size = self.design.loadings[self.design.columns(cohort)], len(cohort.keys)
         overlap = loadings.T @ np.linalg.inv(self.prior(cohort).covariance) @ loadings
         variances = self.spreads[self.design.group_of(cohort)] ** 2
@@ -101,7 +101,7 @@ class Population:
         )
 
     def add_derivatives(self, total: Derivatives, cohort: Members, found: Arrays, posterior: Normal) -> None:
-        """Add these people's, by Fisher's and Louis's identities, from the result of `weigh_draws`."""
+        """Add these people's derivatives, by Fisher's and Louis's identities, from the result of `weigh_draws`."""
         prior, size = self.prior(cohort), len(cohort.keys)
         loadings = self.design.loadings[self.design.columns(cohort)]
         variances = self.spreads[self.design.group_of(cohort)] ** 2
@@ -127,7 +127,7 @@ class Population:
         expected[:, size:, size:] = 2 * np.outer(variances, variances) * seen**2
 
         noise = missing / np.maximum(found["effective"], 1)[:, None, None]
-        # Each person counts by their membership, and doubt about that flattens the likelihood.
+        # Each person counts by their membership, and uncertainty about that flattens the likelihood.
         gradient, weight = np.hstack([pull, by_spread]), found["membership"][:, None, None]
         observed = weight * (complete - missing - (1 - weight) * gradient[:, :, None] * gradient[:, None, :])
         self._add(total, cohort, weight[:, 0] * gradient, [observed, weight * expected, weight**2 * noise])

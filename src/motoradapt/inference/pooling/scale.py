@@ -7,6 +7,8 @@ two together everywhere, and a group difference in one would show in both.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -19,11 +21,13 @@ from motoradapt.inference.pooling.region import conditions_without
 from motoradapt.models.keys import Key
 from motoradapt.models.parameters import Role
 
-SHARPNESS = 4.0
+_SHARPNESS = 4.0
 """One unit short of its partner, a parameter is bent by less than 0.005 units."""
 _FAR = 200.0
-TINY = 1e-300
+_TINY = 1e-300
 _ON_LIMIT = 1e-8
+Numbers = Any
+"""An array or, when the posterior is compiled, a traced expression."""
 
 
 @dataclass(frozen=True)
@@ -32,29 +36,29 @@ class Link:
 
     low: float
     high: float
-    centre: float = 0.0
-    unit: float = 1.0
+    centre: Numbers = 0.0
+    unit: Numbers = 1.0
 
     @property
     def name(self) -> str:
         return ("linear", "log", "logit")[int(np.isfinite([self.low, self.high]).sum())]
 
-    def natural(self, u: Floats) -> Floats:
+    def natural(self, u: Numbers) -> Numbers:
         v = self.centre + self.unit * u
         if self.name == "linear":
             return v
-        v = np.clip(v, -_FAR, _FAR)
+        v = np.minimum(np.maximum(v, -_FAR), _FAR)
         if self.name == "logit":
-            return np.asarray(np.minimum(self.low + (self.high - self.low) / (1 + np.exp(-v)), self.high))
+            return np.minimum(self.low + (self.high - self.low) / (1 + np.exp(-v)), self.high)
         return self.low + np.exp(v) if np.isfinite(self.low) else self.high - np.exp(-v)
 
-    def unbounded(self, value: Floats) -> Floats:
+    def unbounded(self, value: Numbers) -> Numbers:
         """The inverse of `natural`. A value on or past a bound is far out, but finite."""
-        v = value if self.name == "linear" else np.zeros(np.shape(value))
+        v = value if self.name == "linear" else 0.0
         if np.isfinite(self.low):
-            v = v + np.log(np.maximum(value - self.low, TINY))
+            v = v + np.log(np.maximum(value - self.low, _TINY))
         if np.isfinite(self.high):
-            v = v - np.log(np.maximum(self.high - value, TINY))
+            v = v - np.log(np.maximum(self.high - value, _TINY))
         return (v - self.centre) / self.unit
 
 
@@ -114,17 +118,22 @@ class Scale:
 
     def natural(self, u: Floats) -> Floats:
         """Parameter values that meet every bound and constraint, for any `u[..., k, i]`."""
-        values = np.empty(u.shape)
+        return np.stack(self.values_at([*np.moveaxis(u, -2, 0)]), axis=-2)
+
+    def values_at(self, u: Sequence[Numbers]) -> list[Numbers]:
+        """As `natural`, with an item for each parameter."""
+        values: dict[int, Numbers] = {}
         for k in self.conditions:
-            values[..., k, :] = self._value(k, u[..., k, :], values)
+            values[k] = self._value(k, u[k], values)
         if self.noises:
             motor, record = self.noises
-            values[..., record, :] = values[..., motor, :] * np.sqrt(special.expit(u[..., record, :]))
-            values[..., motor, :] *= np.sqrt(special.expit(-u[..., record, :]))
-        return values
+            values[record], values[motor] = (
+                values[motor] * np.sqrt(Link(0, 1).natural(w * u[record])) for w in (1, -1)
+            )
+        return [values[k] for k in range(len(u))]
 
     def mean(self, values: Floats, weight: Floats) -> Floats:
-        """Of `values[person, k, i]`. The two noises are averaged as variances, which keeps their total."""
+        """The weighted mean of `values[person, k, i]`. Two noises are averaged as variances, to keep their total."""
         mean = (values @ weight[:, :, None])[..., 0]
         for k in self.noises or ():
             mean[:, k] = np.sqrt((values[:, k] ** 2 * weight).sum(axis=1))
@@ -132,19 +141,19 @@ class Scale:
 
     def unbounded(self, values: Floats) -> Floats:
         """The inverse of `natural`, by bisection. It is infinite where a value sits on a limit."""
-        u = np.empty(values.shape)
+        u, each = np.empty(values.shape), dict(enumerate(np.moveaxis(values, -2, 0)))
         for k, link in enumerate(self.links):
-            own = values[..., k, :]
+            own = each[k]
             if link.name == "linear" and not len(self.conditions[k]):
                 u[..., k, :] = link.unbounded(own)
                 continue
             low, high = np.full(own.shape, -_FAR), np.full(own.shape, _FAR)
             for _ in range(50):
                 middle = (low + high) / 2
-                is_short = self._value(k, middle, values) < own
+                is_short = self._value(k, middle, each) < own
                 low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
-            before, after = (self._value(k, low + step, values) for step in (-1, 1))
-            least, most = (self._value(k, np.full(own.shape, end), values) for end in (-_FAR, _FAR))
+            before, after = (self._value(k, low + step, each) for step in (-1, 1))
+            least, most = (self._value(k, np.full(own.shape, end), each) for end in (-_FAR, _FAR))
             is_flat = after - before <= _ON_LIMIT * (np.abs(own) + np.abs(link.natural(np.zeros(1))))
             u[..., k, :] = np.where(is_flat, np.where(own - least < most - own, -np.inf, np.inf), low)
         if self.noises:
@@ -155,24 +164,23 @@ class Scale:
             u[..., self.noises[1], :] = special.logit(np.where(share > 1 - _ON_LIMIT, 1, share))
         return u
 
-    def _value(self, k: int, own: Floats, values: Floats) -> Floats:
-        link = self.links[k]
-        floors: list[Floats] = []
-        ceilings: list[Floats] = []
-        for condition in self.conditions[k]:
-            others = (condition[j] * values[..., j, :] for j in np.flatnonzero(condition[:-1]) if j != k)
-            limit = (condition[-1] - sum(others, np.zeros(own.shape))) / condition[k]
-            (floors if condition[k] > 0 else ceilings).append(limit)
-        if not floors + ceilings:
-            return link.natural(own)
-        floor = np.max(floors, axis=0) if floors else -np.inf
-        ceiling = np.min(ceilings, axis=0) if ceilings else np.inf
-        bent = own + _ramp(link.unbounded(np.asarray(floor)) - own) if floors else own
-        bent = bent - _ramp(own - link.unbounded(np.asarray(ceiling))) if ceilings else bent
-        # The clip only undoes rounding.
-        return np.asarray(np.clip(link.natural(bent), floor, ceiling))
+    def _value(self, k: int, u: Numbers, values: Mapping[int, Numbers]) -> Numbers:
+        """Parameter k at its coordinate u, bent away from the floor and the ceiling that earlier `values` set."""
+        link, bent, limits = self.links[k], u, []
+        for side, tightest in ((1, np.maximum), (-1, np.minimum)):
+            if each := [
+                (row[-1] - sum(row[j] * values[j] for j in range(len(self.links)) if row[j] and j != k)) / row[k]
+                for row in self.conditions[k]
+                if side * row[k] > 0
+            ]:
+                limits.append((tightest, limit := reduce(tightest, each)))
+                bent = bent + side * softplus(side * _SHARPNESS * (link.unbounded(limit) - u)) / _SHARPNESS
+        value = link.natural(bent)
+        for tightest, limit in limits:  # this only undoes rounding
+            value = tightest(value, limit)
+        return value
 
 
-def _ramp(x: Floats) -> Floats:
-    """A smooth max(x, 0)."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-SHARPNESS * np.minimum(np.abs(x), 20))) / SHARPNESS
+def softplus(x: Numbers) -> Numbers:
+    """log(1 + exp(x)), a smooth max(x, 0)."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.minimum(abs(x), 80)))

@@ -1,28 +1,31 @@
 """A joint fit in which some parameters have one value for everyone, or for each group."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, listed, unknown
-from motoradapt.base.tables import stacked
+from motoradapt.base.tables import Row
 from motoradapt.base.workers import Workers
+from motoradapt.engine.packing import MAX_PARAMETERS
 from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.health import at_bounds
 from motoradapt.inference.fitting.twins import by_likelihood
-from motoradapt.inference.pooling.borrowing import with_evidence_of
+from motoradapt.inference.pooling.estimands import Kind, term_labels
 from motoradapt.inference.pooling.hierarchical import pool
-from motoradapt.inference.pooling.joint import Joint, Point, Tie
+from motoradapt.inference.pooling.joint import Tied
 from motoradapt.inference.pooling.predictors import per_person
 from motoradapt.inference.pooling.tables import POPULATION_COLUMNS
-from motoradapt.inference.pooling.terms import Kind, term_labels
-from motoradapt.inference.statistics.summary import summary_table
+from motoradapt.inference.statistics.summary import NOT_LEARNED, objection_to, summary_table
 from motoradapt.models.keys import Key, level_name
 
-MOST_SHARED = 40
-_ALL = Key("all")
 ON_BOUND = "on a bound"
+_ALL = Key("all")
+_THOROUGHNESS = 0.3
+"""The share of the usual starts for shared values. Many people's estimates already show where those lie."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,36 +53,26 @@ class Shared:
 
 def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Shared:
     columns = requested(fit, shared)
-    ties, slots = _ties(fit, columns)
-    separate = sum(part.theta.size for part in fit.parts)
     notes = [f"{fit.label}: {name} is fixed, so it is not shared." for name in _fixed(fit, shared)]
+    separate = sum(part.theta.size for part in fit.parts)
     apart = Shared(fit, fit, pd.DataFrame(columns=POPULATION_COLUMNS), separate, True, tuple(notes), ())
-    if not slots:
+    if not columns:
         return apart
-    if len(slots) > MOST_SHARED:
-        raise InputError(
-            f"--share asks for {len(slots)} shared values in {fit.label}, and the limit is {MOST_SHARED}. "
-            "Share fewer parameters, or among fewer groups."
-        )
-    joint = Joint(ties, len(slots), seed, workers, f"Sharing in {fit.label}")
-    optimum = joint.optimum()
-    if not all(np.isfinite(found["value"]).all() for found in optimum.found):
-        raise InputError(f"No shared value of {listed(columns)} lets {fit.label} fit everyone. Share fewer parameters.")
-    if not optimum.converged:
+    levels = {
+        column: [level_name(level) for level in per_person(fit.study, column, "--share")]
+        if column
+        else [""] * len(fit.study.people)
+        for column in columns.values()
+    }
+    tied, slots = tie(fit, columns, levels)
+    together, converged = fitted_together(fit, replace(tied, workers=workers), seed, _THOROUGHNESS)
+    if not converged:
         warning = (
             f"{fit.label}: The joint fit did not converge, so nothing is shared and no paper is drafted. Everyone "
             "keeps their own fit. Share fewer parameters."
         )
         return replace(apart, converged=False, warnings=(warning,))
-    tied = {
-        tie.part: tie.part.moved_to(found["theta"], found["converged"])
-        for tie, found in zip(ties, optimum.found, strict=True)
-    }
-    what = "; ".join(
-        f"{listed((name for name in columns if columns[name] == column), MOST_SHARED)} for "
-        + (f"each {column}" if column else "everyone")
-        for column in dict.fromkeys(columns.values())
-    )
+    what = described(columns, "everyone")
     notes.append(
         f"{fit.label}: Shared were {what}. If people do differ, their other estimates make up for it: see --pool."
     )
@@ -88,21 +81,59 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Sha
         "The 95% interval of a shared value is that of its mean in a population pooled by empirical Bayes, from fits "
         "by maximum likelihood, widened where needed to hold the joint estimate."
     )
-    table = pd.DataFrame(_rows(fit, joint, optimum, slots), columns=POPULATION_COLUMNS)
-    means, labels = _population_means(fit, columns, seed, workers), ["parameter", "term"]
-    doubts = table[labels].merge(means, how="left", on=labels)["flags"].fillna("")
-    table = with_evidence_of(table, means, labels, "estimate").assign(flags=doubts.where(doubts != "", table["flags"]))
-    if len(blank := table.loc[table["lower"].isna(), "parameter"].unique()):
+    means, rows = _population_means(fit, columns, levels, seed, workers), []
+    is_on_bound = [1.0 * np.logical_or(*at_bounds(part.problem, part.theta)) for part in together.parts]
+    for (key, level), on_bound in zip(slots, tied.over_sharers(is_on_bound, np.max), strict=True):
+        people = (np.array(levels[columns[key]]) == level) & ~np.isnan(fit.values[key])
+        value, mean = together.values[key][people][0], means.get((str(key), level), {})
+        row = {"model": fit.label, "parameter": str(key), "n": people.sum()} | term_labels(Kind.SHARED, level or None)
+        if objection_to(fit, key, people) == NOT_LEARNED:
+            rows.append(row | {"flags": NOT_LEARNED})
+            continue
+        lower, upper, error = np.array([mean.get(name, np.nan) for name in ("lower", "upper", "se")])
+        row |= {"estimate": value, "se": error, "lower": np.minimum(lower, value), "upper": np.maximum(upper, value)}
+        rows.append(row | {"flags": mean.get("flags") or (ON_BOUND if on_bound else "")})
+    if blank := dict.fromkeys(key for key, level in slots if (str(key), level) not in means):
         notes.append(f"{fit.label}: {listed(blank)} cannot be pooled over these participants, so no interval is given.")
-    return Shared(
-        replace(fit, parts=[tied.get(part, part) for part in fit.parts]),
-        fit,
-        table,
-        separate - sum(tie.slots.size for tie in ties) + len(slots),
-        True,
-        tuple(notes),
-        (method,),
-    )
+    table = pd.DataFrame(rows, columns=POPULATION_COLUMNS)
+    return Shared(together, fit, table, tied.size, True, tuple(notes), (method,))
+
+
+def tie(
+    fit: Fit, columns: Mapping[Key, str], levels: Mapping[str, Sequence[str]]
+) -> tuple[Tied, list[tuple[Key, str]]]:
+    """A fit's parts as one problem, and the parameter and level of each shared value.
+
+    `columns` are as `requested`, and `levels[column]` has each participant's level.
+    """
+    used = [(key, part) for key in columns for part in fit.parts if key in part.problem.space.keys]
+    slots = list(dict.fromkeys((key, levels[columns[key]][person]) for key, part in used for person in part.people))
+    if len(slots) > MAX_PARAMETERS:
+        raise InputError(
+            f"--share asks for {len(slots)} shared values in {fit.label}, and the limit is {MAX_PARAMETERS}. "
+            "Share fewer parameters, or among fewer groups."
+        )
+    ties: dict[object, Floats] = {part: np.zeros((*part.theta.shape, len(slots))) for part in fit.parts}
+    for key, part in used:
+        own = [slots.index((key, levels[columns[key]][person])) for person in part.people]
+        ties[part][np.arange(len(own)), part.problem.space.keys.index(key), own] = 1
+    return Tied(tuple(part.problem for part in fit.parts), tuple(ties.values())), slots
+
+
+def fitted_together(fit: Fit, tied: Tied, seed: int, thoroughness: float) -> tuple[Fit, bool]:
+    """The fit at the optimum of its `tied` parts, and whether that converged."""
+    optimum = tied.optimum([part.theta for part in fit.parts], seed, thoroughness)
+    if not np.isfinite(optimum.value[0]):
+        raise InputError(f"No shared values let {fit.label} fit everyone. Share fewer parameters.")
+    converged, pairs = bool(optimum.converged[0]), zip(fit.parts, optimum.theta, strict=True)
+    parts = [part.moved_to(theta[0], np.full(len(part.people), converged)) for part, theta in pairs]
+    return replace(fit, parts=parts), converged
+
+
+def described(columns: Mapping[Key, str], everyone: str) -> str:
+    """What is shared and by whom, in words."""
+    keys = {by: [key for key in columns if columns[key] == by] for by in columns.values()}
+    return "; ".join(f"{listed(own, len(own))} for {f'each {by}' if by else everyone}" for by, own in keys.items())
 
 
 def _split(item: str) -> tuple[Key, str]:
@@ -137,57 +168,26 @@ def _fixed(fit: Fit, items: tuple[str, ...]) -> list[Key]:
     return [name for name, _ in map(_split, items) if name in fixed]
 
 
-def _terms(fit: Fit, column: str) -> list[str]:
-    """The name of each person's shared value."""
-    if not column:
-        return [""] * len(fit.study.people)
-    return [level_name(level) for level in per_person(fit.study, column, "--share")]
+def _population_means(
+    fit: Fit, columns: Mapping[Key, str], levels: Mapping[str, Sequence[str]], seed: int, workers: Workers
+) -> dict[tuple[str, str], Row]:
+    """For each shared value, the mean of a population whose groups are the people who share one.
 
-
-def _ties(fit: Fit, columns: dict[Key, str]) -> tuple[list[Tie], list[tuple[Key, str]]]:
-    """The cohorts that share anything, and the parameter and term of each shared value."""
-    terms = {column: _terms(fit, column) for column in columns.values()}
-    slots = [
-        (name, term)
-        for name, column in columns.items()
-        for term in dict.fromkeys(
-            terms[column][person] for part in fit.parts if name in part.problem.space.keys for person in part.people
-        )
-    ]
-    index, ties = {slot: i for i, slot in enumerate(slots)}, []
-    for part in fit.parts:
-        if names := [name for name in part.problem.space.keys if name in columns]:
-            own = [[index[name, terms[columns[name]][person]] for name in names] for person in part.people]
-            ties.append(Tie(part, np.array(list(map(part.problem.space.keys.index, names))), np.array(own)))
-    return ties, slots
-
-
-def _rows(fit: Fit, joint: Joint, optimum: Point, slots: list[tuple[Key, str]]) -> Iterator[dict[str, object]]:
-    for slot, (name, term) in enumerate(slots):
-        value, bounds = optimum.shared[slot], np.array([side[slot] for side in joint.bounds])
-        yield {
-            "model": fit.label,
-            "parameter": str(name),
-            **term_labels(Kind.SHARED, term or None),
-            "estimate": np.sqrt(max(value, 0)) if fit.declared[name].unit == "noise" else value,
-            "n": joint.count(slot),
-            "flags": ON_BOUND if (np.abs(value - bounds) < 1e-6 * joint.units[slot]).any() else "",
-        }
-
-
-def _population_means(fit: Fit, columns: dict[Key, str], seed: int, workers: Workers) -> pd.DataFrame:
-    """For each shared value, the mean of a population whose groups are the people who share one."""
-    found = [pd.DataFrame(columns=POPULATION_COLUMNS)]
-    twin, is_ls = by_likelihood(fit, seed, workers), fit.variant.method == "ls"
-    for column in dict.fromkeys(columns.values()):
-        terms = _terms(fit, column)
-        study = replace(fit.study, table=fit.study.table.assign(group=np.array(terms)[fit.study.person]))
+    The joint likelihood cannot give the interval: everyone's own parameters bias it by more than that would allow.
+    """
+    found: dict[tuple[str, str], Row] = {}
+    by_ml, is_ls = by_likelihood(fit, seed, workers), fit.variant.method == "ls"
+    for column, own in levels.items():
+        study = replace(fit.study, table=fit.study.table.assign(group=np.array(own)[fit.study.person]))
         try:
-            rows = pool(replace(twin, study=study), seed, workers).population
+            pooled = pool(replace(by_ml, study=study), seed, workers)
         except InputError:  # too few people, or data without noise
             continue
-        rows = rows[(rows["kind"] == Kind.MEAN) & (rows["group"].notna() == (len(set(terms)) > 1))]
-        names = [term_labels(Kind.SHARED, group or None)["term"] for group in rows["group"].fillna(terms[0])]
-        own = [str(k) for k, by in columns.items() if by == column and not (is_ls and fit.declared[k].unit == "noise")]
-        found.append(rows.assign(term=np.array(names))[rows["parameter"].isin(own)])
-    return stacked(found).reindex(columns=POPULATION_COLUMNS)
+        names = [
+            str(k) for k, by in columns.items() if by == column and not (is_ls and fit.declared[k].unit == "noise")
+        ]
+        groups, rows = pooled.solution.design.groups if pooled.solution else (), pooled.population
+        rows = rows.assign(group=groups[0]) if len(groups) == 1 else rows
+        for _, row in rows[rows["parameter"].isin(names) & (rows["kind"] == Kind.MEAN)].iterrows():
+            found[row["parameter"], row["group"]] = dict(row)
+    return found

@@ -1,9 +1,7 @@
-"""The population in the parameters' own units, with intervals that allow for its estimation."""
+"""A population's estimands with intervals and tests, by the delta method."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,14 +12,12 @@ from motoradapt.base.tables import Row
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import UNDETERMINED
 from motoradapt.inference.pooling.ascent import Solution
-from motoradapt.inference.pooling.covariance import covariance_of
-from motoradapt.inference.pooling.design import Design
-from motoradapt.inference.pooling.moments import FIRST_SLOPE, MEAN, VARIANCE, Moments, Quantity
+from motoradapt.inference.pooling.estimands import Estimand, Estimands, Kind
+from motoradapt.inference.pooling.moments import covariance_of, linearised
 from motoradapt.inference.pooling.population import MEAN_PRIOR_SD
-from motoradapt.inference.pooling.scale import Link
-from motoradapt.inference.pooling.terms import Kind, term_labels
-from motoradapt.inference.statistics.contrasts import holm_within
-from motoradapt.inference.statistics.summary import describe
+from motoradapt.inference.statistics.contrasts import Pair, holm_within, tabulated
+from motoradapt.inference.statistics.summary import NOT_LEARNED, describe, objection_to
+from motoradapt.models.keys import Key
 
 POPULATION_COLUMNS = (
     "model",
@@ -37,18 +33,9 @@ POPULATION_COLUMNS = (
     "n",
     "flags",
 )
-CONTRAST_COLUMNS = (
-    "model",
-    "column",
-    "parameter",
-    "first",
-    "second",
-    "difference",
-    "lower",
-    "upper",
-    "p",
-    "p_adjusted",
-    "note",
+EFFECT_COLUMNS = (
+    *("model", "parameter", "term", "contrast", "estimate", "lower", "upper"),
+    *("f", "df", "df_error", "p", "p_adjusted", "note"),
 )
 TOO_FEW = "too few participants"
 NO_SPREAD = "cannot be told from 0"
@@ -58,180 +45,189 @@ _STEP = 1e-4
 _MOST_PRIOR_SHARE = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Summary:
-    """With a formula, slopes are among its effects, and are left out of the population's terms."""
+class Tables:
+    """The tables of one solution. An estimate is held as an array: its value, then its gradient by the population."""
 
-    solution: Solution
-    fit: Fit
-    has_formula: bool = False
+    def __init__(self, solution: Solution, estimands: Estimands) -> None:
+        self.solution, self.estimands, self.design, self.fit = solution, estimands, estimands.design, estimands.fit
+        self.people, self.moments = linearised(solution, estimands.rows)
+        self.covariance = covariance_of(solution, self.design)
 
-    @cached_property
-    def design(self) -> Design:
-        """Of the people who turned out to be in the population."""
-        design = self.solution.population.design
-        has = design.has.copy()
-        has[self.solution.odd_people] = False
-        return replace(design, has=has)
-
-    @cached_property
-    def moments(self) -> Moments:
-        return Moments(self.solution, covariance_of(self.solution, self.design))
-
-    @property
-    def nuisance(self) -> set[str]:
-        """The names under which nuisance parameters are tested. Those tests join no family."""
-        return {str(name) for key in self.fit.nuisance for name in (key, key.base)}
-
-    def across_people(self) -> pd.DataFrame:
-        """As `summary_table`, but of the population and not of people's estimates. `sem` is the mean's error."""
+    def summary(self, fit: Fit) -> pd.DataFrame:
+        """As `summary_table` of the pooled `fit`, but of the population itself. `sem` is the mean's error."""
         design, rows = self.design, []
         for g, group in enumerate(design.groups):
-            members, weights = design.has.any(axis=1) & (design.rows[:, g] > 0), np.eye(len(design.groups))[g]
-            people = self.moments.typical_people(g)
-            for key in (key for key in self.fit.estimated if key in people):
-                if not (count := len(set(design.persons[members & ~np.isnan(self.fit.values[key])]))):
+            members = design.has.any(axis=1) & (design.rows[:, g] > 0)
+            for key in (key for key in fit.estimated if key in self.people):
+                if not (count := len(set(design.persons[members & ~np.isnan(fit.values[key])]))):
                     continue
-                mean, variance = (self.moments.of(moment, key, weights) for moment in (MEAN, VARIANCE))
+                values, (mean, variance) = self.people[key][g], self.moments[:, list(self.people).index(key), g]
+                numbers = describe(values[~np.isnan(values)])
+                numbers |= {"mean": mean[0], "sd": np.sqrt(variance[0]), "sem": self._error(mean)}
+                note = self._objection_in_group(key, g)
                 rows.append(
-                    {"model": self.fit.label, "group": group, "parameter": str(key)}
-                    | describe(people[key][~np.isnan(people[key])])
-                    | {"n": count, "mean": mean.value, "sd": np.sqrt(variance.value), "sem": self.moments.error(mean)}
-                    | {"n_undetermined": int(self.fit.undetermined[key][members].sum())}
+                    {"model": fit.label, "group": group, "parameter": str(key)}
+                    | (dict.fromkeys(numbers, np.nan) if note else numbers)
+                    | {"n": count, "note": note, "n_undetermined": int(fit.undetermined[key][members].sum())}
                 )
         table = pd.DataFrame(rows)
         return table if any(design.groups) else table.drop(columns="group")
 
+    def _objection_in_group(self, key: Key, g: int) -> str:
+        """Why a group has no mean of a quantity. A derived one is open if its own estimates are, and a parameter is."""
+        design = self.design
+        if key in design.keys:
+            return self._objection(self.estimands.level(Kind.MEAN, design.keys.index(key), g))
+        own = objection_to(self.fit, key, self.estimands.people_of([design.groups[g]]))
+        means = (self.estimands.level(Kind.MEAN, k, g) for k in np.flatnonzero(design.counts[:, g]).tolist())
+        return own if own == NOT_LEARNED or (own and any(map(self._objection, means))) else ""
+
     def population(self) -> pd.DataFrame:
-        rows = [
-            {"model": self.fit.label, "parameter": str(key), "n": int(self.design.n_people[k])} | row
-            for k, key in enumerate(self.design.keys)
-            if self.design.counts[k].any()
-            for row in self._terms(k)
-        ]
-        return pd.DataFrame(rows, columns=POPULATION_COLUMNS)
+        """The rows of `population.csv`. With a formula, slopes are among its effects and are left out here."""
+        design, estimands, rows = self.design, self.estimands, []
+        pairs = [pair for pair in estimands.pairs(()) if all(side.people.any() for side in pair.sides)]
+        for k in np.flatnonzero(design.n_people).tolist():
+            count = {"n": int(design.n_people[k])}
+            for level in estimands.levels(k):
+                own = {"n": int(design.counts[k, design.groups.index(level.group)])} if level.group else count
+                rows.append(
+                    level.labels | own | (self._mean_row(level) if level.kind == Kind.MEAN else self.sd_row(level))
+                )
+            differences = [estimands.difference(p) for p in pairs if p.sides[0].key == p.sides[1].key == design.keys[k]]
+            slopes = () if estimands.has_formula else estimands.slopes(k)
+            rows += [each.labels | count | self.test(each) for each in (*differences, *slopes)]
+        return pd.DataFrame(rows, columns=POPULATION_COLUMNS).assign(model=self.fit.label)
 
     def contrasts(self, columns: Sequence[str]) -> pd.DataFrame:
-        """Differences between groups, and between the levels of parameters that vary by one of `columns`."""
-        design = self.design
+        def test(pair: Pair) -> Row:
+            found = self.noted_test(self.estimands.difference(pair))
+            return found | {"difference": found.get("estimate", np.nan)}
+
+        return tabulated(self.fit, self.estimands.pairs(columns), test)
+
+    def effects(self) -> pd.DataFrame:
+        """A term of the formula with several contrasts has a row for its test, and then one for each of them."""
         rows: list[Row] = []
-        for k, key in enumerate(design.keys):
-            for first, second, test in self._group_differences(k):
-                rows.append({"column": "group", "parameter": str(key), "first": first, "second": second} | test)
-        present = [(k, key) for k, key in enumerate(design.keys) if design.counts[k].any()]
-        for (j, one), (k, other) in combinations(present, 2):
-            base = one.name
-            if base == other.name and (column := self.fit.variant.varying.get(base)) in {"group", *columns}:
-                levels = {"first": one.level, "second": other.level}
-                rows.append({"column": column, "parameter": base} | levels | self._level_difference(j, k))
-        table = pd.DataFrame(
-            rows, columns=["column", "parameter", "first", "second", "estimate", "lower", "upper", "p", "flags"]
-        )
-        table = table.rename(columns={"estimate": "difference", "flags": "note"}).assign(model=self.fit.label)
-        table["p_adjusted"] = holm_within(table["p"].mask(table["parameter"].isin(self.nuisance)), table["column"])
-        return table[list(CONTRAST_COLUMNS)]
+        for name, term, contrasts in self.estimands.effects() if self.estimands.has_formula else ():
+            labels, whole = {"model": self.fit.label, "parameter": name, "term": term}, self._wald_test(contrasts)
+            each = [labels | {"contrast": own.contrast} | self.noted_test(own) for own in contrasts]
+            rows += [each[0] | whole] if len(each) == 1 else [labels | {"contrast": ""} | whole, *each]
+        table = pd.DataFrame(rows, columns=EFFECT_COLUMNS)
+        is_nuisance = table["parameter"].isin([str(name) for key in self.fit.nuisance for name in (key, key.base)])
+        return table.assign(p_adjusted=holm_within(table["p"].mask(is_nuisance | table["f"].isna()), table["term"]))
 
-    def _terms(self, k: int) -> Iterator[Row]:
-        design = self.design
-        weights = design.counts[k] / design.counts[k].sum()
-        yield term_labels(Kind.MEAN) | self._mean_row(k, weights)
-        yield term_labels(Kind.SD) | self.spread_row(k, weights)
-        for g in np.flatnonzero(weights) if len(design.groups) > 1 else []:
-            count, own = {"n": int(design.counts[k, g])}, np.eye(len(weights))[g]
-            yield term_labels(Kind.MEAN, design.groups[g]) | count | self._mean_row(k, own)
-            yield term_labels(Kind.SD, design.groups[g]) | count | self.spread_row(k, own)
-        for first, second, test in self._group_differences(k):
-            yield term_labels(Kind.DIFFERENCE, of=f"{second} - {first}") | test
-        for column in () if self.has_formula else design.covariates:
-            yield term_labels(Kind.SLOPE, of=column) | self.slope(k, column)
+    def _wald_test(self, contrasts: Sequence[Estimand]) -> Row:
+        """F = cᵀ V⁻¹ c / count, for a term's contrasts c with the covariance V."""
+        flags = map(self.flag, contrasts) if contrasts else ["some groups or levels lack this parameter"]
+        if flag := next(filter(None, flags), ""):
+            return {"note": f"not tested: {flag}"}
+        estimates, count = np.array([own.summed(self.moments) for own in contrasts]), len(contrasts)
+        values, gradients = estimates[:, 0], estimates[:, 1:]
+        degrees = self._degrees(np.sign(sum(self.estimands.by_group(own.weights) for own in contrasts)))
+        # A sandwich estimates each covariance from the people, which calls for Hotelling's degrees of freedom.
+        left = degrees - (count - 1 if self.design.has_repeats else 0)
+        if left <= 0:
+            return {"note": f"not tested: {TOO_FEW}"}
+        f = values @ np.linalg.pinv(gradients @ self.covariance @ gradients.T) @ values / count * left / degrees
+        return {"f": f, "df": count, "df_error": left, "p": stats.f.sf(f, count, left), "note": ""}
 
-    def slope(self, k: int, column: str) -> Row:
-        covariates, weights = self.design.covariates, self.design.counts[k] / self.design.counts[k].sum()
-        slope = self._quantity(FIRST_SLOPE + list(covariates).index(column), k, weights / covariates[column].sd)
-        return self.test(slope, k, self.degrees(k, weights))
+    def test(self, estimand: Estimand) -> Row:
+        """The t test and interval of a difference or a slope, unless it is flagged."""
+        estimate, flag = estimand.summed(self.moments), self.flag(estimand)
+        value, error = estimate[0], self._error(estimate)
+        found: Row = {"flags": flag} | ({} if estimand.objection else {"estimate": value, "se": error})
+        if flag:
+            return found
+        degrees = self._degrees(self.estimands.by_group(estimand.weights))
+        reach = special.stdtrit(degrees, 0.975) * error
+        return found | {
+            "lower": value - reach,
+            "upper": value + reach,
+            "p": 2 * stats.t.sf(abs(value) / error, degrees),
+        }
 
-    def _group_differences(self, k: int) -> Iterator[tuple[str, str, Row]]:
-        groups, each = self.design.groups, np.eye(len(self.design.groups))
-        for a, b in combinations(np.flatnonzero(self.design.counts[k]), 2):
-            weights = each[b] - each[a]
-            yield groups[a], groups[b], self.test(self._quantity(MEAN, k, weights), k, self.degrees(k, weights))
+    def noted_test(self, estimand: Estimand) -> Row:
+        """As `test`, for a table of tests: a flagged estimand has only a note."""
+        found = self.test(estimand)
+        return {"note": f"not tested: {found['flags']}"} if found["flags"] else found | {"note": ""}
 
-    def _level_difference(self, j: int, k: int) -> Row:
-        """Over the groups that have both levels, so that a difference between groups does not pose as one here."""
-        counts = self.design.counts[[j, k]]
-        if (common := counts.min(axis=0)).any():
-            counts = np.array([common, common])
-        weights = {i: own / own.sum() for i, own in zip((j, k), counts, strict=True)}
-        first, second = (self._quantity(MEAN, i, own) for i, own in weights.items())
-        degrees, fewer = min((self.degrees(i, own), i) for i, own in weights.items())
-        return self.test(second - first, fewer, degrees)
+    def flag(self, estimand: Estimand) -> str:
+        """An estimate is not determined if the data leave it a fair share of its prior variance."""
+        keys = np.flatnonzero(estimand.weights.any(axis=1))
+        if estimand.objection or (self.design.degrees_of_freedom[keys] < 1).any():
+            return estimand.objection or TOO_FEW
+        for own in keys[:, None] * self.design.rows.shape[1] + np.arange(self.design.rows.shape[1]):
+            slopes = estimand.summed(self.moments)[1 + own]
+            variance = slopes @ self.solution.covariance[np.ix_(own, own)] @ slopes
+            if variance >= _MOST_PRIOR_SHARE * MEAN_PRIOR_SD**2 * (slopes @ slopes):
+                return UNDETERMINED
+        return ""
 
-    def _mean_row(self, k: int, weights: Floats) -> Row:
+    def _objection(self, level: Estimand) -> str:
+        """Why a mean or an SD is not given.
+
+        A mean on a bound is flagged too, since the unbounded scale cannot say how far out it is. But it is well known
+        in its own units, as people's own estimates then show.
+        """
+        if level.objection or self.flag(replace(level, kind=Kind.MEAN)) != UNDETERMINED:
+            return level.objection
+        groups = np.compress(self.estimands.by_group(level.weights).any(axis=0), self.design.groups).tolist()
+        return objection_to(self.fit, self._key_of(level), self.estimands.people_of(groups))
+
+    def _mean_row(self, level: Estimand) -> Row:
         """The interval is symmetric on the unbounded scale, so it stays within the bounds.
 
         That scale never reaches a bound, so the interval goes there if one symmetric in the searched value would.
         """
-        mean, link = self._quantity(MEAN, k, weights), self._link(k)
-        error = self.moments.error(mean)
-        reach = error * special.stdtrit(self.degrees(k, weights), 0.975)
-        centre = link.unbounded(np.array(mean.value))
+        if objection := self._objection(level):
+            return {"flags": objection}
+        mean, key = level.summed(self.moments), self._key_of(level)
+        value, error, link = mean[0], self._error(mean), self.solution.links[key]
+        reach = error * special.stdtrit(self._degrees(self.estimands.by_group(level.weights)), 0.975)
+        centre = link.unbounded(np.array(value))
         slope = np.ptp(link.natural(centre + np.array([-_STEP, _STEP]))) / (2 * _STEP)
         lower, upper = link.natural(centre + np.array([-1, 1]) * (reach / slope if slope else np.inf))
-        key = self.design.keys[k]
-        is_variance = self.moments.homes[key].reduced.space.declared[key].unit == "noise"
-        lower = link.low if mean.value - reach * (2 if is_variance else 1) <= link.low else lower
-        upper = link.high if mean.value + reach >= link.high else upper
-        return {"estimate": mean.value, "se": error, "lower": lower, "upper": upper, "flags": self._flags(mean, k)}
+        is_variance = any(own.base == key.base and p.unit == "noise" for own, p in self.fit.declared.items())
+        lower = link.low if value - reach * (2 if is_variance else 1) <= link.low else lower
+        upper = link.high if value + reach >= link.high else upper
+        return {"estimate": value, "se": error, "lower": lower, "upper": upper, "flags": self.flag(level)}
 
-    def spread_row(self, k: int, weights: Floats) -> Row:
+    def sd_row(self, level: Estimand) -> Row:
         """The classical interval for a variance seen through noise: chi-square for their sum, less the noise.
 
         The lower end is found without the push of the spread's prior, so that it can reach 0.
         """
-        variance, degrees = self._quantity(VARIANCE, k, weights), self.degrees(k, weights)
-        noise = max(self.moments.error(variance) * np.sqrt(degrees / 2) - variance.value, 0.0)
-        pushed = float(variance.gradient @ self.solution.covariance @ self.solution.population.push)
-        unpushed = variance.value - max(pushed, 0.0)
+        if objection := self._objection(level):
+            return {"flags": objection}
+        estimate, degrees = level.summed(self.moments), self._degrees(self.estimands.by_group(level.weights))
+        variance, link = estimate[0], self.solution.links[self._key_of(level)]
+        noise = max(self._error(estimate) * np.sqrt(degrees / 2) - variance, 0.0)
+        unpushed = variance - max(float(estimate[1:] @ self.solution.covariance @ self.solution.population.push), 0.0)
         low, high = (degrees / float(stats.chi2.ppf(share, degrees)) for share in (0.975, 0.025))
-        lower = np.sqrt(max((unpushed + noise) * low - noise, 0.0))
-        estimate, upper = np.sqrt(variance.value), np.sqrt((variance.value + noise) * high - noise)
-        link = self._link(k)
+        lower, upper = np.sqrt(max((unpushed + noise) * low - noise, 0.0)), np.sqrt((variance + noise) * high - noise)
         upper = min(upper, (link.high - link.low) / 2)  # no distribution between two bounds has a larger SD
         flags = TOO_FEW if degrees < FEWEST_DEGREES else NO_SPREAD if lower == 0 else ""
-        return {"estimate": estimate, "lower": lower, "upper": upper, "flags": flags}
+        return {"estimate": np.sqrt(variance), "lower": lower, "upper": upper, "flags": flags}
 
-    def test(self, quantity: Quantity, k: int, degrees: float) -> Row:
-        value, error = quantity.value, self.moments.error(quantity)
-        reach = special.stdtrit(degrees, 0.975) * error
-        p = 2 * stats.t.sf(abs(value) / error, degrees) if error else np.nan
-        limits = {"lower": value - reach, "upper": value + reach}
-        return {"estimate": value, "se": error, "p": p, "flags": self._flags(quantity, k)} | limits
+    def _key_of(self, level: Estimand) -> Key:
+        return self.design.keys[level.weights.any(axis=1).argmax()]
 
-    def _flags(self, quantity: Quantity, k: int) -> str:
-        """An estimate is undetermined when the data leave a fair share of its prior variance."""
-        if self.design.degrees_of_freedom[k] < 1:
-            return TOO_FEW
-        own = np.arange(self.design.rows.shape[1]) + k * self.design.rows.shape[1]
-        weights = quantity.gradient[own]
-        variance = weights @ self.solution.covariance[np.ix_(own, own)] @ weights
-        return UNDETERMINED if variance >= _MOST_PRIOR_SHARE * MEAN_PRIOR_SD**2 * (weights @ weights) else ""
+    def _error(self, estimate: Floats) -> float:
+        with np.errstate(invalid="ignore"):
+            return float(np.sqrt(estimate[1:] @ self.covariance @ estimate[1:]))
 
-    def _link(self, k: int) -> Link:
-        cohort = self.moments.homes[key := self.design.keys[k]]
-        return cohort.scale.links[cohort.keys.index(key)]
+    def _degrees(self, weights: Floats) -> float:
+        """Satterthwaite's degrees of freedom, (Σ v)² / Σ (v² / df), over groups that have their own spreads.
 
-    def degrees(self, k: int, weights: Floats) -> float:
-        """Satterthwaite's, for a weighted sum over groups that have their own spreads."""
-        pooled = max(int(self.design.degrees_of_freedom[k]), 1)
-        if len(self.design.groups) == 1:
-            return pooled
-        design, used = self.design, np.flatnonzero(weights)
-        errors = [self.moments.error(self._quantity(MEAN, k, own)) for own in np.diag(weights)[used]]
-        variances = np.maximum(np.square(errors), np.finfo(float).tiny ** 0.5)
-        # A group loses one degree to its mean, and gains one from the tie to the other groups' spreads.
-        lost = 1 if design.has_repeats else design.n_effects / len(design.groups)
-        own = np.maximum(design.counts[k, used] - lost, 1)
-        return float(min(variances.sum() ** 2 / (variances**2 / own).sum(), pooled))
-
-    def _quantity(self, moment: int, k: int, weights: Floats) -> Quantity:
-        return self.moments.of(moment, self.design.keys[k], weights)
+        `weights[parameter, group]` may span several parameters, and the one with the fewest counts.
+        """
+        design, found = self.design, []
+        for k in np.flatnonzero(weights.any(axis=1)):
+            used = np.flatnonzero(weights[k])
+            errors = weights[k, used] * [*map(self._error, self.moments[0, k, used])]
+            variances = np.maximum(errors**2, np.finfo(float).tiny ** 0.5)
+            # A group loses one degree to its mean, and gains one from the tie to the other groups' spreads.
+            lost = 1 if design.has_repeats else design.n_effects / len(design.groups)
+            own = np.maximum(design.counts[k, used] - lost, 1)
+            found += [variances.sum() ** 2 / (variances**2 / own).sum(), max(design.degrees_of_freedom[k], 1)]
+        return float(min(found))

@@ -10,10 +10,12 @@ from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import UNDETERMINED
 from motoradapt.inference.pooling import tables
 from motoradapt.inference.pooling.ascent import FEWEST_EFFECTIVE, Solution
+from motoradapt.inference.pooling.estimands import Kind
 from motoradapt.inference.pooling.members import Members
 from motoradapt.inference.pooling.outsiders import BROAD_SD, BROAD_SHARE
 from motoradapt.inference.pooling.population import MEAN_PRIOR_SD, SPREAD_PRIOR_MODE, SPREAD_TIE
 from motoradapt.inference.pooling.posterior import TAIL_DEGREES
+from motoradapt.inference.statistics.summary import NOT_LEARNED
 
 _MOST_NAMED = 12
 
@@ -33,8 +35,10 @@ def warnings(fit: Fit, solution: Solution, non_learners: Sequence[Members]) -> I
 
 
 def notes(fit: Fit, solution: Solution, population: pd.DataFrame) -> Iterator[str]:
+    is_sd = population["kind"] == Kind.SD
+
     def flagged(flag: str, is_spread: bool) -> list[str]:
-        terms = population["term"] == "sd" if is_spread else ~population["term"].str.startswith("sd")
+        terms = is_sd & population["group"].isna() if is_spread else ~is_sd
         rows = population[(population["flags"] == flag) & terms]
         return [str(key) for key in fit.learning if str(key) in set(rows["parameter"])]
 
@@ -56,9 +60,11 @@ def notes(fit: Fit, solution: Solution, population: pd.DataFrame) -> Iterator[st
             "Do not rank or correlate their estimates."
         )
     if names := flagged(UNDETERMINED, False):
-        yield (
-            f"The data put {listed(names)} on a bound or say little about it, so its mean depends on the weak prior."
-        )
+        yield (f"The data put {listed(names)} on a bound or say little about it, so it is not tested.")
+    if flagged(NOT_LEARNED, False):
+        is_flagged = (population["flags"] == NOT_LEARNED) & population["group"].notna()
+        where = listed(population.loc[is_flagged, "group"].unique()) or "this sample"
+        yield f"In {where}, {NOT_LEARNED}, so nothing that draws on its rates is reported."
     rough = {
         person
         for cohort, found in zip(solution.cohorts, solution.found, strict=True)

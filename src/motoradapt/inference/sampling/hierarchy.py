@@ -9,7 +9,7 @@ predicts it. The stand-in only changes the coordinates: the posterior is exact w
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -25,6 +25,7 @@ from motoradapt.inference.pooling.members import Members
 from motoradapt.inference.pooling.outsiders import BROAD_SHARE
 from motoradapt.inference.pooling.population import SPREAD_TIE
 from motoradapt.inference.pooling.posterior import Normal, narrowing
+from motoradapt.inference.pooling.scale import softplus
 from motoradapt.inference.sampling import algebra
 from motoradapt.inference.sampling.priors import Priors
 from motoradapt.models.expression import apply, as_expr, dot, total
@@ -41,7 +42,7 @@ class StandIn:
 
     @classmethod
     def of(cls, posterior: Normal, prior: Normal) -> "StandIn":
-        """The one that turns this prior into this posterior."""
+        """The stand-in that turns this prior into this posterior: its precision is the difference of theirs."""
         directions, shares = narrowing(posterior, prior)
         precision = (directions * (1 / shares - 1)[:, None]) @ directions.mT
         pull = (precision @ posterior.mean[..., None])[..., 0]
@@ -70,12 +71,12 @@ class Hierarchy:
 
     @cached_property
     def coefficients(self) -> Ints:
-        """Where they are in a position, by `[parameter, column]`."""
+        """Where the coefficients are in a position, by `[parameter, column]`."""
         return np.arange(self.design.is_estimated.size).reshape(self.design.is_estimated.shape)
 
     @cached_property
     def spreads(self) -> Ints:
-        """Where they are. Each source has a column: its middle (see `_log_spread`), then how the groups differ."""
+        """Where the spreads are. A column has one source's middle (see `_log_spread`), then how the groups differ."""
         first, end = self.coefficients.size, len(self.solution.population.vector)
         return np.arange(first, end).reshape(len(self.design.groups), -1)
 
@@ -106,7 +107,7 @@ class Hierarchy:
         ]
 
     def _correlation_root(self, entry: Callable[[int], Any]) -> list[list[Any]]:
-        """Its square is the sources' correlation matrix. `entry` gives those of a position, as numbers or traced."""
+        """The Cholesky factor of the sources' correlations. `entry` reads a position, as numbers or traced."""
         rows: list[list[Any]] = np.eye(self.spreads.shape[1]).tolist()
         for (j, k), index in self.partials.items():
             rows[k][j], rows[k][k] = rows[k][k] * np.tanh(entry(index)), rows[k][k] / np.cosh(entry(index))
@@ -182,9 +183,13 @@ class Hierarchy:
         if broad is not None:
             outside = leaves.given(broad) + idle
             odds = apply("where", inside > -np.inf, np.log1p(-BROAD_SHARE) + inside - outside, -np.inf)
-            inside, membership = outside + algebra.softplus(odds), 1 / (1 + np.exp(-odds))
+            inside, membership = outside + softplus(odds), 1 / (1 + np.exp(-odds))
 
-        values, reduced = algebra.traced_natural(cohort.scale, u, leaves), cohort.reduced
+        # Where the links lie depends on the data, so it is given to the compiled code and not written into it.
+        links = (
+            replace(own, centre=leaves.given(own.centre), unit=leaves.given(own.unit)) for own in cohort.scale.links
+        )
+        values, reduced = replace(cohort.scale, links=tuple(links)).values_at(u), cohort.reduced
         theta = [values[k] + leaves.given(held) for k, held in zip(reduced.source, reduced.held.T, strict=True)]
         for k in np.flatnonzero(reduced.problem.space.is_variance):
             variance, least = theta[k] * theta[k], leaves.given(reduced.lowest[:, k])

@@ -97,13 +97,13 @@ def score_people(sampled: Sampled, options: SamplingOptions, seed: int, workers:
     fit, others = sampled.pooled.unpooled, sampled.pooled.non_learners
     scores: dict[int, tuple[float, float]] = {}
     odd = sampled.hierarchy.solution.odd_people.tolist()
-    doubtful = [person for person in range(len(fit.study.participants)) if person not in odd]
+    unsound = [person for person in range(len(fit.study.participants)) if person not in odd]
     for count in POPULATIONS:
-        found = marginals(sampled, sampled.posterior.shared, count, doubtful, seed, workers)
+        found = marginals(sampled, sampled.posterior.shared, count, unsound, seed, workers)
         scores |= {person: smoothed_score(own) for person, own in found.items()}
-        doubtful = [person for person, (_, k) in scores.items() if not k <= MOST_PARETO_K]
-    refitted = doubtful if len(doubtful) <= MOST_REFITS else []
-    for person in doubtful:
+        unsound = [person for person, (_, k) in scores.items() if not k <= MOST_PARETO_K]
+    refitted = unsound if len(unsound) <= MOST_REFITS else []
+    for person in unsound:
         score = _refitted_score(sampled, person, options, seed, workers) if refitted else np.nan
         scores[person] = score, scores[person][1]
     # The posterior never saw these.

@@ -19,9 +19,9 @@ from motoradapt.inference.sampling.options import SamplingOptions
 from motoradapt.models.keys import Key
 
 SPREAD_SCALE = 1.0
-"""Of a half-normal prior. At an SD of 1, the middle 95% of people span a factor of 50 in a small rate."""
+"""The scale of a spread's half-normal prior. At an SD of 1, 95% of people span a factor of 50 in a small rate."""
 NOISE_SD = 1.0
-"""Of a typical noise's logarithm, which is placed by the responses' own scatter. Data seldom rule out a state noise
+"""The prior SD of a typical noise's logarithm, around the responses' own scatter. Data seldom rule out a state noise
 of 0, so a wider prior leaves a long plateau below the peak, which chains are slow to cross."""
 EFFECT_SD = 1.0
 """An effect seldom dwarfs the differences between people. A wider prior lets one push half of them to a bound."""
@@ -34,7 +34,7 @@ Value = TypeVar("Value")
 
 def coordinates_of(solution: Solution) -> dict[Key, Link]:
     """What each of the design's keys stands for on the unbounded scale. Two noises become their total and its split."""
-    found = {key: (key, link) for c in solution.cohorts for key, link in zip(c.keys, c.scale.links, strict=True)}
+    found = {key: (key, link) for key, link in solution.links.items()}
     for cohort in solution.cohorts:
         if cohort.scale.noises:
             motor, record = (cohort.keys[k] for k in cohort.scale.noises)

@@ -1,6 +1,5 @@
 """Sample a pooled fit, and keep the draws only if they pass their diagnostics."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -13,18 +12,19 @@ from motoradapt.base.workers import Workers
 from motoradapt.engine.density import has_gradient
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.pooling import Pooled
+from motoradapt.inference.pooling.estimands import Estimands, Kind
 from motoradapt.inference.sampling.chains import CHAINS, Settings, run_chains
 from motoradapt.inference.sampling.diagnostics import Diagnosis, convergence
 from motoradapt.inference.sampling.hierarchy import Hierarchy
 from motoradapt.inference.sampling.options import DRAWS, SamplingOptions
 from motoradapt.inference.sampling.priors import Priors, check_names
-from motoradapt.inference.sampling.quantities import Quantities, Quantity
+from motoradapt.inference.sampling.quantities import Quantity, reported
 from motoradapt.inference.sampling.tree import Tree, tree_of
 from motoradapt.inference.statistics.persons import persons_of
 
 ACCEPTANCE = 0.9
 MOST_PARAMETERS = 30
-"""Of one person. The code for their covariance grows with the cube."""
+"""The limit for one person. The code for their covariance grows with the cube."""
 MOST_VALUES = 40_000_000
 """People's parameters times draws, which are all kept in memory. A second attempt has up to four times as many."""
 
@@ -52,16 +52,16 @@ class Sampled:
         return self.pooled.fit.label
 
     def rests_on_prior(self, parameter: str, term: str) -> bool:
-        """Where pooling flags it. An open mean leaves its SD open too, and two noises share the split between them."""
+        """Whether pooling flags this term or its mean. Of two noises, a flag on either counts for both."""
         pairs = [{str(c.keys[k]) for k in c.scale.noises or ()} for c in self.hierarchy.cohorts]
         related, table = {parameter}.union(*(pair for pair in pairs if parameter in pair)), self.pooled.population
-        is_own = (table["parameter"] == parameter) & (table["term"] == term)
-        is_its_mean = table["parameter"].isin(related) & (table["term"] == re.sub("^sd", "mean", term))
+        is_own, groups = (table["parameter"] == parameter) & (table["term"] == term), table["group"].fillna("")
+        is_its_mean = table["parameter"].isin(related) & (table["kind"] == Kind.MEAN) & groups.isin(groups[is_own])
         return bool((table["flags"][is_own | is_its_mean] != "").any())
 
 
 def check_can_sample(fits: Sequence[Fit], options: SamplingOptions) -> None:
-    """This comes before pooling, which takes a while."""
+    """Refuse what cannot be sampled, before pooling takes its time."""
     for fit in fits:
         if not all(map(has_gradient, fit.cohorts)):
             raise InputError(
@@ -117,27 +117,21 @@ def _sample(
     waiting: Sampled, options: SamplingOptions, contrasts: Sequence[str], has_formula: bool, seed: int, workers: Workers
 ) -> Sampled:
     hierarchy, fit, attempts = waiting.hierarchy, waiting.pooled.unpooled, list[Diagnosis]()
+    estimands = Estimands(hierarchy.solution.design, fit, has_formula)
     for settings in attempts_for(options, attempts):
         chains = run_chains(hierarchy, settings, seed, workers, f"Sampling {fit.label}")
-        quantities = Quantities(hierarchy, fit, chains.flat)
-        each = {
-            "levels": [*quantities.levels()],
-            "contrasts": [*quantities.contrasts(contrasts, has_formula)],
-            "correlations": [*quantities.correlations()],
-        }
+        each = reported(hierarchy, estimands, chains.flat, contrasts)
         tables = {kind: _summary(own, fit.label) for kind, own in each.items() if own}
         attempts.append(Diagnosis.of(chains, hierarchy.owners, *tables.values()))
         if not attempts[-1].faults:
-            posterior = Posterior(chains.flat, tree_of(hierarchy, fit, chains, each, seed), tables)
+            posterior = Posterior(chains.flat, tree_of(hierarchy, estimands, chains, each, seed), tables)
             return Sampled(waiting.pooled, hierarchy, attempts, posterior)
     return Sampled(waiting.pooled, hierarchy, attempts)
 
 
 def _summary(quantities: Sequence[Quantity], label: str) -> pd.DataFrame:
     draws = np.column_stack([each.draws for each in quantities])
-    table = pd.DataFrame([(label, *each[:3]) for each in quantities], columns=["model", *Quantity._fields[:3]])
-    if quantities[0].kind:
-        table = table.assign(kind=[str(each.kind) for each in quantities], group=[each.group for each in quantities])
+    table = pd.DataFrame({"model": label} | each.labels for each in quantities)
     table[["posterior_median", "lower", "upper"]] = np.quantile(draws, [0.5, 0.025, 0.975], axis=0).T
     table = table.assign(
         posterior_mean=draws.mean(axis=0), posterior_sd=draws.std(axis=0), probability_positive=(draws > 0).mean(axis=0)

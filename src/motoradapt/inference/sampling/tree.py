@@ -10,11 +10,11 @@ import numpy as np
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError
 from motoradapt.base.seeds import random_for
-from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.pooling.estimands import Estimands, Kind
 from motoradapt.inference.sampling.chains import Chains
 from motoradapt.inference.sampling.extra import check_installed, library
 from motoradapt.inference.sampling.hierarchy import Hierarchy
-from motoradapt.inference.sampling.quantities import Quantities, Quantity
+from motoradapt.inference.sampling.quantities import Quantity, reported
 from motoradapt.version import __version__
 
 PRIOR_DRAWS = 500
@@ -24,10 +24,10 @@ _DRAWN = ("chain", "draw")
 
 
 def tree_of(
-    hierarchy: Hierarchy, fit: Fit, chains: Chains, reported: Mapping[str, Sequence[Quantity]], seed: int
+    hierarchy: Hierarchy, estimands: Estimands, chains: Chains, of_chains: Mapping[str, Sequence[Quantity]], seed: int
 ) -> Tree:
-    """`reported` has the `levels`, `contrasts` and `correlations` of the chains."""
-    xarray, random = library("xarray"), random_for(seed, "prior")
+    """`of_chains` is what is `reported` of the chains."""
+    xarray, random, fit = library("xarray"), random_for(seed, "prior"), estimands.fit
     people = np.concatenate([cohort.people for cohort in hierarchy.cohorts])
     membership = np.concatenate([own[..., 0] for own in chains.people], axis=2)
     # Those who more probably come from the broad distribution keep their own fits, as under --pool.
@@ -40,25 +40,24 @@ def tree_of(
             "parameter": [*map(str, hierarchy.design.keys)],
             "participant": [fit.study.participants[person] for person in people[members]],
             "group": list(hierarchy.design.groups),
-            "contrast": [f"{q.parameter}: {q.contrast} ({q.term})" for q in quantities.get("contrasts", ())],
-            "pair": [f"{q.parameter}, {q.contrast}" for q in quantities.get("correlations", ())],
+            "contrast": ["{parameter}: {contrast} ({term})".format(**q.labels) for q in quantities["contrasts"]],
+            "pair": ["{parameter}, {contrast}".format(**q.labels) for q in quantities["correlations"]],
         } | dict(zip(_DRAWN, map(np.arange, u[0].shape), strict=False))
         used = {name for dimensions, _ in variables.values() for name in dimensions}
         return xarray.Dataset(variables, {name: own for name, own in labels.items() if name in used})
 
-    posterior = dataset(reported, [own[..., 1:] for own in chains.people])
+    posterior = dataset(of_chains, [own[..., 1:] for own in chains.people])
     posterior["in_population"] = (*_DRAWN, "participant"), membership[..., members]
     shared, u = hierarchy.from_prior(PRIOR_DRAWS, random), []
     for cohort in hierarchy.cohorts:
         centres, columns = hierarchy.people_at(shared, cohort).mean, hierarchy.design.columns(cohort)
         root = hierarchy.root_at(shared, hierarchy.design.group_of(cohort))[:, columns]
         u.append((centres + random.normal(size=(*centres.shape[:2], root.shape[-1])) @ root.mT)[None])
-    of_prior = Quantities(hierarchy, fit, shared)
     statistics = {name: (_DRAWN, own) for name, own in chains.statistics.items()}
     groups = {
         "posterior": posterior,
         "sample_stats": xarray.Dataset(statistics, {name: posterior[name] for name in _DRAWN}),
-        "prior": dataset({"levels": [*of_prior.levels()], "correlations": [*of_prior.correlations()]}, u),
+        "prior": dataset(reported(hierarchy, estimands, shared, None), u),
     }
     posterior.attrs = {"model": fit.label, "motoradapt": __version__, "nutpie": version("nutpie")}
     posterior.attrs |= {"data": "simulated"} if fit.study.data.simulated else {}
@@ -83,19 +82,19 @@ def _population(
     hierarchy: Hierarchy, quantities: Mapping[str, Sequence[Quantity]], shape: tuple[int, ...]
 ) -> dict[str, tuple[tuple[str, ...], Floats]]:
     design, lacking = hierarchy.design, np.full(shape, np.nan)
-    levels = {(q.parameter, q.term): q.draws.reshape(shape) for q in quantities["levels"]}
+    levels = {tuple(map(q.labels.get, ("parameter", "kind", "group"))): q.draws for q in quantities["levels"]}
 
-    def of_term(term: str) -> Floats:
-        return np.stack([levels.get((str(key), term), lacking) for key in design.keys], axis=-1)
+    def of_term(kind: Kind, group: str | None) -> Floats:
+        return np.stack([levels.get((str(key), kind, group), lacking).reshape(shape) for key in design.keys], axis=-1)
 
     found: dict[str, tuple[tuple[str, ...], Floats]] = {}
-    for term in ("mean", "sd"):
-        found[f"population_{term}"] = (*_DRAWN, "parameter"), of_term(term)
-        if any(q.term.startswith(f"{term}[") for q in quantities["levels"]):
-            each = [of_term(f"{term}[{group}]") for group in design.groups]
-            found[f"group_{term}"] = (*_DRAWN, "parameter", "group"), np.stack(each, axis=-1)
-    for kind, name, dimension in (("contrasts", "effect", "contrast"), ("correlations", "correlation", "pair")):
-        if own := quantities.get(kind):
+    for kind in (Kind.MEAN, Kind.SD):
+        found[f"population_{kind}"] = (*_DRAWN, "parameter"), of_term(kind, None)
+        if len(design.groups) > 1:
+            each = [of_term(kind, group) for group in design.groups]
+            found[f"group_{kind}"] = (*_DRAWN, "parameter", "group"), np.stack(each, axis=-1)
+    for table, name, dimension in (("contrasts", "effect", "contrast"), ("correlations", "correlation", "pair")):
+        if own := quantities[table]:
             found[name] = (*_DRAWN, dimension), np.stack([q.draws.reshape(shape) for q in own], axis=-1)
     return found
 

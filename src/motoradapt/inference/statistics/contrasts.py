@@ -1,28 +1,40 @@
-"""Differences in a parameter between groups, or between levels within people."""
+"""Differences in a parameter between groups, or between its levels.
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations, product
+`pairs_of` says what is compared and `tabulated` makes the table, for every kind of fit. Each kind brings only its own
+estimate, interval and p value.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from motoradapt.base.arrays import Bools, Floats
-from motoradapt.base.errors import InputError, unknown
+from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.seeds import random_for
 from motoradapt.base.tables import Row, stacked
 from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.statistics.persons import by_person, matched, persons_of
+from motoradapt.inference.statistics.summary import objection_to
 from motoradapt.models.keys import Key, level_name
 
+NO_TEST = dict.fromkeys(("difference", "lower", "upper", "p", "p_adjusted", "effect_size"), np.nan)
+COLUMNS = (
+    *("model", "column", "group", "parameter", "first", "second"),
+    *("paired", "n_first", "n_second", *NO_TEST, "note"),
+)
 MOST_LEVELS = 12
 BIASED_IN_BASELINE = "rates from baseline alone are biased"
-NO_TEST = dict.fromkeys(("difference", "lower", "upper", "p", "p_adjusted", "effect_size"), np.nan)
+_PINNED = "pinned by an ordering, which --unordered lifts"
 _MOST_LEVELS_UNASKED = 5
 _FEWEST = 3
-_MOST_IN_DOUBT = 1 / 3
-"""With a larger share of such estimates in either sample, a test would be of the search and not of the people."""
+_MOST_PINNED = 1 / 3
+"""A pinned estimate is its partner's. With a larger share of them in a sample, a test would be of that partner."""
 
 
 def permutations_for(people: int) -> int:
@@ -54,116 +66,150 @@ def contrast_columns(fits: Sequence[Fit], asked: Sequence[str]) -> list[str]:
     return list(asked)
 
 
-def contrast_table(fits: Sequence[Fit], columns: Sequence[str], seed: int) -> pd.DataFrame:
-    """Differences are second minus first. p values are adjusted over one model's and column's tests of learning."""
-    families = []
-    for fit in fits:
-        for column in columns:
-            pairs = list((_between if fit.study.is_per_person(column) else _within)(fit, column))
-            family = pd.DataFrame(
-                {"model": fit.label, "column": column, **pair.names}
-                | _tested(pair, random_for(seed, column, *pair.names.values()))
-                for pair in pairs
-            )
-            if pairs:
-                families.append(adjusted(family, fit, [pair.key for pair in pairs]))
-    return stacked(families)
+class Side(NamedTuple):
+    """One group or level: its name, its quantity, and which of the study's participants are in it."""
 
-
-class _Sample(NamedTuple):
-    """Each person's estimate, with how many the data leave open and how many an ordering has pinned."""
-
-    values: Floats
-    undetermined: int
-    pinned: int
-
-    @classmethod
-    def of(cls, fit: Fit, keys: list[Key], people: Bools) -> "_Sample":
-        """Each person has at most one of the `keys`."""
-        values, persons = np.fmax.reduce([fit.values[key] for key in keys]), persons_of(fit.study)
-
-        def count(marks: dict[Key, Bools]) -> int:
-            return len({person for key in keys if key in marks for person in persons[marks[key] & people]})
-
-        return cls(by_person(values[people], persons[people]), count(fit.undetermined), count(fit.pinned))
-
-
-class _Pair(NamedTuple):
+    name: str
     key: Key
-    names: dict[str, str]
-    samples: tuple[_Sample, _Sample]
-    paired: bool
+    people: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """The second of the `sides` minus the first. With an `objection` it is not tested.
+
+    It `is_within` if its column changes within participants. `group` then names the mean curves in which it is taken,
+    unless that is all of them.
+    """
+
+    column: str
+    parameter: Key
+    sides: tuple[Side, ...]
+    is_within: bool = False
     objection: str = ""
-    remark: str = ""
+    remarks: tuple[str, ...] = ()
+    group: str | None = None
+
+    def among(self, people: Iterable[Bools]) -> "Pair":
+        """The pair with these people on each side."""
+        return replace(
+            self, sides=tuple(side._replace(people=own) for side, own in zip(self.sides, people, strict=True))
+        )
+
+    def keeping(self, kept: Bools, study: Study, others: str) -> "Pair":
+        """The pair of only the `kept` participants, with a remark that counts, describes and names the `others`."""
+        left_out = [
+            study.participants[i] for i in np.flatnonzero((self.sides[0].people | self.sides[1].people) & ~kept)
+        ]
+        remarks = [f"leaves out {len(left_out)} {others} ({listed(left_out, 6)})"] if left_out else []
+        return replace(self.among(side.people & kept for side in self.sides), remarks=(*self.remarks, *remarks))
 
 
-def _tested(pair: _Pair, random: np.random.Generator) -> Row:
-    """An estimate that the data do not determine is where the search stopped, and a pinned one is its partner's."""
-    first, second = (sample.values for sample in pair.samples)
-    doubts = {
-        "are not determined": [sample.undetermined for sample in pair.samples],
-        "are pinned by an ordering (--unordered frees them)": [sample.pinned for sample in pair.samples],
-    }
-    note = "; ".join(f"{sum(n)} of {len(first) + len(second)} estimates {why}" for why, n in doubts.items() if any(n))
-    if pair.objection or any(
-        a > _MOST_IN_DOUBT * len(first) or b > _MOST_IN_DOUBT * len(second) for a, b in doubts.values()
-    ):
-        return _untested(first, second, pair.paired) | {"note": f"not tested: {pair.objection or note}"}
-    found = contrast(first, second, pair.paired, random)
-    return found | {"note": found["note"] or "; ".join(filter(None, [pair.remark, note]))}
+def pairs_of(fit: Fit, columns: Iterable[str]) -> Iterator[Pair]:
+    """For each column, every two of its groups in each quantity, or every two levels of those that vary by it."""
+    has = {key: np.zeros(len(fit.study.participants), dtype=bool) for key in fit.estimated}
+    for cohort in fit.cohorts:
+        for key in has.keys() & {name for own in cohort.problem.quantities for name in (own, own.base)}:
+            has[key][cohort.people] = True
+    is_fitted = ~np.isin(np.arange(len(fit.study.participants)), list(fit.failures))
+    for column in columns:
+        for pair in (_between if fit.study.is_per_person(column) else _within)(fit, column, has):
+            yield pair.keeping(is_fitted, fit.study, "with no fit")
 
 
-def named_across(fit: Fit, column: str) -> dict[Key, list[Key]]:
-    """What is compared between groups. A parameter that varies by the groups themselves has a key for each."""
-    codes = pd.factorize(fit.study.table[column].iloc[fit.study.first_row[:-1]])[0]
-    merged: dict[Key, list[Key]] = {}
-    for key in fit.estimated:
-        is_one_groups = column in fit.variant.varying.values() and len(set(codes[~np.isnan(fit.values[key])])) == 1
-        merged.setdefault(key.base if is_one_groups else key, []).append(key)
-    return merged
-
-
-def _between(fit: Fit, column: str) -> Iterator[_Pair]:
+def _between(fit: Fit, column: str, has: dict[Key, Bools]) -> Iterator[Pair]:
     codes, levels = pd.factorize(fit.study.table[column].iloc[fit.study.first_row[:-1]])
-    persons = persons_of(fit.study)
-    for (name, keys), (i, j) in product(named_across(fit, column).items(), combinations(range(len(levels)), 2)):
-        names = {"parameter": str(name), "first": level_name(levels[i]), "second": level_name(levels[j])}
-        has = ~np.isnan(np.fmax.reduce([fit.values[key] for key in keys]))
-        kept, paired, remark = matched(*(persons[has & (codes == level)] for level in (i, j)))
-        first, second = (_Sample.of(fit, keys, has & (codes == level) & np.isin(persons, kept)) for level in (i, j))
-        yield _Pair(keys[0], names, (first, second), paired, remark=remark)
+    sides: dict[Key, list[Side]] = {}
+    for key, people in has.items():
+        own = [Side(level_name(levels[code]), key, people & (codes == code)) for code in np.unique(codes[people])]
+        # A parameter that varies by the groups themselves has a key for each.
+        is_one_groups = len(own) == 1 and column in fit.variant.varying.values()
+        sides.setdefault(key.base if is_one_groups else key, []).extend(own)
+    for parameter, own in sides.items():
+        yield from (Pair(column, parameter, two) for two in combinations(own, 2) if two[0].name != two[1].name)
 
 
-def level_pairs(fit: Fit, column: str) -> Iterator[tuple[Key, Key, bool]]:
-    """Each quantity at each two levels, and whether it is a rate in a level that is all baseline."""
+def _within(fit: Fit, column: str, has: dict[Key, Bools]) -> Iterator[Pair]:
     varying, baselines = fit.variant.varying, fit.study.baseline_levels(column)
     keys = [key for key in fit.free if varying.get(key.name) == column]
     if set(varying.values()) == {column}:
         keys += [key for key in fit.derived if key.level is not None]
     for one, other in combinations(keys, 2):
         if one.name == other.name:
-            yield one, other, bool({one.level, other.level} & set(baselines)) and one not in fit.nuisance
+            is_biased = {one.level, other.level} & set(baselines) and one not in fit.nuisance
+            sides = tuple(Side(str(key.level), key, has[key]) for key in (one, other))
+            yield Pair(column, one.base, sides, True, BIASED_IN_BASELINE if is_biased else "")
 
 
-def _within(fit: Fit, column: str) -> Iterator[_Pair]:
-    for one, other, is_biased in level_pairs(fit, column):
-        both = ~np.isnan(fit.values[one]) & ~np.isnan(fit.values[other])
-        yield _Pair(
-            one,
-            {"parameter": one.name, "first": str(one.level), "second": str(other.level)},
-            (_Sample.of(fit, [one], both), _Sample.of(fit, [other], both)),
-            True,
-            BIASED_IN_BASELINE if is_biased else "",
+def judged(fit: Fit, pair: Pair) -> Pair:
+    """A pair of separate estimates, with any objection to either side and a count of the unsound estimates."""
+    objections, undetermined, pinned = [pair.objection], 0, 0
+    for name, key, people in pair.sides:
+        held = (people & fit.pinned.get(key, False)).sum()
+        if objection := objection_to(fit, key, people) or (_PINNED if held > _MOST_PINNED * people.sum() else ""):
+            objections.append(f"{objection} ({name})")
+        undetermined, pinned = undetermined + (people & fit.undetermined[key]).sum(), pinned + held
+    total = sum(side.people.sum() for side in pair.sides)
+    counts = {"not determined": undetermined, "pinned by an ordering": pinned}
+    remarks = [f"{count} of {total} estimates are {what}" for what, count in counts.items() if count]
+    return replace(pair, objection=next(filter(None, objections), ""), remarks=(*pair.remarks, *remarks))
+
+
+def tabulated(fit: Fit, pairs: Iterable[Pair], test: Callable[[Pair], Row]) -> pd.DataFrame:
+    """A row for each pair, whose people are real participants and never mean curves.
+
+    `test` gives the `difference`, `lower`, `upper` and `p`, or a `note` on why not. The p values are adjusted over
+    each column's tests of learning.
+    """
+    persons, rows, is_nuisance = persons_of(fit.study.unaveraged), [], []
+    for pair in pairs:
+        first, second = (set(persons[side.people]) for side in pair.sides)
+        found = {"note": f"not tested: {pair.objection}"} if pair.objection else test(pair)
+        rows.append(
+            {"model": fit.label, "column": pair.column, "group": pair.group, "parameter": str(pair.parameter)}
+            | {"first": pair.sides[0].name, "second": pair.sides[1].name}
+            | {"paired": bool(first & second), "n_first": len(first), "n_second": len(second), **NO_TEST, **found}
+            | {"note": "; ".join(filter(None, [str(found.get("note", "")), *pair.remarks]))}
         )
+        is_nuisance.append(pair.sides[0].key in fit.nuisance)
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    table["p_adjusted"] = holm_within(table["p"].mask(np.array(is_nuisance, dtype=bool)), table["column"])
+    return table if table["group"].notna().any() else table.drop(columns="group")
 
 
-def _untested(first: Floats, second: Floats, paired: bool) -> Row:
-    return {"paired": paired, "n_first": len(first), "n_second": len(second), **NO_TEST, "note": ""}
+def contrast_table(fits: Sequence[Fit], columns: Sequence[str], seed: int) -> pd.DataFrame:
+    """The contrasts of separate fits, each by `contrast` on people's own estimates."""
+    tables = (_of_separate_fit(fit, columns, seed) for fit in fits)
+    return stacked(table for table in tables if len(table))
+
+
+def _of_separate_fit(fit: Fit, columns: Sequence[str], seed: int) -> pd.DataFrame:
+    persons = persons_of(fit.study)
+
+    def test(pair: Pair) -> Row:
+        values = [np.where(people, fit.values[key], np.nan) for _, key, people in pair.sides]
+        first, second = (by_person(own, persons) for own in values)
+        paired = bool(set(persons[pair.sides[0].people]) & set(persons[pair.sides[1].people]))
+        names = [str(pair.parameter), *(side.name for side in pair.sides)]
+        return contrast(first, second, paired, random_for(seed, pair.column, *names))
+
+    return tabulated(fit, (judged(fit, _comparable(fit, pair, persons)) for pair in pairs_of(fit, columns)), test)
+
+
+def _comparable(fit: Fit, pair: Pair, persons: Ints) -> Pair:
+    """A pair with the people of one t test: either all on both sides, or all on one side only."""
+    is_blank = np.any([people & np.isnan(fit.values[key]) for _, key, people in pair.sides], axis=0)
+    pair = pair.keeping(~is_blank, fit.study, "with no such value")
+    first, second = (side.people for side in pair.sides)
+    if pair.is_within:
+        return pair.keeping(first & second, fit.study, "who did only one")
+    kept, paired, _ = matched(persons[first], persons[second])
+    return pair.keeping(np.isin(persons, kept), fit.study, "who did only one" if paired else "who did both")
 
 
 def contrast(first: Floats, second: Floats, paired: bool, random: np.random.Generator) -> Row:
     """The mean difference, its t interval, a permutation p of that t, and Hedges's g (of differences, if paired)."""
-    found = _untested(first, second, paired)
+    found: Row = {"paired": paired, "n_first": len(first), "n_second": len(second), **NO_TEST, "note": ""}
     if min(len(first), len(second)) < _FEWEST:
         return found | {"note": f"needs {_FEWEST} participants"}
     if endless := int(np.isinf(first).sum() + np.isinf(second).sum()):
@@ -199,18 +245,13 @@ def _absolute_t(*samples: Floats, axis: int) -> Floats:
         return np.asarray(np.abs(difference) / np.sqrt(variance))
 
 
-def adjusted(family: pd.DataFrame, fit: Fit, keys: Sequence[Key]) -> pd.DataFrame:
-    """A family of tests, one for each of `keys`, with the p values adjusted over those of learning."""
-    is_nuisance = np.array([key in fit.nuisance for key in keys])
-    return family.assign(p_adjusted=holm(family["p"].mask(is_nuisance).to_numpy()))
-
-
 def holm_within(p: pd.Series, families: pd.Series) -> pd.Series:
+    """`holm` within each family of tests."""
     return p.groupby(families).transform(lambda own: holm(own.to_numpy(dtype=float)))
 
 
 def holm(p: Floats) -> Floats:
-    """Holm's adjustment. NaN marks a test that was not made."""
+    """Holm's adjustment: the i-th smallest of m p values times m − i + 1, kept in order. NaN marks no test."""
     made = np.count_nonzero(~np.isnan(p))
     order = np.argsort(p)[:made]
     found = np.full(len(p), np.nan)

@@ -90,7 +90,7 @@ def around(fit: Fit, intervals: Intervals) -> Intervals:
 
 
 def has_interval(fit: Fit, key: Key) -> bool:
-    """Not each target's own bias, nor the residual of least squares, which no replicate shares."""
+    """Whether a quantity gets an interval. Each target's own bias and the residual of least squares do not."""
     is_residual = fit.variant.method == "ls" and key in fit.declared and fit.declared[key].unit == "noise"
     return key in fit.estimated and not is_residual
 
@@ -129,7 +129,7 @@ def _calibrated(
 
 
 def _described(many: Problem, refits: Optima) -> Arrays:
-    """Of one person's replicates."""
+    """The band of one person's replicates, and how many failed or did not converge."""
     return {
         "band": _percentiles(expected_curves(many, refits.theta)[..., 0]),
         "failed": np.isnan(profile.quantities_at(many, refits.theta)).sum(axis=0)[None],

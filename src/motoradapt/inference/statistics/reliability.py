@@ -37,6 +37,8 @@ METHOD = (
     "unscored. The rank correlation r of the two estimates across participants, within any groups, gave the "
     "Spearman–Brown reliability 2r / (1 + r), with a 95% interval from Fisher's z."
 )
+_MOST_UNEVEN = 1.5
+"""A ratio of standard errors. The formula takes the halves as equal, but only one may hold the start of learning."""
 _FALSE_ALARMS = 0.05
 _NORMAL_NODES = special.ndtri((np.arange(16) + 0.5) / 16)
 
@@ -99,6 +101,11 @@ def _row(fit: Fit, key: Key, halves: list[Fit], remark: str) -> Row:
     if undetermined := int((fit.undetermined[key] & is_used).sum()):
         remarks.append(f"{undetermined} of {is_used.sum()} separate estimates are not determined")
 
+    if is_used.any():
+        errors = [np.median(_standard_errors(half, key)[is_used]) for half in halves]
+        if max(errors) > _MOST_UNEVEN * min(errors):
+            remarks.append("one half says far more than the other, so this understates it")
+
     if objection_to(fit, key, has) == NOT_LEARNED:
         remarks.insert(0, f"not measured: {NOT_LEARNED}")
     elif effective < FEWEST_PEOPLE:
@@ -106,7 +113,7 @@ def _row(fit: Fit, key: Key, halves: list[Fit], remark: str) -> Row:
     elif not np.ptp(scores, axis=0).all():
         remarks.insert(0, "not measured: everyone has the same estimate in one half")
     else:
-        row |= spearman_brown(float(np.corrcoef(scores.T)[0, 1]), effective)
+        row |= spearman_brown(float(np.asarray(np.corrcoef(scores.T))[0, 1]), effective)
     return row | {"note": "; ".join(filter(None, remarks))}
 
 
@@ -165,10 +172,7 @@ def _share_of_noise(fit: Fit, key: Key) -> tuple[float, int]:
     Each estimate is moved by its standard error, over a normal distribution, and ranked among the others. The share
     is the variance of a person's rank over the variance of people's mean ranks. Ranks bound the effect of a huge error.
     """
-    errors = np.full(len(fit.study.participants), np.nan)
-    for part in fit.parts:
-        if key in (keys := part.problem.space.keys):
-            errors[part.people] = part.standard_errors[:, keys.index(key)]
+    errors = _standard_errors(fit, key)
     persons, within, between, df = persons_of(fit.study), 0.0, 0.0, 0
     for members in groups_of(fit.study).values():
         members = members[np.isfinite(errors[members])]
@@ -183,3 +187,11 @@ def _share_of_noise(fit: Fit, key: Key) -> tuple[float, int]:
         between += ranks.mean(axis=1).var() / len(count)
         df += len(count) - 1
     return within / max(between, 1e-12), df
+
+
+def _standard_errors(fit: Fit, key: Key) -> Floats:
+    errors = np.full(len(fit.study.participants), np.nan)
+    for part in fit.parts:
+        if key in (keys := part.problem.space.keys):
+            errors[part.people] = part.standard_errors[:, keys.index(key)]
+    return errors
