@@ -42,6 +42,7 @@ SETTINGS = {
     "one rate, similar": ("single-state", schedule(14, 35), one_rate((0.94, 0.96), (0.18, 0.22))),
     "one rate, just well": ("single-state", schedule(14, 35), one_rate((0.936, 0.964), (0.167, 0.233))),
     "one rate, 120 trials": ("single-state", schedule(6, 20), one_rate((0.9, 0.98), (0.14, 0.27))),
+    "one rate, washout": ("single-state", "washout", one_rate((0.93, 0.98), (0.1, 0.3))),
     "two rates, diverse": ("two-rate", schedule(16, 45), diverse),
     "two rates, rebound": ("two-rate", "rebound", population),
 }

@@ -92,7 +92,9 @@ def test_mean_curves_have_none():
         measured(fit)
 
 
-def test_halves_that_differ_in_what_they_say_are_told():
-    data = ma.simulate("single-state", "rebound", {"a": 0.98, "b": 0.2, "sd_state": 1, "sd_output": 5}, 8)
-    assert "understates" in measured(fitted(data)).loc["own", "b"]["note"]
-    assert measured(fitted(trials(np.full(8, 0.2)))).loc["own", "b"]["note"] == ""
+def test_blocks_are_shortened_where_one_half_would_hold_every_change():
+    values = {"a": 0.97, "b": np.linspace(0.05, 0.6, 16), "sd_state": 0.5, "sd_output": 2}
+    first, second = (fitted(ma.simulate("single-state", "washout", values, 16, seed)) for seed in (0, 1))
+    row = measured(first).loc["own", "b"]
+    assert row["reliability"] == pytest.approx(stats.spearmanr(first.table["b"], second.table["b"])[0], abs=0.03)
+    assert "blocks of" in row["note"]

@@ -17,7 +17,7 @@ from motoradapt.inference.pooling.scale import Link
 from motoradapt.models.keys import Key
 
 DRAWS = (256, 1024, 4096)
-"""Draws per person and round, in each stage. Few are enough to approach the optimum, and the most are used only where they are needed."""
+"""Draws per person and round, by stage. Few approach the optimum, and the most are used only where needed."""
 MOST_DRAWS = 16384
 """The draws for a person whose posterior is hard to cover."""
 FEWEST_EFFECTIVE = 10

@@ -10,8 +10,8 @@ from scipy import special
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.tables import Row
-from motoradapt.inference.pooling.estimands import Kind
 from motoradapt.inference.pooling.tables import NO_SPREAD, Tables
+from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.statistics.contrasts import holm_within
 
 CORRELATION_COLUMNS = ("model", "parameter", "covariate", "r", "lower", "upper", "p", "p_adjusted", "n", "note")

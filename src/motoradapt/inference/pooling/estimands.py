@@ -6,7 +6,6 @@ estimates, and sampling to each draw.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import StrEnum, auto
 from functools import cached_property
 from itertools import product
 
@@ -18,24 +17,12 @@ from motoradapt.base.tables import Row
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.pooling.design import Design
 from motoradapt.inference.pooling.predictors import Category, Number, term_columns
+from motoradapt.inference.pooling.terms import Kind, term_labels
 from motoradapt.inference.statistics.contrasts import Pair, pairs_of
 from motoradapt.inference.statistics.summary import NOT_LEARNED, objection_to
 
 _NEAR = 0.02
 """A slope is taken between this many SDs below and above a covariate's mean."""
-
-
-class Kind(StrEnum):
-    MEAN = auto()
-    SD = auto()
-    DIFFERENCE = auto()
-    SLOPE = auto()
-    SHARED = auto()
-
-
-def term_labels(kind: Kind, group: str | None = None, of: str = "") -> Row:
-    """A term is about one `group` or everyone. A difference is `of` two groups, and a slope `of` a covariate."""
-    return {"term": f"{kind}[{group or of}]" if group or of else str(kind), "kind": str(kind), "group": group}
 
 
 @dataclass(frozen=True, eq=False)

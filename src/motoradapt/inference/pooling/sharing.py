@@ -14,11 +14,11 @@ from motoradapt.engine.packing import MAX_PARAMETERS
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import at_bounds
 from motoradapt.inference.fitting.twins import by_likelihood
-from motoradapt.inference.pooling.estimands import Kind, term_labels
 from motoradapt.inference.pooling.hierarchical import pool
 from motoradapt.inference.pooling.joint import Tied
 from motoradapt.inference.pooling.predictors import per_person
 from motoradapt.inference.pooling.tables import POPULATION_COLUMNS
+from motoradapt.inference.pooling.terms import Kind, term_labels
 from motoradapt.inference.statistics.summary import NOT_LEARNED, objection_to, summary_table
 from motoradapt.models.keys import Key, level_name
 

@@ -12,9 +12,10 @@ from motoradapt.base.tables import Row
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import UNDETERMINED
 from motoradapt.inference.pooling.ascent import Solution
-from motoradapt.inference.pooling.estimands import Estimand, Estimands, Kind
+from motoradapt.inference.pooling.estimands import Estimand, Estimands
 from motoradapt.inference.pooling.moments import covariance_of, linearised
 from motoradapt.inference.pooling.population import MEAN_PRIOR_SD
+from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.statistics.contrasts import Pair, holm_within, tabulated
 from motoradapt.inference.statistics.summary import NOT_LEARNED, describe, objection_to
 from motoradapt.models.keys import Key

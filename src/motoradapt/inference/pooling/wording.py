@@ -10,11 +10,11 @@ from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import UNDETERMINED
 from motoradapt.inference.pooling import tables
 from motoradapt.inference.pooling.ascent import FEWEST_EFFECTIVE, Solution
-from motoradapt.inference.pooling.estimands import Kind
 from motoradapt.inference.pooling.members import Members
 from motoradapt.inference.pooling.outsiders import BROAD_SD, BROAD_SHARE
 from motoradapt.inference.pooling.population import MEAN_PRIOR_SD, SPREAD_PRIOR_MODE, SPREAD_TIE
 from motoradapt.inference.pooling.posterior import TAIL_DEGREES
+from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.statistics.summary import NOT_LEARNED
 
 _MOST_NAMED = 12

@@ -7,8 +7,9 @@ import numpy as np
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.tables import Row
-from motoradapt.inference.pooling.estimands import Estimands, Kind
+from motoradapt.inference.pooling.estimands import Estimands
 from motoradapt.inference.pooling.moments import typical_people
+from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.sampling.hierarchy import Hierarchy
 
 _NODES, _NODES_OF_SLOPES = 256, 64

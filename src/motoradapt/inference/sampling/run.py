@@ -12,7 +12,8 @@ from motoradapt.base.workers import Workers
 from motoradapt.engine.density import has_gradient
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.pooling import Pooled
-from motoradapt.inference.pooling.estimands import Estimands, Kind
+from motoradapt.inference.pooling.estimands import Estimands
+from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.sampling.chains import CHAINS, Settings, run_chains
 from motoradapt.inference.sampling.diagnostics import Diagnosis, convergence
 from motoradapt.inference.sampling.hierarchy import Hierarchy

@@ -10,7 +10,8 @@ import numpy as np
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError
 from motoradapt.base.seeds import random_for
-from motoradapt.inference.pooling.estimands import Estimands, Kind
+from motoradapt.inference.pooling.estimands import Estimands
+from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.sampling.chains import Chains
 from motoradapt.inference.sampling.extra import check_installed, library
 from motoradapt.inference.sampling.hierarchy import Hierarchy

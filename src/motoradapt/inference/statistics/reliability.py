@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from motoradapt.base.arrays import Floats, Ints
+from motoradapt.base.arrays import Bools, Floats, Ints, ranges
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.tables import Row
 from motoradapt.base.workers import Workers
 from motoradapt.engine.probing import idle_parameters
 from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.search import estimate
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.pooling import pool
@@ -24,21 +25,22 @@ from motoradapt.inference.statistics.summary import NOT_LEARNED, objection_to
 from motoradapt.models.keys import Key
 
 COLUMNS = ("model", "parameter", "estimates", "n", "r", "reliability", "lower", "upper", "note")
-BLOCK = 60
-"""Trials. Neighbouring trials share their state noise, so shorter blocks make the halves agree too well."""
+BLOCKS = (60, 45, 35, 25, 18, 13, 9, 6, 4, 3, 2, 1)
+"""Trials, in order of preference. Neighbouring trials share their state noise, so short blocks agree too well."""
 FEWEST_BLOCKS = 4
 """So that each half has early and late trials."""
 FEWEST_PEOPLE = 5
 RANKS_WELL = 0.8
 """The reliability from which estimates are taken to rank people well."""
 METHOD = (
-    f"For split-half reliability, each record was dealt into two halves in alternate blocks of {BLOCK} trials (or in "
-    "quarters, if it was shorter than four blocks). The model was fitted to each half, with the other half's responses "
-    "unscored. The rank correlation r of the two estimates across participants, within any groups, gave the "
-    "Spearman–Brown reliability 2r / (1 + r), with a 95% interval from Fisher's z."
+    f"For split-half reliability, each record was dealt into two halves in alternate blocks of {BLOCKS[0]} trials, or "
+    "in shorter ones where that was needed for both halves to inform a parameter about equally. The model was fitted "
+    "to each half, with the other half's responses unscored. The rank correlation r of the two estimates across "
+    "participants, within any groups, gave the Spearman–Brown reliability 2r / (1 + r), with a 95% interval from "
+    "Fisher's z."
 )
 _MOST_UNEVEN = 1.5
-"""A ratio of standard errors. The formula takes the halves as equal, but only one may hold the start of learning."""
+"""The largest ratio of the halves' standard errors that counts as about equal."""
 _FALSE_ALARMS = 0.05
 _NORMAL_NODES = special.ndtri((np.arange(16) + 0.5) / 16)
 
@@ -49,27 +51,54 @@ def reliability_table(fit: Fit, pooled: bool, seed: int, workers: Workers) -> pd
         raise InputError("--reliability needs each participant's own fit. Leave out --group-mean, or --reliability.")
     if not fit.learning:
         return pd.DataFrame(columns=COLUMNS)
-    half, block = _half_of_each_row(fit.study)
-    # No half starts from the whole record's estimates, which would make the two agree wherever the data say little.
-    studies = [replace(fit.study, in_range=fit.study.in_range & (half == i)) for i in (0, 1)]
-    halves = [estimate(fit.variant, study, seed, workers) for study in studies]
-    remark = f"short records: blocks of as few as {block} trials" if block < BLOCK else ""
-    rows = [{"estimates": "own"} | _row(fit, key, halves, remark) for key in fit.learning]
-    if pooled:
-        shrunken = [_pooled(each, seed, workers) for each in halves]
-        failure = {"n": 0, "note": "not measured: half of the trials could not be pooled"}
-        for key in fit.learning:
-            row = _row(fit, key, list(filter(None, shrunken)), remark) if all(shrunken) else failure
-            rows.append({"estimates": "pooled", "parameter": str(key)} | row)
-    return pd.DataFrame(rows, columns=COLUMNS).assign(model=fit.label)
+    rows = {}
+    for block, keys in _blocks_for(fit).items():
+        half, shortest = _half_of_each_row(fit.study, block)
+        # No half starts from the whole record's estimates, which would make the two agree wherever the data say little.
+        studies = [replace(fit.study, in_range=fit.study.in_range & (half == i)) for i in (0, 1)]
+        halves = [estimate(fit.variant, study, seed, workers) for study in studies]
+        remark = f"blocks of {shortest} trials" if shortest < BLOCKS[0] else ""
+        rows |= {("own", key): _row(fit, key, halves, remark) for key in keys}
+        shrunken = [found for each in halves if pooled and (found := _pooled(each, seed, workers))]
+        failure: Row = {"n": 0, "note": "not measured: half of the trials could not be pooled"}
+        rows |= {("pooled", key): _row(fit, key, shrunken, remark) if len(shrunken) == 2 else failure for key in keys}
+    kinds = ("own", "pooled") if pooled else ("own",)
+    labelled = ({"parameter": str(key), "estimates": kind} | rows[kind, key] for kind in kinds for key in fit.learning)
+    return pd.DataFrame(labelled, columns=COLUMNS).assign(model=fit.label)
 
 
-def _half_of_each_row(study: Study) -> tuple[Ints, int]:
+def _half_of_each_row(study: Study, block: int) -> tuple[Ints, int]:
     """0 or 1 for each row, counted over the trials that `--trials` scores, and the length of the shortest block."""
     in_range = pd.Series(study.in_range).groupby(study.person)
     position, length = in_range.cumsum().to_numpy() - 1, in_range.transform("sum").to_numpy()
-    block = np.clip(-(-length // FEWEST_BLOCKS), 1, BLOCK)
-    return position // block % 2, int(block[study.in_range].min())
+    own = np.clip(-(-length // FEWEST_BLOCKS), 1, block)
+    return position // own % 2, int(own[study.in_range].min())
+
+
+def _blocks_for(fit: Fit) -> dict[int, list[Key]]:
+    """The parameters for each length of block: the longest that gives both halves about equal standard errors.
+
+    Spearman and Brown take the halves as equal. Where one holds every change of the perturbation, the other says
+    nothing of a learning rate, and even an exact estimate would seem not to repeat.
+    """
+    chosen: dict[Key, int] = {}
+    for block in BLOCKS:
+        half = _half_of_each_row(fit.study, block)[0]
+        halves = [replace(fit, parts=[_scoring(part, fit.study, half == i) for part in fit.parts]) for i in (0, 1)]
+        for key in (key for key in fit.learning if key not in chosen):
+            errors = [np.nanmedian(_standard_errors(each, key)) for each in halves]
+            if not max(errors) > _MOST_UNEVEN * min(errors) or block == BLOCKS[-1]:
+                chosen[key] = block
+        if len(chosen) == len(fit.learning):
+            break
+    return {block: [key for key in chosen if chosen[key] == block] for block in chosen.values()}
+
+
+def _scoring(part: Part, study: Study, is_scored: Bools) -> Part:
+    """A part with the information that these rows of the study alone would give."""
+    is_own = is_scored[ranges(study.first_row, part.people)[0], None]
+    problem = part.problem.with_records(np.where(is_own, part.problem.records, np.nan))
+    return replace(part, information=problem.score(part.theta).information)
 
 
 def _pooled(half: Fit, seed: int, workers: Workers) -> Fit | None:
@@ -89,7 +118,7 @@ def _row(fit: Fit, key: Key, halves: list[Fit], remark: str) -> Row:
     groups = _by_group(study, np.where(is_used[:, None], values, np.nan))
     ranks = [(own.rank() - (len(own) + 1) / 2) / len(own) for own in groups if len(own) > 1]
     scores = pd.concat(ranks).groupby(level=0).mean().to_numpy() if ranks else np.empty((0, 2))
-    row: Row = {"parameter": str(key), "n": len(scores)}
+    row: Row = {"n": len(scores)}
     # Centring each further group costs one degree of freedom.
     effective = len(scores) - max(len(ranks) - 1, 0)
 
@@ -100,11 +129,6 @@ def _row(fit: Fit, key: Key, halves: list[Fit], remark: str) -> Row:
         remarks.append(f"leaves out {len(alone)} with no one else in their group ({listed(alone, 6)})")
     if undetermined := int((fit.undetermined[key] & is_used).sum()):
         remarks.append(f"{undetermined} of {is_used.sum()} separate estimates are not determined")
-
-    if is_used.any():
-        errors = [np.median(_standard_errors(half, key)[is_used]) for half in halves]
-        if max(errors) > _MOST_UNEVEN * min(errors):
-            remarks.append("one half says far more than the other, so this understates it")
 
     if objection_to(fit, key, has) == NOT_LEARNED:
         remarks.insert(0, f"not measured: {NOT_LEARNED}")
