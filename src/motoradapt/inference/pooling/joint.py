@@ -23,6 +23,7 @@ from motoradapt.inference.pooling.region import conditions_without
 
 _MOST_SEARCHES = 6
 _GAIN = 1e-3
+_POLISH = Tolerances(tolerance=1e-7, damping=1e-6)
 _RIDGE, _ON_BOUND, _ON_ORDERING = 1e-7, 1e5, 1e7
 """Stiffnesses, relative to the likelihood's own. Where a bound and an ordering meet, the ordering drags."""
 
@@ -155,7 +156,7 @@ class Tied:
         """Each case's best optimum from `starts[problem][case, i, member]`."""
         count, tries = starts[0].shape[:2]
         theta, heights = [own.copy() for own in self._by_case(starts)], np.full(count * tries, -np.inf)
-        inner = tolerances._replace(final_tolerance=tolerances.tolerance)
+        inner = Tolerances(final_tolerance=tolerances.tolerance)
 
         def score(ascents: Ints, shared: Floats) -> Score:
             reached = self.with_shared([own[ascents] for own in theta], shared)
@@ -197,15 +198,17 @@ class Tied:
                 for own, tie in zip(here, self.ties, strict=True):
                     own[:, 1:] += np.einsum("cis,mks->cimk", moves, tie)
                 best = self._ascend(here, tolerances)
-        final = Tolerances(tolerances.final_tolerance, 10 * tolerances.most_steps, damping=1e-6)
+        if self.size == self.n_shared:
+            final = Tolerances(tolerances.final_tolerance, 10 * tolerances.most_steps, damping=1e-6)
+            return self._ascend([own[:, None] for own in best.theta], final)
+        # Over a likelihood with jumps, people's optima creep on without end. So it is enough that a round gains little.
         for _ in range(_MOST_SEARCHES):
-            best = self._ascend([own[:, None] for own in best.theta], final)
-            if self.size == self.n_shared:
-                return best
-            searched = self._own_optima(cases, best.theta, tolerances, (seed, 1.0))
-            if not (gains := searched.value > best.value + _GAIN).any():
-                return best
-            best = searched._replace(converged=best.converged * ~gains)
+            polished = self._ascend([own[:, None] for own in best.theta], _POLISH)
+            searched = self._own_optima(cases, polished.theta, tolerances, (seed, 1.0))
+            is_settled = (polished.converged > 0) | (polished.value < best.value + _GAIN)
+            best = searched._replace(converged=1 * (is_settled & (searched.value < polished.value + _GAIN)))
+            if best.converged.all():
+                break
         return best
 
     def optimum(self, separate: Sequence[Floats], seed: int, thoroughness: float) -> Optimum:
