@@ -164,6 +164,7 @@ def test_scored_trials_are_never_in_doubt():
 
     assert scored(DAYS, "11-80") == 2 * 70
     assert scored(TABLE, "11-50", drop_when="trial==55") == 3 * 40
-    for table, options in ((DAYS, {}), (TABLE, {"drop_when": "trial<=4"}), (TABLE, {"cycle": 2})):
+    assert scored(TABLE, "11-30", cycle=2) == 3 * 20
+    for table, options in ((DAYS, {}), (TABLE, {"drop_when": "trial<=4"})):
         with pytest.raises(InputError, match=r"select.*trial=11:30"):
             scored(table, "11-30", **options)
