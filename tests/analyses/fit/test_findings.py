@@ -86,13 +86,13 @@ def test_people_who_differ_can_be_ranked_and_others_cannot(tmp_path):
     assert (tmp_path / "tables/reliability.tex").exists()
 
 
-@pytest.mark.parametrize("pool", [False])
-def test_parameters_that_trade_off_exactly_have_no_mean(pool):
+@pytest.mark.parametrize("mode", [{}, {"pool": True}, {"share": "b"}], ids=str)
+def test_parameters_that_trade_off_exactly_have_no_mean(mode):
     noise = {"sd_state": 0.2, "sd_output": 1, "sd_felt": 1}
     data = ma.simulate("premo", "felt-hand", noise, 6, seed=1)
 
     def mean_of_b(**options):
-        return ma.fit(data, "premo", pool=pool, **options).estimates.set_index("parameter").loc["b", "estimate"]
+        return ma.fit(data, "premo", **mode, **options).estimates.set_index("parameter").loc["b", "estimate"]
 
     assert np.isnan(mean_of_b(response_only=True))
     assert mean_of_b() == pytest.approx(0.3774, rel=0.15)

@@ -15,6 +15,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.tables import Row
 from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.health import UNDETERMINED
 from motoradapt.inference.pooling.design import Design
 from motoradapt.inference.pooling.predictors import Category, Number, term_columns
 from motoradapt.inference.pooling.terms import Kind, term_labels
@@ -100,6 +101,8 @@ class Estimands:
         """The few learners of a group that did not learn do not stand for it, so nothing may draw on its rates."""
         if self.by_group(weights)[self._is_unlearned].any():
             objection = objection or NOT_LEARNED
+        if self.by_group(weights)[[key in self.fit.unidentified for key in self.design.keys]].any():
+            objection = objection or UNDETERMINED
         return Estimand(str(parameter), kind, weights, objection, **names)
 
     def _weighing(self, k: int, counts: Floats, first_row: int = 0) -> Floats:

@@ -87,8 +87,8 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Sha
         people = (np.array(levels[columns[key]]) == level) & ~np.isnan(fit.values[key])
         value, mean = together.values[key][people][0], means.get((str(key), level), {})
         row = {"model": fit.label, "parameter": str(key), "n": people.sum()} | term_labels(Kind.SHARED, level or None)
-        if objection_to(fit, key, people) == NOT_LEARNED:
-            rows.append(row | {"flags": NOT_LEARNED})
+        if (objection := objection_to(fit, key, people)) == NOT_LEARNED or key in fit.unidentified:
+            rows.append(row | {"flags": objection})
             continue
         lower, upper, error = np.array([mean.get(name, np.nan) for name in ("lower", "upper", "se")])
         row |= {"estimate": value, "se": error, "lower": np.minimum(lower, value), "upper": np.maximum(upper, value)}
