@@ -51,7 +51,7 @@ def reliability_table(fit: Fit, pooled: bool, seed: int, workers: Workers) -> pd
         raise InputError("--reliability needs each participant's own fit. Leave out --group-mean, or --reliability.")
     if not fit.learning:
         return pd.DataFrame(columns=COLUMNS)
-    rows = {}
+    rows: dict[tuple[str, Key], Row] = {}
     for block, keys in _blocks_for(fit).items():
         half, shortest = _half_of_each_row(fit.study, block)
         # No half starts from the whole record's estimates, which would make the two agree wherever the data say little.
