@@ -5,7 +5,7 @@ cost grows only in proportion to the people. A few curves are fitted sooner with
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -39,17 +39,20 @@ class Optimum(NamedTuple):
 def _held(
     problem: Problem, starts: Floats, own: tuple[bool, ...], tolerances: Tolerances, search: tuple[int, float] | None
 ) -> Arrays:
-    """Each person's best `own` parameters, with the rest held. `search` is a global one's seed and thoroughness."""
+    """Each person's best `own` parameters from `starts[person, i]`, with the rest held at the first start's values.
+
+    `search` is a global one's seed and thoroughness.
+    """
     is_own, limits = np.array(own, dtype=bool), problem.limits()
     # An ordering of shared values is kept by their own search. Here its rounding could only make a point infeasible.
     rows = limits.rows[:, is_own].any(axis=1)
-    lower, upper = (np.where(is_own, side, starts) for side in limits[:2])
+    lower, upper = (np.where(is_own, side, starts[:, 0]) for side in limits[:2])
     limits = Limits(lower, upper, limits.rows[rows], limits.least[rows])
     if search:
-        optima = problem.search(*search, starts[:, None], limits, tolerances=tolerances)
+        optima = problem.search(*search, starts, limits, tolerances=tolerances)
     else:
-        optima = problem.maximise_from(starts[:, None], limits, tolerances=tolerances)
-    return optima._asdict() | {"theta": np.where(np.isnan(optima.theta), starts, optima.theta)}
+        optima = problem.maximise_from(starts, limits, tolerances=tolerances)
+    return optima._asdict() | {"theta": np.where(np.isnan(optima.theta), starts[:, 0], optima.theta)}
 
 
 def _members(cases: Ints, tie: Floats) -> Ints:
@@ -86,6 +89,8 @@ class Tied:
     problems: tuple[Problem, ...]
     ties: tuple[Floats, ...]
     workers: Workers | None = None
+    rivals: Sequence[Floats] = ()
+    """Further starts `[problem][member, i]` for people's own parameters, whose best optimum changes with the shared."""
 
     @property
     def n_shared(self) -> int:
@@ -128,9 +133,11 @@ class Tied:
         """Everyone's own parameters at their best in these cases, with the shared values of `theta` held."""
         # Local ascents are too many and too brief to be worth keeping or sending to a cluster.
         workers, found = self.workers and (self.workers if search else Workers(self.workers.jobs)), []
-        for problem, tie, starts in zip(self.problems, self.ties, theta, strict=True):
-            some = problem.take(_members(cases, tie))
-            given = starts.reshape(len(some), -1), tuple((~tie[0].any(axis=-1)).tolist()), tolerances, search
+        for j, (problem, tie) in enumerate(zip(self.problems, self.ties, strict=True)):
+            some, starts = problem.take(_members(cases, tie)), theta[j].reshape(len(cases) * len(tie), 1, -1)
+            if self.rivals:
+                starts = np.hstack([starts, np.tile(self.rivals[j], (len(cases), 1, 1))])
+            given = starts, tuple((~tie[0].any(axis=-1)).tolist()), tolerances, search
             cost = 1 if search else 0.1
             found.append(map_pieces(_held, some, given, workers, "Sharing", cost) if workers else _held(some, *given))
         value, converged = (
@@ -217,6 +224,6 @@ class Tied:
         for share in (0.5, 0.2, 0.8):
             moved = self.with_shared(theta, self.over_sharers(theta, partial(np.quantile, q=share)))
             starts.append(self._own_optima(np.arange(1), moved, Tolerances(), (seed, 1.0)).theta)
-        return self.search(
-            [np.stack(own, axis=1) for own in zip(*starts, strict=True)], seed, thoroughness, Tolerances()
-        )
+        known = [np.stack(own, axis=1) for own in zip(*starts, strict=True)]
+        tied = replace(self, rivals=[own[0].swapaxes(0, 1) for own in known])
+        return tied.search(known, seed, thoroughness, Tolerances())
