@@ -12,7 +12,7 @@ from motoradapt.base.errors import listed
 from motoradapt.base.numbers import short
 from motoradapt.base.seeds import random_for
 from motoradapt.base.tables import Row
-from motoradapt.inference.statistics.contrasts import contrast, holm
+from motoradapt.inference.statistics.contrasts import contrast, holm_within
 from motoradapt.inference.statistics.persons import matched
 from motoradapt.reporting.typesetting.digits import ALPHA
 
@@ -124,6 +124,5 @@ def adjusted(rows: Iterable[Row]) -> pd.DataFrame:
     """With Holm's adjustment of `p_t`. The tests against zero are one family, and those between groups another."""
     tests = pd.DataFrame(rows)
     if len(tests):
-        p = tests["p_t"].groupby(tests["first"] == "").transform(lambda family: holm(family.to_numpy(dtype=float)))
-        tests.insert(list(tests).index("note"), "p_adjusted", p)
+        tests.insert(list(tests).index("note"), "p_adjusted", holm_within(tests["p_t"], tests["first"] == ""))
     return tests
