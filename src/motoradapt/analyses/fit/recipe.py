@@ -47,8 +47,9 @@ class Recipe:
     @classmethod
     def of(cls, data: Data, models: Sequence[str | Model], options: FitOptions) -> "Recipe":
         """Make it before the fit, so that later changes to files cannot alter it. Data from memory name no input."""
-        checksums = {str(source.path): source.sha256 for source in data.sources}
-        resolved = {Path(source.name): str(source.path) for source in data.sources}
+        # Options hold paths with forward slashes, on Windows too.
+        checksums = {source.path.as_posix(): source.sha256 for source in data.sources}
+        resolved = {Path(source.name): source.path.as_posix() for source in data.sources}
         read = data.options.with_files(lambda name: resolved.get(Path(name), name))
         inputs = [name for name in checksums if name not in read.other_files]
         if not inputs:
