@@ -21,7 +21,7 @@ import pytest
 import motoradapt as ma
 from motoradapt.base import workers
 from motoradapt.base.tables import read_csv, write_csv
-from motoradapt.data.reading.paths import paths_of
+from motoradapt.data.reading.formats.paths import paths_of
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from motoradapt.data.reading.paths import by_number
+from motoradapt.data.reading.formats.paths import by_number
 from motoradapt.data.trial_table import drive_of
 
 _ROTATIONS = (1.5, 180)

@@ -1,16 +1,30 @@
 """The one error that users are meant to see, and help in wording it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from motoradapt.base.spelling import for_caller
+from motoradapt.base.questions import Answer, Question
+from motoradapt.base.spelling import IN_SHELL, for_caller
 
 
 class InputError(ValueError):
-    """The data, a model or an option was refused. The message names the place and the remedy."""
+    """The data, a model or an option was refused. The message names the place and the remedy.
+
+    Where only you can settle it, it has `questions`. Each has `text` and `answers`, and each answer has `text` and
+    `options`, the keywords to repeat the call with.
+    """
+
+    def __init__(self, message: str = "", questions: Sequence[Question] = ()) -> None:
+        super().__init__(message)
+        self.questions = list(questions)
 
     def __str__(self) -> str:
-        return for_caller(super().__str__())
+        asked = [question.written(IN_SHELL.get()) for question in self.questions]
+        return "\n\n".join(asked) or for_caller(super().__str__())
+
+
+def ask(topic: str, text: str, answers: Iterable[Answer]) -> InputError:
+    return InputError(questions=[Question(topic, text, list(answers))])
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from motoradapt.base.errors import InputError
 from motoradapt.base.spelling import IN_SHELL
+from motoradapt.cli.answering import answered, can_answer
 from motoradapt.cli.commands import COMMANDS
 from motoradapt.cli.parser import parse
 from motoradapt.cli.terminal import allow_any_text, complain
@@ -33,9 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     allow_any_text()
     outside = IN_SHELL.set(True)
     try:
-        given = parse((sys.argv[1:] if argv is None else argv) or ["--help"])
-        function = pkgutil.resolve_name(f"motoradapt.cli.{COMMANDS[given.pop('command')].function}")
-        return int(function(**{name: value for name, value in given.items() if value is not None}))
+        return _run((sys.argv[1:] if argv is None else argv) or ["--help"])
     except InputError as error:
         complain(error)
     except BrokenPipeError:  # as when piped into `head`; Python would complain again on flushing
@@ -50,3 +49,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         IN_SHELL.reset(outside)
     return REFUSED
+
+
+def _run(words: Sequence[str]) -> int:
+    given = parse(words)
+    function = pkgutil.resolve_name(f"motoradapt.cli.{COMMANDS[given.pop('command')].function}")
+    try:
+        return int(function(**{name: value for name, value in given.items() if value is not None}))
+    except InputError as refusal:
+        if not can_answer(words, refusal.questions):
+            raise
+        command = answered(words, refusal.questions)
+    return REFUSED if command is None else _run(command)

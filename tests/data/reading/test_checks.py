@@ -7,7 +7,7 @@ from data.reading.disguises import DISGUISES, cases
 from data.reading.studies import read, refusal, saved, study
 
 import motoradapt as ma
-from motoradapt.data.reading import checks
+from motoradapt.data.reading.checks import reading as checks
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 

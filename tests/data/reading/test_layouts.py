@@ -34,7 +34,7 @@ def test_unclear_columns_are_refused():
     assert "--column response=theta" in refusal(TABLE.rename(columns={"response": "theta"}))
     assert "--column perturbation=NAME" in refusal(TABLE.rename(columns={"perturbation": "ri"}))
     twice = TABLE.rename(columns={"response": "hand_angle"}).assign(reach_angle=1.0)
-    assert "could be the response: hand_angle, reach_angle" in refusal(twice)
+    assert "2. It is 'reach_angle': --column response=reach_angle" in refusal(twice)
 
 
 @pytest.mark.parametrize("names", [("theta", "rt"), ("theta_max", "theta_end"), ("dev", "latency"), ("x", "y")])

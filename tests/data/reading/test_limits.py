@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from data.reading.studies import refusal, saved, study
 
-from motoradapt.data.reading import limits
+from motoradapt.data.reading.formats import limits
 
 TABLE = study()
 CAPPED = """

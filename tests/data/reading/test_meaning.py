@@ -101,7 +101,7 @@ def test_responses_that_were_flipped_already(directions):
 
 
 def test_a_direction_that_the_file_does_not_show():
-    assert "each person's own" in refusal(lab(BALANCED).assign(perturbation=BALANCED["perturbation"].abs()))
+    assert "counterbalanced" in refusal(lab(BALANCED).assign(perturbation=BALANCED["perturbation"].abs()))
 
 
 def test_files_that_differ_in_sign(tmp_path):

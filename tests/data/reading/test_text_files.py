@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motoradapt.data.reading.cells import empty_rows, natural
-from motoradapt.data.reading.formats import load_cells
+from motoradapt.data.reading.formats.loading import load_cells
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import read
 

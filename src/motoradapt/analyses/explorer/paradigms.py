@@ -74,7 +74,7 @@ def _first_to_suit(offered: Sequence["_Offered"], designs: Sequence["_Design"]) 
 
     for design in (design for design in designs if not refusal(design)):
         return design
-    raise InputError(refusal(designs[0]))
+    raise InputError(str(refusal(designs[0])))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ import numpy as np
 from motoradapt.base.arrays import Bools
 from motoradapt.base.errors import InputError
 from motoradapt.data.measuring.options import METRES, MeasureOptions, field_in_si
+from motoradapt.data.reading.assembly.conditions import resolve_conditions
+from motoradapt.data.reading.assembly.preparation import baseline_trials
 from motoradapt.data.reading.cells import between
-from motoradapt.data.reading.conditions import resolve_conditions
-from motoradapt.data.reading.preparation import baseline_trials
 from motoradapt.data.reading.rows import Rows
 
 

@@ -21,10 +21,10 @@ from motoradapt.data.measuring.samples import UNEQUAL, load_samples
 from motoradapt.data.measuring.table import Outcome, trial_table
 from motoradapt.data.measuring.targets import HOW_TO_GIVE, Aims, apart, find_aims, travelled
 from motoradapt.data.measuring.trials import Samples, gather
+from motoradapt.data.reading.assembly.roles import column_option
 from motoradapt.data.reading.cells import key, truth
-from motoradapt.data.reading.frames import Files, Frame, as_pandas, columns_apart
-from motoradapt.data.reading.paths import in_order
-from motoradapt.data.reading.roles import column_option
+from motoradapt.data.reading.formats.frames import Files, Frame, as_pandas, columns_apart
+from motoradapt.data.reading.formats.paths import in_order
 
 FORCES = ("force", "force_x", "force_y")
 SAME_DIRECTION = 10

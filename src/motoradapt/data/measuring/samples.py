@@ -13,15 +13,9 @@ import pandas as pd
 
 from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.data.measuring.options import SAMPLE_ROLES, MeasureOptions
-from motoradapt.data.reading import limits
-from motoradapt.data.reading.cells import empty_rows, key
-from motoradapt.data.reading.formats import from_frame, load_cells
-from motoradapt.data.reading.matlab import load_matlab
-from motoradapt.data.reading.names import candidates
-from motoradapt.data.reading.paths import for_file
-from motoradapt.data.reading.people import identify, join_files, name_sessions
-from motoradapt.data.reading.preparation import selected
-from motoradapt.data.reading.roles import (
+from motoradapt.data.reading.assembly.people import identify, join_files, name_sessions
+from motoradapt.data.reading.assembly.preparation import selected
+from motoradapt.data.reading.assembly.roles import (
     account,
     as_rows,
     assign_roles,
@@ -30,8 +24,14 @@ from motoradapt.data.reading.roles import (
     named_roles,
     roles_given,
 )
+from motoradapt.data.reading.assembly.tools import apply_tools
+from motoradapt.data.reading.cells import empty_rows, key
+from motoradapt.data.reading.formats import limits
+from motoradapt.data.reading.formats.loading import from_frame, load_cells
+from motoradapt.data.reading.formats.matlab import load_matlab
+from motoradapt.data.reading.formats.paths import for_file
+from motoradapt.data.reading.names import candidates
 from motoradapt.data.reading.rows import Rows, is_ignored
-from motoradapt.data.reading.tools import apply_tools
 
 UNEQUAL = "fields_differ_in_length"
 """The column that marks a struct whose series cannot be paired sample by sample."""

@@ -11,9 +11,9 @@ from motoradapt.base.spelling import quoted
 from motoradapt.base.tables import with_columns
 from motoradapt.data.measuring.options import PLACES, SIGNALS, MeasureOptions
 from motoradapt.data.measuring.samples import unit_of
+from motoradapt.data.reading.assembly.numbering import number_trials
 from motoradapt.data.reading.cells import distinct, key, number_in, parse
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, NO_CURSOR_FLAGS
-from motoradapt.data.reading.numbering import number_trials
 from motoradapt.data.reading.rows import FILE, IN_FILE, LINE, PERSON, Rows, split
 
 _BEGIN, _END = " begin", " end"

@@ -128,6 +128,9 @@ class ReadOptions(Options):
     ignore: Names = option(
         names, "COLUMN", "A column that you have looked at, and that says nothing about the trials.", repeats=True
     )
+    accept: Names = option(
+        _texts, "POINT", "Keep the reading on one point that a question raised, as its last answer says.", repeats=True
+    )
     as_is: bool = switch("Take the files as they stand, and only print what the data call into doubt.")
 
     name_pattern: str | None = option(

@@ -9,37 +9,39 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from motoradapt.base.asking import asking
 from motoradapt.base.converters import Given
 from motoradapt.base.errors import InputError
 from motoradapt.base.signatures import called_with
-from motoradapt.data.reading import preparation, scale
-from motoradapt.data.reading.aiming import mark_withheld, take_aiming
-from motoradapt.data.reading.averages import drop_summaries
+from motoradapt.data.reading.assembly import preparation
+from motoradapt.data.reading.assembly.averages import drop_summaries
+from motoradapt.data.reading.assembly.conditions import mark_filled_trials, resolve_conditions
+from motoradapt.data.reading.assembly.cycles import average_cycles
+from motoradapt.data.reading.assembly.error_cells import check_error_cells
+from motoradapt.data.reading.assembly.gaps import fill_gaps, fill_late_starts, late_starters
+from motoradapt.data.reading.assembly.layouts import long_rows
+from motoradapt.data.reading.assembly.numbering import OverlapError, number_trials
+from motoradapt.data.reading.assembly.openmotor import apply_conventions, check_conventions, openmotor_roles
+from motoradapt.data.reading.assembly.people import identify, join_files, name_sessions
+from motoradapt.data.reading.assembly.roles import account, further_roles
+from motoradapt.data.reading.assembly.schedules import join_own_schedules, join_schedule, load_schedule
+from motoradapt.data.reading.assembly.tools import apply_tools
+from motoradapt.data.reading.assembly.wide_joins import join_wide
 from motoradapt.data.reading.cells import distinct, key, natural, parse, spelled, truth
-from motoradapt.data.reading.checks import Modelled, check_reading
-from motoradapt.data.reading.conditions import mark_filled_trials, resolve_conditions
-from motoradapt.data.reading.cycles import average_cycles
+from motoradapt.data.reading.checks import scale
+from motoradapt.data.reading.checks.evidence import weigh
+from motoradapt.data.reading.checks.reading import Modelled, check_reading
+from motoradapt.data.reading.checks.sample import Sample
+from motoradapt.data.reading.checks.sign import apply_sign, check_sign, decide_sign, directions
 from motoradapt.data.reading.data import DESCRIBING_COLUMNS, REQUIRED_COLUMNS, Data, Renumbering, Source, is_trial_table
-from motoradapt.data.reading.error_cells import check_error_cells
-from motoradapt.data.reading.evidence import weigh
-from motoradapt.data.reading.formats import from_frame, load_cells
-from motoradapt.data.reading.frames import Files, Frame, as_pandas, columns_apart, gathered
-from motoradapt.data.reading.gaps import fill_gaps, fill_late_starts, late_starters
-from motoradapt.data.reading.layouts import long_rows
-from motoradapt.data.reading.numbering import OverlapError, number_trials
-from motoradapt.data.reading.openmotor import apply_conventions, check_conventions, openmotor_roles
+from motoradapt.data.reading.formats.frames import Files, Frame, as_pandas, columns_apart, gathered
+from motoradapt.data.reading.formats.loading import from_frame, load_cells
+from motoradapt.data.reading.formats.paths import check_one_each, for_file, in_order
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.paths import check_one_each, for_file, in_order
-from motoradapt.data.reading.people import identify, join_files, name_sessions
-from motoradapt.data.reading.report_roles import copy_of
-from motoradapt.data.reading.reports import copy_reports, take_reports
-from motoradapt.data.reading.roles import account, further_roles
+from motoradapt.data.reading.reports.aiming import mark_withheld, take_aiming
+from motoradapt.data.reading.reports.roles import copy_of
+from motoradapt.data.reading.reports.taking import copy_reports, take_reports
 from motoradapt.data.reading.rows import IN_FILE, PERSON, Rows, split
-from motoradapt.data.reading.sample import Sample
-from motoradapt.data.reading.schedules import join_own_schedules, join_schedule, load_schedule
-from motoradapt.data.reading.sign import apply_sign, check_sign, decide_sign, directions
-from motoradapt.data.reading.tools import apply_tools
-from motoradapt.data.reading.wide_joins import join_wide
 from motoradapt.data.trial_table import REPORTS
 
 Readable = Files | Frame | Data
@@ -69,7 +71,7 @@ def read(arguments: ReadArguments) -> Data:
     >>> len(ma.read(table, column={"response": "reach"}).table)
     240
     """
-    return read_data(arguments.source, arguments.only(ReadOptions))
+    return asking(partial(read_data, arguments.source), arguments.only(ReadOptions))
 
 
 @columns_apart()

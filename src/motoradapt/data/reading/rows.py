@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
-from motoradapt.base.errors import InputError, listed, unknown
+from motoradapt.base.errors import InputError, ask, listed, unknown
+from motoradapt.base.questions import Answer, Question
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import BLANKS, between, distinct, equal_to, key, label, number_in, numbers_in, parse
 from motoradapt.data.reading.expressions import as_name
@@ -130,6 +131,21 @@ class Rows:
             raise InputError(f"{message} {otherwise}")
         self.overruled = True
         self.notes += [] if ignored else [f"Doubt: {message}"]
+
+    def ask(self, question: Question, options: ReadOptions, innocent: str, column: str | None = None) -> None:
+        """Ask about what is probably a misreading, unless the user has settled it.
+
+        `innocent` says why the reading may be right after all, unless an answer already does. `column` is what
+        raised the doubt.
+        """
+        is_settled = question.topic in options.accept or (column and is_ignored(self.spelling(column), options))
+        if not is_settled and not options.as_is:
+            keep = {"accept": [question.topic]}
+            if column is not None and column not in self.origins:
+                keep = {"ignore": [self.typed(column)]}
+            raise ask(question.topic, question.text, [*question.answers, *[Answer(innocent, keep)] * bool(innocent)])
+        self.overruled = True
+        self.notes += [] if is_settled else [f"Doubt: {question.text}"]
 
     def typed(self, column: str) -> str:
         """A column's name for an option. Punctuation does not count there, so what could trip a shell is left out."""

@@ -7,6 +7,7 @@ from math import inf
 
 import pandas as pd
 
+from motoradapt.base.asking import asking
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.workers import Workers
@@ -40,7 +41,8 @@ def read_for_fitting(source: Readable, models: ModelChoice, options: EstimationO
         reading = replace(reading, other_units=True)
     if options.outliers == "keep" and (reading.baseline or reading.cycle):
         reading = replace(reading, keep_wild=True)
-    data = read_data(source, reading, partial(columns_modelled, requested_variants(models, options), options))
+    modelled = partial(columns_modelled, requested_variants(models, options), options)
+    data = asking(partial(read_data, source, modelled=modelled), reading)
     if data.set_aside:
         check_set_aside(data, requested_variants(models, replace(options, response_only=False)), options.response_only)
     return data

@@ -13,16 +13,16 @@ from numpy.typing import ArrayLike
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.files import user_path
 from motoradapt.data.paradigms import PARADIGMS, Paradigm, ParadigmChoice, load_paradigm
+from motoradapt.data.reading.assembly.conditions import resolve_conditions
+from motoradapt.data.reading.assembly.gaps import gap_lengths
+from motoradapt.data.reading.assembly.numbering import OverlapError, number_trials
+from motoradapt.data.reading.assembly.roles import as_rows, assign_roles
 from motoradapt.data.reading.cells import distinct, key, natural, parse, spelled, truth
-from motoradapt.data.reading.conditions import resolve_conditions
 from motoradapt.data.reading.data import Data
-from motoradapt.data.reading.formats import from_frame, load_cells
-from motoradapt.data.reading.frames import Frame, as_pandas
-from motoradapt.data.reading.gaps import gap_lengths
+from motoradapt.data.reading.formats.frames import Frame, as_pandas
+from motoradapt.data.reading.formats.loading import from_frame, load_cells
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, NO_CURSOR_FLAGS, SPELLINGS, bare
-from motoradapt.data.reading.numbering import OverlapError, number_trials
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.roles import as_rows, assign_roles
 from motoradapt.data.reading.rows import LINE, PERSON, split
 from motoradapt.data.trial_table import FEEDBACK_KINDS
 

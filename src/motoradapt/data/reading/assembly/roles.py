@@ -1,0 +1,161 @@
+"""Which column is what."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from motoradapt.base.errors import InputError, listed, unknown
+from motoradapt.base.questions import Answer, Question
+from motoradapt.base.spelling import quoted
+from motoradapt.data.reading.cells import distinct, key, parse
+from motoradapt.data.reading.data import DESCRIBING_COLUMNS, MARKS
+from motoradapt.data.reading.names import candidates, is_unnamed, named_for
+from motoradapt.data.reading.options import REPORT_ROLES, ROLES, ReadOptions
+from motoradapt.data.reading.rows import FILE, LINE, Rows, is_ignored, typed
+
+RoleFinder = Callable[[pd.DataFrame, str], dict[str, str]]
+"""From further columns and their source, to the column of each role among them."""
+WHO_AND_WHEN = ("participant", "session", "block", "trial")
+_OF_A_SCHEDULE = ("perturbation", "feedback", "clamp_error", "phase", "target", "hand", "context", "session", "block")
+_DECISIVE = ("participant", "trial", "perturbation", "response", "error", "feedback", "clamp_error")
+_ROWS_COMPARED = 20_000
+_MOST_OFFERED = 8
+
+
+def column_option(role: str, name: str) -> str:
+    return f"--column {quoted(f'{role}={typed(name)}')}"
+
+
+def named_roles(columns: list[str], source: str, given: dict[str, str]) -> dict[str, str]:
+    """The columns that --column names, as the file spells them."""
+    roles: dict[str, str] = {}
+    for role, name in given.items():
+        fitting = [name] if name in columns else [column for column in columns if key(column) == key(name)]
+        if name and not fitting:
+            raise unknown("column", name, columns, f"in {source}, for --column {role}")
+        roles |= {role: fitting[0]} if name else {}
+    return roles
+
+
+def assign_roles(cells: pd.DataFrame, source: str, given: dict[str, str], options: ReadOptions) -> dict[str, str]:
+    """The column of each role: the one given, or else the one whose name is usual for it."""
+    roles = named_roles(list(cells.columns), source, given)
+    columns = [name for name in cells.columns if not is_ignored(name, options)]
+    if "response" in roles and "error" in roles:
+        raise InputError("--column names both a response and an error. Keep the one that you want fitted.")
+    for role in [role for role in ROLES if role not in given]:
+        if role in ("response", "error") and roles.keys() & {"response", "error"}:
+            continue
+        # One column often gives both the rotation and the error of a visual clamp.
+        taken = [name for other, name in roles.items() if (role, other) != ("perturbation", "clamp_error")]
+        fitting = candidates(role, [name for name in columns if name not in taken])
+        fitting = [name for name in fitting if name not in roles.values()] or fitting
+        if role == "hand":
+            fitting = [name for name in fitting if cells[name].iloc[:1000].nunique() <= 4]
+        if len(fitting) > 1 and role in _DECISIVE:
+            raise InputError(questions=[_several(source, role, fitting)])
+        roles |= {role: fitting[0]} if len(fitting) == 1 else {}
+    return roles
+
+
+def which_column(role: str, text: str, names: Iterable[str]) -> Question:
+    answers = [Answer(f"It is '{name}'", {"column": {role: name}}) for name in islice(names, _MOST_OFFERED)]
+    return Question(f"{role} column", text, [*answers, Answer("I'll name it", {"column": {role: "<name>"}}, "<name>")])
+
+
+def _several(source: str, role: str, names: list[str]) -> Question:
+    return which_column(role, f"{source} has several columns that could be the {role}. Which is it?", names)
+
+
+def check_namesakes(rows: Rows, given: Collection[str], options: ReadOptions) -> None:
+    """A column called `response` is no likelier to be the response than one called `hand_angle`."""
+    free = {rows.spelling(name): name for name in rows.columns if name not in rows.origins}
+    free = {name: ours for name, ours in free.items() if not is_ignored(name, options)}
+    top = rows.frame.iloc[:_ROWS_COMPARED]
+    for role in [role for role in (*_DECISIVE, "group", "target", "context", "session") if role not in given]:
+        others = [name for name in named_for(role, [*free, rows.spelling(role)]) if name in free]
+        if role in rows:
+            others = [name for name in others if _could_replace(role, top[free[name]], top[role])]
+            names = [rows.spelling(role), *others]
+        else:
+            names = others if role not in _DECISIVE else []
+        if len(names) > 1:
+            rows.ask(_several(rows.source, role, names), options, "" if role in rows else "None of them")
+
+
+def _could_replace(role: str, other: pd.Series, taken: pd.Series) -> bool:
+    """Whether a column could have the role, and would then say something else."""
+    (values, words), held = parse(other), parse(taken)[0]
+    if role in ("trial", "perturbation", "response", "error", "clamp_error"):
+        if words.mean() > 0.5 or np.isnan(values).all():
+            return False
+        if role == "trial":
+            # One may count from 0, or begin again in each block.
+            steps = np.diff(values), np.diff(held)
+            return bool((steps[0] != steps[1]).any(where=(steps[0] > 0) & (steps[1] > 0)))
+        return not np.allclose(values, held, equal_nan=True)
+    return not np.array_equal(distinct(other)[0], distinct(taken)[0])
+
+
+def roles_given(options: ReadOptions, cells: pd.DataFrame, of_schedule: bool = False) -> dict[str, str]:
+    """A column that is named may be in a schedule, or be yet to come from another table or an expression."""
+    held = {key(name) for name in cells.columns} | {""}
+    planned = (*_OF_A_SCHEDULE, "break_before", "break_after", "aiming") if options.schedule else ()
+    elsewhere = (*ROLES, *REPORT_ROLES) if of_schedule else planned
+    given = {role: name for role, name in options.column.items() if key(name) in held or role not in elsewhere}
+    if of_schedule:
+        # To take no perturbation from the data is to take the schedule's.
+        return {role: name for role, name in given.items() if name or role != "perturbation"}
+    if options.adds_columns:
+        return {role: name if key(name) in held else "" for role, name in given.items()}
+    return given
+
+
+def further_roles(options: ReadOptions, cells: pd.DataFrame, source: str) -> dict[str, str]:
+    """A second table may call people and trials otherwise than the data do."""
+    held = {key(name) for name in cells.columns}
+    given = {role: name if key(name) in held else "" for role, name in options.column.items()}
+    given = {role: name for role, name in given.items() if name or role not in WHO_AND_WHEN or not options.column[role]}
+    return assign_roles(cells, source, given, options)
+
+
+def as_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], options: ReadOptions) -> Rows:
+    """Columns renamed for their roles. One that only bears a role's name gets the ending `_in_file`."""
+    others = [name for name in cells.columns if name not in roles.values() and not _numbers_rows(cells, name)]
+    # Otherwise it would take that role when the trial table is read.
+    vacant = [role for role in (*DESCRIBING_COLUMNS, "break_after", "session") if role not in roles]
+    misleading = {*ROLES, *roles, *(name for role in vacant for name in candidates(role, others))}
+    kept = {f"{name}_in_file" if name in misleading else name: name for name in others}
+    if roles.get("session", "session") != "session":
+        # Parameters can vary by it under its own name.
+        kept = {("session_in_file" if ours == "session" else ours): name for ours, name in kept.items()}
+        kept |= {} if roles["session"] in ROLES else {roles["session"]: roles["session"]}
+    frame = pd.DataFrame({ours: cells[name] for ours, name in (roles | kept).items()}, copy=False)
+    frame[FILE] = np.int32(0)
+    frame[LINE] = cells.index.astype(np.int32)
+    spellings = {name: ours for ours, name in reversed((roles | kept).items())}
+    if "perturbation" in roles:
+        spellings[roles["perturbation"]] = "perturbation"
+    origins = {role: f"'{name}'" for role, name in roles.items()}
+    return Rows(frame.reset_index(drop=True), [source], spellings, origins=origins)
+
+
+def account(rows: Rows, options: ReadOptions, modelled: Sequence[str] = ()) -> list[str]:
+    """Notes on which column has each role, and which have none."""
+    ignored = [rows.find(name) for name in options.ignore]
+    origins = {"participant": "the file's name"} | rows.origins
+    taken = ", ".join(f"{role} from {origins[role]}" for role in dict.fromkeys([*ROLES, *origins]) if role in origins)
+    accounted = {*ROLES, *MARKS, *rows.used, *modelled}
+    accounted |= {name for name, ours in rows.spellings.items() if ours == "session"}
+    unused = [rows.spelling(name) for name in rows.columns if name not in accounted or name in ignored]
+    return [f"Columns taken: {taken}.", f"Columns not used: {listed(unused, 40) or 'none'}."]
+
+
+def _numbers_rows(cells: pd.DataFrame, name: str) -> bool:
+    """R and pandas write their row numbers as a column without a name."""
+    if not is_unnamed(name):
+        return False
+    values = parse(cells[name])[0]
+    return bool(np.all(values == np.round(values))) and cells[name].is_unique

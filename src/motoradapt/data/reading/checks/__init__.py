@@ -1,0 +1,1 @@
+"""Whether the responses bear a reading out."""

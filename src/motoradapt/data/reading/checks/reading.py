@@ -1,0 +1,142 @@
+"""Checking a reading against the data, by scoring it beside its plausible rivals."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from motoradapt.base.arrays import Floats
+from motoradapt.base.spelling import quoted
+from motoradapt.data.reading.assembly.roles import column_option
+from motoradapt.data.reading.checks.counting import check_counters, check_one_person
+from motoradapt.data.reading.checks.directions import check_origin, check_returns
+from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive, weigh
+from motoradapt.data.reading.checks.learners import Reading, score
+from motoradapt.data.reading.checks.marks import unmarked_trials
+from motoradapt.data.reading.checks.sample import Sample
+from motoradapt.data.reading.checks.sign import check_counterbalancing
+from motoradapt.data.reading.expressions import as_name
+from motoradapt.data.reading.options import ReadOptions
+from motoradapt.data.reading.reports.aiming import withholding_remedy
+from motoradapt.data.reading.rows import Rows
+
+Modelled = Callable[[pd.DataFrame], Iterable[str]]
+"""From one person's trials, to the columns that a fit's models read."""
+_ONE_SD = 0.68
+_FOLDED = 200
+"""So many responses, with one in twenty near 0, are not all positive by chance."""
+
+
+def check_reading(rows: Rows, options: ReadOptions, modelled: Modelled | None) -> pd.DataFrame:
+    """Raises the first doubt that is not settled, and returns the evidence on sign and scale.
+
+    The grossest faults come first, since they would make any of the subtler rivals look good.
+    """
+    sample = Sample.of(rows)
+    reading = sample.reading(in_units=not options.other_units)
+    check_counters(rows, sample, options)
+    check_origin(rows, sample, reading, options)
+    check_returns(rows, sample, reading, options)
+    _check_gain(rows, sample, reading, options)
+    check_one_person(rows, sample, reading, options)
+    _check_signed(rows, sample, options)
+    people = weigh(sample)
+    if "recorded_errors" not in rows:
+        _check_quantity(rows, sample, reading, options)
+    check_counterbalancing(rows, sample, people, options)
+    # A scale that is plainly wrong has its own refusal, and must not count for a rival here.
+    reading = replace(reading, in_units=reading.in_units and people["gain"].abs().median() < 3)
+    for column, message in unmarked_trials(sample, reading, options):
+        person = sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
+        if modelled and column and column in modelled(person):
+            rows.overruled = True
+        else:
+            rows.doubt(f"{rows.source}: {message}{withholding_remedy(sample.rows, column)}", options, column)
+    return people
+
+
+def _check_signed(rows: Rows, sample: Sample, options: ReadOptions) -> None:
+    """Noise that reaches down to 0 and never crosses it has been folded."""
+    values = sample.values()
+    seen, steps = values[~np.isnan(values)], np.abs(np.diff(values))
+    if len(seen) < _FOLDED or seen.min() < 0 or not np.isfinite(steps).any():
+        return
+    if 0 < np.quantile(seen, 0.05) < np.nanmedian(steps) / 2 and not options.other_units:
+        rows.doubt(
+            f"{rows.source}: '{rows.spelling(rows.recorded)}' comes close to 0 but is never negative, so it seems to "
+            f"have lost its sign. Name a column that has it with --column {rows.recorded}=NAME, or compute one with "
+            "--derive.",
+            options,
+        )
+
+
+def _check_quantity(rows: Rows, sample: Sample, reading: Reading, options: ReadOptions) -> None:
+    """Errors jump when the perturbation changes, and then shrink. The hand stays where it was, and then moves."""
+    are_errors, name = rows.recorded == "error", rows.spelling(rows.recorded)
+    # Without feedback there is no error to record, and people are often told to stop aiming.
+    free = replace(reading, responses=np.where(reading.normal, reading.responses, np.nan), in_units=False)
+    perturbation = sample.spread(sample.rows["perturbation"])
+    hand, errors = score([replace(free, errors_from=None), replace(free, errors_from=perturbation)])
+    # People who re-aim at once look like errors on all but the very trial of a change, so that has the first word.
+    leads = (
+        _lead_at_changes(sample.values(), reading, perturbation, errors.gain),
+        errors.log_likelihood - hand.log_likelihood,
+    )
+    lead = next((lead for lead in leads if is_decisive(lead) or is_decisive(-lead)), leads[1]) * (1 - 2 * are_errors)
+    if not is_decisive(lead):
+        return
+    if are_errors:
+        remedy = f"Add {column_option('response', name)}"
+        if options.errors or options.column.get("error"):
+            remedy = (
+                "Leave out --errors" if options.errors else f"Name it with {column_option('response', name)} instead"
+            )
+        rows.doubt(
+            f"{rows.source}: '{name}' is read as errors, but follows the perturbation gradually, as the hand does "
+            f"({evidence_of(lead)}). {remedy}.",
+            options,
+        )
+    else:
+        rows.doubt(
+            f"{rows.source}: '{name}' jumps on the very trial on which the perturbation changes, as errors do "
+            f"({evidence_of(lead)}). If these are errors, add --errors. If the schedule is one trial late, mend that.",
+            options,
+        )
+
+
+def _lead_at_changes(values: Floats, reading: Reading, perturbation: Floats, gain: Floats) -> Floats:
+    """For each person, how much likelier it is that the values jump with the perturbation than that they stay."""
+    steps, jumps = np.diff(perturbation, axis=1), np.diff(values, axis=1)
+    is_abrupt = np.abs(steps) > np.abs(reading.drive).max(axis=1, keepdims=True) / 3
+    # A quick learner's answer to one change must not pass for a jump at the next.
+    is_abrupt[:, 1:] &= ~is_abrupt[:, :-1].copy()
+    noise = pd.DataFrame(np.abs(jumps).T).quantile(_ONE_SD).to_numpy()[:, None] + 0.1 * np.abs(gain[:, None] * steps)
+    leads = (jumps**2 - (jumps - gain[:, None] * steps) ** 2) / (2 * noise**2 + 1e-300)
+    usable = is_abrupt & reading.normal[:, 1:] & (reading.normal | ~reading.has_begun)[:, :-1] & ~np.isnan(leads)
+    return np.asarray(np.where(usable, np.clip(leads, -DECISIVE, DECISIVE), 0).sum(axis=1))
+
+
+def _check_gain(rows: Rows, sample: Sample, reading: Reading, options: ReadOptions) -> None:
+    """A perturbation that starts at 1, or at 100%, and is never 0, must show that people learned from its start."""
+    sizes = sample.rows["perturbation"]
+    start = float(np.median(reading.drive[:, 0]))
+    if start not in (1, 100) or (sizes[sample.rows["feedback"] == "normal"] <= 0).any() or (sizes == start).all():
+        return
+    free = replace(reading, in_units=False, errors_from=None)
+    own, other = score([free, replace(free, drive=(reading.drive - start) * reading.normal)])
+    if is_decisive(own.log_likelihood - other.log_likelihood):
+        return
+    early = pd.Series(reading.responses[:, :10].ravel())
+    is_absolute = abs(early.median()) > 5 * early.std()
+    distance = f"{float(f'{early.median():.2g}'):g}" if is_absolute else "DISTANCE"
+    gain, response = as_name(rows.spelling("perturbation")), as_name(rows.spelling(rows.recorded))
+    gain = gain if start == 1 else f"({gain}/100)"
+    remedy = f"--derive {quoted(f'perturbation={distance}/{gain}-{distance}')}"
+    remedy += f" --derive {quoted(f'response={response}-{distance}')}" if is_absolute else ""
+    rows.doubt(
+        f"{rows.source}: '{rows.spelling('perturbation')}' starts at {start:g} and is never 0, and nobody adapts "
+        f"to that first value. It looks like a gain, of which {start:g} is no perturbation. Give what the hand "
+        f"must cover in addition: for a target at {distance}, add {remedy}.",
+        options,
+    )

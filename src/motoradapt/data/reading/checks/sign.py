@@ -1,0 +1,178 @@
+"""Giving the perturbation the sign of adaptation."""
+
+import numpy as np
+import pandas as pd
+from scipy import fft
+
+from motoradapt.base.arrays import Floats
+from motoradapt.base.errors import InputError, ask, listed
+from motoradapt.base.numbers import counted
+from motoradapt.base.questions import Answer
+from motoradapt.base.spelling import quoted
+from motoradapt.data.reading.assembly.tools import reversal_option
+from motoradapt.data.reading.cells import distinct
+from motoradapt.data.reading.checks.evidence import CLEAR, pooled
+from motoradapt.data.reading.checks.learners import curves_of
+from motoradapt.data.reading.checks.sample import Sample
+from motoradapt.data.reading.options import ReadOptions
+from motoradapt.data.reading.rows import PERSON, Rows, first_in_run
+from motoradapt.data.trial_table import drive_of
+
+_MAJORITY = 3
+"""So many clear learners must go one way for each who goes the other."""
+_DRIFTS = np.geomspace(1e-4, 30, 12)
+"""Variances per trial of a random walk, over that of the white noise."""
+_EFFECTS = {
+    "same": "the perturbation is kept as it is",
+    "opposite": "the perturbation was negated, so that adaptation has its sign",
+    "aligned": "each person's perturbation was turned so that it begins positive, as their responses already were",
+}
+_MEANINGS = {
+    "same": "With the perturbation's sign",
+    "opposite": "Against the perturbation's sign",
+    "aligned": "Always positive, since the responses have been flipped to one side",
+}
+
+
+def decide_sign(rows: Rows, people: pd.DataFrame, presumed: str | None) -> str:
+    """What the evidence says. `presumed` is the format's own convention, which holds if the data are silent."""
+    vote = _votes(people["z"])
+    with_it, against = int((vote > 0).sum()), int((vote < 0).sum())
+    tally = (
+        f"responses go with the perturbation in {with_it} and against it in {against} of the "
+        f"{counted(len(people), 'participant')} examined"
+    )
+    if _splits(people["z"], people["direction"]):
+        raise _which_sign(f"{rows.source}: {tally}, split by the direction of their perturbation.")
+    if _splits(people["z"], people["file"]):
+        files = [rows.files[people["file"][side].mode().iloc[0]] for side in (vote > 0, vote < 0) if side.any()]
+        raise InputError(
+            f"The files differ in sign ({listed(files)}). Convert each alone and read the results together, or "
+            "give all of them one --sign."
+        )
+    if _MAJORITY * min(with_it, against) > max(with_it, against):
+        raise _which_sign(f"{rows.source}: {tally}. If directions were counterbalanced, the perturbation must show it.")
+    together = pooled(people["z"])
+    # Among several who do not learn, one who plainly does is enough.
+    plain = (people["z"] * np.sign(with_it - against) > 2 * CLEAR).any() and together * (with_it - against) > 0
+    if abs(together) > CLEAR or plain:
+        return "same" if together > 0 else "opposite"
+    if presumed:
+        return presumed
+    raise _which_sign(f"{rows.source}: the responses show too little learning to decide their sign.")
+
+
+def _which_sign(reason: str) -> InputError:
+    answers = (Answer(meaning, {"sign": sign}) for sign, meaning in _MEANINGS.items())
+    return ask("sign", f"{reason} Which way does a person move who adapts?", answers)
+
+
+def check_counterbalancing(rows: Rows, sample: Sample, people: pd.DataFrame, options: ReadOptions) -> None:
+    """A column may hold each person's direction, while the perturbation has only its size."""
+    if _splits(people["z"], people["direction"]) or _splits(people["z"], people["file"]):
+        return
+    for name in [name for name in (*sample.free_columns, "group", "hand", "context") if name in rows]:
+        if sample.rows.frame[name].nunique() > 2:
+            continue
+        codes, values = distinct(sample.rows.frame[name])
+        own = pd.Series(codes).groupby(sample.rows[PERSON]).agg(["min", "max"]).loc[people.index]
+        if (own["min"] == own["max"]).all() and _splits(people["z"], own["min"]):
+            value = values[int(people["z"].groupby(own["min"]).mean().to_numpy().argmin())]
+            roles = (rows.recorded,) if options.schedule or options.clamp_size else ("perturbation", "clamp_error")
+            rows.doubt(
+                f"{rows.source}: responses go against the perturbation where '{rows.spelling(name)}' is "
+                f"{value or 'blank'}, and with it elsewhere. If that is the perturbation's direction, add "
+                f"{reversal_option(rows, name, value, roles)}.",
+                options,
+                name,
+            )
+            return
+
+
+def check_sign(rows: Rows, people: pd.DataFrame, options: ReadOptions) -> None:
+    """A sign that was given, against the data."""
+    vote = _votes(_under(people, str(options.sign)))
+    agree, differ = int((vote > 0).sum()), int((vote < 0).sum())
+    if differ > _MAJORITY * agree and pooled(_under(people, str(options.sign))) < -2 * CLEAR:
+        remedy = "--sign same" if pooled(people["z"]) > 0 else "--sign opposite"
+        if _splits(people["z"], people["direction"]):
+            remedy = f"--sign aligned --derive {quoted(f'{rows.recorded}=-{rows.recorded}')}"
+        rows.doubt(
+            f"{rows.source}: with the sign '{options.sign}', {differ} of the {counted(len(people), 'participant')} "
+            f"examined seem to enlarge their errors, and {agree} to reduce them. In place of that sign, give {remedy}.",
+            options,
+        )
+
+
+def _under(people: pd.DataFrame, sign: str) -> pd.Series:
+    return people["z"] * (people["direction"] if sign == "aligned" else 1 if sign == "same" else -1)
+
+
+def _votes(z: pd.Series) -> pd.Series:
+    return (z > CLEAR).astype(int) - (z < -CLEAR).astype(int)
+
+
+def _splits(z: pd.Series, by: pd.Series) -> bool:
+    """Whether one set of people clearly goes one way and another set the other."""
+    sets = z.clip(-2 * CLEAR, 2 * CLEAR).groupby(by).agg(["sum", "size"])
+    each = (sets["sum"] / np.sqrt(sets["size"]))[(sets["size"] > 1) | (len(sets) == 2)]
+    return bool((each > CLEAR).any() and (each < -CLEAR).any())
+
+
+def _z_against_drift(responses: Floats, curves: Floats) -> float:
+    """The signed root of the likelihood ratio for the best of `curves[trial, learner]`, against no learning.
+
+    The residuals are white noise plus a random walk. In a cosine transform those are independent, with known variances.
+    """
+    count = len(responses)
+    y, x = (fft.dct(values, axis=0, norm="ortho")[1:] for values in (responses, curves))
+    weights = 1 / (1 + _DRIFTS[:, None] / (2 * np.sin(np.pi * np.arange(1, count) / (2 * count))) ** 2)
+    total, products, squares = (weights @ y**2)[:, None], weights * y @ x, weights @ x**2
+    residual = np.maximum(total - products**2 / np.where(squares > 0, squares, np.inf), 1e-12 * total)
+    log_variances = -np.log(weights).sum(axis=1, keepdims=True)
+    without, with_curve = ((count - 1) * np.log(each) + log_variances for each in (total, residual))
+    return float(np.sign(products.flat[with_curve.argmin()]) * np.sqrt(max(without.min() - with_curve.min(), 0)))
+
+
+def _judged_alone(sample: Sample, people: pd.DataFrame) -> pd.DataFrame:
+    """`people`, with each `z` from that person's own responses, and 0 if it goes against the one that they had.
+
+    The `z` of `weigh` compares the two signs with one model of everyone's residuals. That decides a study's sign, but
+    under the wrong sign the model suits someone who learned nothing so badly that they too favour the right one.
+    """
+    reading, z = sample.reading(in_units=False), pd.Series(0.0, people.index)
+    curves = curves_of(reading.drive, reading.normal, reading.breaks).astype(float)
+    if reading.errors_from is not None:
+        curves = reading.errors_from[:, :, None] - curves
+    for person, responses, own in zip(sample.people, reading.responses, curves, strict=True):
+        if people["z"].get(person):
+            is_seen = ~np.isnan(responses)
+            z[person] = _z_against_drift(responses[is_seen], own[is_seen])
+    return people.assign(z=z.where(z * people["z"] > 0, 0.0))
+
+
+def _examined(rows: Rows, sample: Sample, people: pd.DataFrame) -> str:
+    """Whom the counts are of. A large study is only sampled, and people without a perturbation say nothing."""
+    sampled, everyone = len(sample.people), rows.frame[PERSON].nunique()
+    words = counted(len(people), "participant") + (" with a perturbation" if len(people) < sampled else "")
+    return words if sampled == everyone else f"{words} in a sample from all {everyone:,}"
+
+
+def apply_sign(rows: Rows, people: pd.DataFrame, sign: str) -> None:
+    """Turn the perturbation, and note how many people bear that sign out."""
+    sample = Sample.of(rows)
+    vote = _votes(_under(_judged_alone(sample, people), sign))
+    factor = {"same": 1.0, "opposite": -1.0}.get(sign) or directions(rows)
+    for column in ("perturbation", "clamp_error"):
+        rows[column] = rows[column] * factor + 0.0
+    agree, differ = int((vote > 0).sum()), [rows.people[person] for person in people.index[vote < 0]]
+    support = f"{agree:,} of {_examined(rows, sample, people)} clearly adapt that way"
+    dissent = f", and {len(differ):,} the other way ({listed(differ, 5)})" if differ else ""
+    rest = " The rest are unclear when each is judged alone." if 0 < agree + len(differ) < len(people) else ""
+    advice = " Check --sign." if len(differ) > agree else ""
+    rows.notes.append(f"Sign: {sign}; {_EFFECTS[sign]}. {support}{dissent}.{rest}{advice}")
+
+
+def directions(rows: Rows) -> np.ndarray:
+    """The sign of each person's first perturbation that was shown."""
+    return np.where(first_in_run(drive_of(rows.frame), rows.starts()) < 0, -1.0, 1.0)

@@ -1,0 +1,62 @@
+"""The libraries behind the formats. Their faults and the files' are told apart."""
+
+import codecs
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from motoradapt.base.errors import InputError
+from motoradapt.data.reading.formats import limits
+
+
+def codec_named(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise InputError(f"There is no encoding '{name}'. Give --encoding one such as utf-8 or cp1252.") from None
+
+
+def _cause(error: Exception) -> str:
+    return (str(error).splitlines() or [type(error).__name__])[0][:120]
+
+
+@contextmanager
+def importing(package: str, path: Path) -> Iterator[None]:
+    """For the import of a reader. A broken installation can raise anything."""
+    try:
+        yield
+    except Exception as error:
+        raise InputError(
+            f"Reading {path} needs the library {package}, which could not be loaded ({_cause(error)}). "
+            f"The file is not at fault. Run: python -m pip install --force-reinstall {package}"
+        ) from error
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Refuses what is absent or too large. Each library has its own errors for a damaged file, so all are caught."""
+    if not path.is_file():
+        raise InputError(
+            f"{path} is a folder. Name the files in it, as in {path / '*.csv'}."
+            if path.is_dir()
+            else f"There is no file {path}. Check its name and folder."
+        )
+    limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes", path)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, PermissionError):
+        raise
+    except ImportError as error:  # libraries load parts of themselves, and other libraries, only when needed
+        raise InputError(
+            f"Reading {path} needs a library that could not be loaded ({_cause(error)}). "
+            "The file is not at fault. Install motoradapt again, in a new environment."
+        ) from error
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory. Keep only the trials and columns that you need.") from None
+    except Exception as error:
+        raise InputError(
+            f"{path} cannot be read as {kind} ({_cause(error)}). "
+            "Check that its name ends as its format does, or save it again."
+        ) from error

@@ -1,0 +1,1 @@
+"""What people reported beside the reach: their aim, and where they felt their hand."""

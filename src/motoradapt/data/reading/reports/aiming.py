@@ -1,0 +1,124 @@
+"""The trials on which people were told not to aim: the role `aiming`."""
+
+import numpy as np
+
+from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.errors import InputError
+from motoradapt.base.numbers import short
+from motoradapt.base.spelling import quoted
+from motoradapt.data.reading.assembly.cycles import cycle_starts
+from motoradapt.data.reading.assembly.tools import condition_on
+from motoradapt.data.reading.cells import BLANKS, distinct, natural, numbers_in
+from motoradapt.data.reading.expressions import as_name
+from motoradapt.data.reading.options import ReadOptions
+from motoradapt.data.reading.reports.checks import clearly_above, hand_of, reach_of
+from motoradapt.data.reading.reports.roles import WITHHELD, column_for, is_stated, set_aside, take
+from motoradapt.data.reading.rows import LINE, Rows
+
+_MOST_VALUES = 16
+_LEAST_DROP = 0.15
+"""The share of a reported aim by which the hand falls back, at the least, when that aim is withheld."""
+
+
+def mark_withheld(rows: Rows, options: ReadOptions) -> None:
+    """A trial that was filled in is withheld only between two that are."""
+    column = column_for(rows, "aiming", options)
+    if column is None:
+        return
+    codes, names = distinct(rows.frame[column])
+    values, name = numbers_in(names)[codes], as_name(rows.spelling(column))
+    odd = ~np.isin(values, (0, 1)) & (rows[LINE] > 0)
+    is_words = natural(rows.frame[column]).dtype.kind not in "biuf"
+    if odd.any():
+        cell, where = rows.cell(odd.argmax(), column), rows.place(odd.argmax(), column)
+        if cell.casefold() in BLANKS:
+            aimed, withheld = (quoted(f"aiming={name}{test}") for test in ("!=0", "==1"))
+            fault = f"{where} is blank. If people aimed there, add --derive {aimed}; if not, --derive {withheld}."
+        else:
+            example = quoted(f"aiming={name}!={cell[:40]!r}")
+            fault = f"{where}: '{cell[:40]}' is neither 1 nor 0. Say where people aimed, as in --derive {example}."
+        if is_stated("aiming", options):
+            raise InputError(fault)
+        set_aside(rows, "aiming", fault, aloud=False)
+    elif is_words and not is_stated("aiming", options):
+        fault = f"'{rows.spelling(column)}' holds words. If they say where people aimed, add --column aiming={name}."
+        set_aside(rows, "aiming", fault)
+    else:
+        rows[WITHHELD] = values == 0
+
+
+def take_aiming(rows: Rows, options: ReadOptions, is_checked: bool) -> None:
+    if WITHHELD not in rows:
+        return
+    column, withheld = str(column_for(rows, "aiming", options)), rows.frame.pop(WITHHELD).to_numpy(bool)
+    mixed, fault = _mixed_cycle(rows, withheld, options), _fault(rows, column, withheld) if is_checked else None
+    if not is_stated("aiming", options) and (mixed or (fault and not options.as_is)):
+        set_aside(rows, "aiming", str(mixed or fault))
+        return
+    if mixed:
+        raise InputError(mixed)
+    if fault:
+        rows.doubt(fault, options)
+    # True and false stay so in a column that may be older than the role, since they name levels of parameters.
+    is_kept = rows.frame[column].dtype == bool and not is_stated("aiming", options)
+    take(rows, "aiming", column, ~withheld if is_kept else (~withheld).astype(np.int64))
+    seen = withheld & (rows.frame["feedback"] == "normal").to_numpy()
+    if seen.any() and "feedback" not in rows.origins:
+        rows.notes.append(
+            f"Of the trials with the aim withheld, {seen.sum():,} are read as having normal feedback. If nothing was "
+            f"shown on them, add --no-feedback-when {rows.condition(column, '0')}."
+        )
+
+
+def _mixed_cycle(rows: Rows, withheld: Bools, options: ReadOptions) -> str | None:
+    mixed = ~cycle_starts(rows, options.cycle) & (withheld != np.roll(withheld, 1)) if options.cycle else np.False_
+    if not mixed.any():
+        return None
+    return (
+        f"--cycle {options.cycle} would average trials with and without an aim, at {rows.trial(mixed.argmax())}. "
+        "Choose a length that divides every block, give a column that numbers the cycles with --cycle COLUMN, or fit "
+        "the trials as they are."
+    )
+
+
+def _drops(rows: Rows, withheld: Bools) -> tuple[Ints, Floats]:
+    """Of adapted neighbours of which one is withheld: the other's row, and how much further the hand goes in it."""
+    hand, edges = hand_of(rows), np.flatnonzero((withheld != np.roll(withheld, 1)) & ~rows.starts())
+    aimed, held = edges - withheld[edges], edges - ~withheld[edges]
+    # Their mean gives the direction of adaptation, and favours neither.
+    level = (hand[aimed] + hand[held]) / 2
+    adapted = np.abs(level) > reach_of(rows) / 4
+    return aimed[adapted], ((hand[aimed] - hand[held]) * np.sign(level))[adapted]
+
+
+def withholding_remedy(rows: Rows, column: str | None) -> str:
+    """Darkness and clamps act from the next trial on. A hand that falls back at once has stopped aiming."""
+    if column is None or WITHHELD in rows:
+        return ""
+    codes, names = distinct(rows.frame[column])
+    for code, value in enumerate(names[:_MOST_VALUES]):
+        if clearly_above(_drops(rows, codes == code)[1], 0.1 * reach_of(rows)):
+            aimed = quoted(f"aiming=not {condition_on(rows, column, value)}")
+            return (
+                f" The hand falls back at once where '{rows.spelling(column)}' is {value or 'blank'}. If people were "
+                f"told not to aim there, add --derive {aimed}."
+            )
+    return ""
+
+
+def _fault(rows: Rows, column: str, withheld: Bools) -> str | None:
+    name, reach, (aimed, drops) = rows.spelling(column), reach_of(rows), _drops(rows, withheld)
+    if clearly_above(-drops, 0.1 * reach):
+        return (
+            f"{rows.source}: people adapt more where '{name}' is 0, which stands for a withheld aim. If it is 1 that "
+            f"marks those trials, add --derive {quoted(f'aiming=1-{as_name(name)}')}."
+        )
+    aims = rows["aim"][aimed] * np.sign(hand_of(rows)[aimed]) if "aim" in rows.origins else np.zeros(len(aimed))
+    large = aims > reach / 4
+    if clearly_above(_LEAST_DROP * aims[large] - drops[large], 0):
+        return (
+            f"{rows.source}: where '{name}' is 0, the hand falls back by {short(np.nanmean(drops[large]))} of an "
+            f"aim of {short(aims[large].mean())}, so the aim was hardly withheld. If the column only says where aims "
+            "were reported, add --derive aiming=1."
+        )
+    return None

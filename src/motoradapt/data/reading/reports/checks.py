@@ -1,0 +1,310 @@
+"""Whether a report is in the hand's frame, sign and units, and whether a number in it stands for a blank."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from motoradapt.base.angles import wrapped
+from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
+from motoradapt.base.errors import listed
+from motoradapt.base.numbers import counted, short
+from motoradapt.base.spelling import quoted
+from motoradapt.data.reading.assembly.tools import condition_on
+from motoradapt.data.reading.cells import distinct, label, parse
+from motoradapt.data.reading.checks.evidence import CLEAR
+from motoradapt.data.reading.expressions import as_name
+from motoradapt.data.reading.options import ROLES, ReadOptions
+from motoradapt.data.reading.rows import FILE, PERSON, Rows
+
+_CODES = (99, 999, 9999, 99999)
+_BEYOND = 0.75
+"""A report lies between the target and the hand, or near them: within this share of all that there is to learn."""
+_MOST_BEYOND = 0.1
+_MAJORITY = 3
+_MOST_COLUMNS, _MOST_TARGETS, _MOST_ROWS = 100, 72, 20_000
+
+
+def hand_of(rows: Rows) -> Floats:
+    return np.asarray(rows["perturbation"] - rows["error"] if "error" in rows else rows["response"], float)
+
+
+def reach_of(rows: Rows) -> float:
+    """How far there is to learn."""
+    shown = np.abs(rows["perturbation"][(rows.frame["feedback"] == "normal").to_numpy()])
+    return float(max(np.nanquantile(np.abs(hand_of(rows)), 0.9), np.quantile(shown, 0.9) if len(shown) else 0))
+
+
+def clearly_above(values: Floats, least: float) -> bool:
+    values = values[~np.isnan(values)]
+    return len(values) > 2 and bool(values.mean() - CLEAR * values.std(ddof=1) / np.sqrt(len(values)) > least)
+
+
+@dataclass(frozen=True)
+class Report:
+    """`written` are the column's numbers, and `values` what the options make of them."""
+
+    rows: Rows
+    role: str
+    column: str
+    written: Floats
+    values: Floats
+    options: ReadOptions
+
+    @cached_property
+    def hand(self) -> Floats:
+        return hand_of(self.rows)
+
+    @cached_property
+    def reach(self) -> float:
+        return reach_of(self.rows)
+
+    @cached_property
+    def paired(self) -> Ints:
+        """The rows that have both a report and a response."""
+        return np.flatnonzero(~np.isnan(self.values + self.hand))
+
+    @cached_property
+    def neighbours(self) -> tuple[Ints, Ints]:
+        """Each of those and the next of the same person."""
+        follows = ~run_starts(self.rows[PERSON][self.paired])[1:]
+        return self.paired[:-1][follows], self.paired[1:][follows]
+
+    @property
+    def start(self) -> str:
+        return f"{self.rows.source}: '{self.rows.spelling(self.column)}'"
+
+    def remedy(self, formula: str) -> str:
+        """`§` stands for the column."""
+        name = self.role if self.column == self.role else as_name(self.rows.spelling(self.column))
+        return f"--derive {quoted(self.role + '=' + formula.replace('§', name))}"
+
+    def beyond(self, values: Floats, rows: Ints) -> Bools:
+        """Which of these rows' values are too far out for a report of either sign."""
+        return np.asarray(
+            np.abs(values) - np.nan_to_num(np.abs(self.hand[rows]), nan=self.reach) > _BEYOND * self.reach
+        )
+
+
+def fault_in(report: Report, negative: Bools) -> str | None:
+    """The grossest fault, with its remedy. `negative` marks the people whose first perturbation was."""
+    if np.isnan(report.values).all():
+        return None
+    gross = _coded(report) or _misplaced(report) or _copied(report) or _planned(report) or _zeros(report)
+    return gross or _turned(report, negative) or _too_small(report)
+
+
+def _coded(report: Report) -> str | None:
+    sizes = np.abs(report.written)
+    ordinary = sizes[~np.isnan(sizes) & ~np.isin(sizes, _CODES)]
+    coded = np.isin(sizes, _CODES) & (sizes > 2 * (np.quantile(ordinary, 0.9) if len(ordinary) else 0))
+    # One or two reports of 99 are only wild.
+    coded &= (sizes > _CODES[0]) | ((sizes == _CODES[0]).sum() > 2)
+    if not coded.any():
+        return None
+    code, where = label(report.written[coded.argmax()]), report.rows.place(coded.argmax(), report.column)
+    return f"{where}: {code} looks like a code for no report. If so, add {report.remedy(_kept(f'§!={code}'))}."
+
+
+def _kept(condition: str) -> str:
+    return f"§ if {condition} else ''"
+
+
+def _misplaced(report: Report) -> str | None:
+    rows = np.flatnonzero(~np.isnan(report.values))
+    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    values = report.values[rows]
+    beyond = report.beyond(values, rows)
+    if (np.abs(values) > 270).mean() > 0.002 and report.beyond(wrapped(values), rows).mean() < _MOST_BEYOND / 2:
+        return f"{report.start} seems to count angles from 0 to 360. Add --wrap."
+    if unreported := _unreported(report, rows, beyond):
+        return unreported
+    is_far = beyond.mean() > _MOST_BEYOND
+    best, least = None, _roughness(values) / 2 if not is_far else np.inf
+    for remedy, other in _frames(report, rows, is_far):
+        fits = report.beyond(other, rows).mean() <= _MOST_BEYOND or not is_far
+        if fits and len(np.unique(other.round(6))) > 2 and _roughness(other) < least:
+            best, least = remedy, 0.9 * _roughness(other)
+    if best:
+        return f"{report.start} is in another frame or unit than the responses. To bring it to theirs, add {best}."
+    if not is_far:
+        return None
+    return (
+        f"{report.start} lies far beyond the hand on {beyond.mean():.0%} of its trials. It must be counted from the "
+        f"target in the responses' units, and be blank where nothing was reported. Compute it so, as in "
+        f"{report.remedy(_kept('REPORTED==1').replace('§', 'wrap(§-TARGET)'))}."
+    )
+
+
+def _roughness(values: Floats) -> float:
+    return float(np.abs(np.diff(values)).mean()) if len(values) > 1 else 0.0
+
+
+def _few_valued(report: Report, rows: Ints, most: int) -> Iterator[tuple[str, pd.Series]]:
+    names = [name for name in report.rows.columns if name not in ROLES or name in ("target", "phase", "block")]
+    for name in [name for name in names if name != report.column][:_MOST_COLUMNS]:
+        cells = report.rows.frame[name].iloc[rows]
+        if cells.nunique() <= most:
+            yield name, cells
+
+
+def _unreported(report: Report, rows: Ints, beyond: Bools) -> str | None:
+    """A filler becomes any number once a formula has been applied to it, but a column may say where it stands."""
+    if beyond.mean() < 0.02:
+        return None
+    found = []
+    for name, cells in _few_valued(report, rows, 12):
+        codes, names = distinct(cells)
+        for code, value in enumerate(names):
+            inside = codes == code
+            if not inside.all() and beyond[inside].mean() > 0.4 and beyond[~inside].mean() < beyond.mean() / 10:
+                found.append((beyond[~inside].mean(), name, value))
+    if not found:
+        return None
+    _, name, value = min(found)
+    remedy = report.remedy(_kept(f"not {condition_on(report.rows, name, value)}"))
+    return (
+        f"{report.start} lies far beyond the hand where '{report.rows.spelling(name)}' is {value or 'blank'}. If "
+        f"nothing was reported there, add {remedy}."
+    )
+
+
+def _frames(report: Report, rows: Ints, is_far: bool) -> Iterator[tuple[str, Floats]]:
+    """Other ways to take the column, with what they give. Few are tried where the values are plausible already."""
+    values, options = report.values[rows], report.options
+    in_radians = options.radians in ("response", "both")
+    if options.relative_to:
+        origin = report.rows.find(options.relative_to)
+        back = parse(report.rows.frame[origin])[0][rows]
+        restored = values + (np.degrees(back) if in_radians else back)
+        yield report.remedy(f"§+{as_name(report.rows.spelling(origin))}"), wrapped(restored)
+    if in_radians:
+        yield from [(report.remedy("radians(§)"), report.written[rows])] if is_far else []
+        return
+    origins = {"": np.zeros(len(rows))} if is_far else {}
+    for name, cells in _few_valued(report, rows, _MOST_TARGETS):
+        angles = parse(cells)[0]
+        if (is_far or name == "target") and not np.isnan(angles).any() and 10 <= np.abs(angles).max() <= 360:
+            spelling = as_name(report.rows.spelling(name))
+            origins |= {f"-{spelling}": -angles, f"+{spelling}": angles}
+    for text, angles in origins.items():
+        mean = np.degrees(np.angle(np.exp(1j * np.radians(values + angles)).mean()))
+        # Screens and dials start at the top or the side. A single target may be anywhere.
+        turn = -90 * round(mean / 90)
+        formula = f"§{text}{turn:+d}" if turn else f"§{text}"
+        remedy = f"{report.remedy(formula)} --wrap" if options.relative_to else report.remedy(f"wrap({formula})")
+        yield remedy, wrapped(values + angles + turn)
+
+
+def _copied(report: Report) -> str | None:
+    before, after = report.neighbours
+    changes = np.abs((report.values - report.hand)[after] - (report.values - report.hand)[before])
+    if len(after) < 10 or np.quantile(changes, 0.9) > 0.002 * report.reach:
+        return None
+    return f"{report.start} repeats the responses. Name another column, or take none with --column {report.role}= ."
+
+
+def _planned(report: Report) -> str | None:
+    sizes = pd.Series(np.abs(report.written[report.paired])).groupby(report.rows["trial"][report.paired])
+    shared = (sizes.size() > 1) & (sizes.max() > 0)
+    if shared.sum() < 10 or (sizes.min() < sizes.max())[shared].any():
+        return None
+    return f"{report.start} is the same for everyone, as an instruction is. Take none with --column {report.role}= ."
+
+
+def _zeros(report: Report) -> str | None:
+    zero = report.written == 0
+    if not zero.any():
+        return None
+    if report.role == "felt":
+        others = pd.Series(report.written[~zero]).value_counts()
+        is_code = zero.sum() > max(10, 5 * others.to_numpy().max(initial=0))
+    else:
+        is_code = _aims_vanish(report, zero)
+    if not is_code:
+        return None
+    told = " If people were told not to aim there, say so with the role aiming." if report.role == "aim" else ""
+    return (
+        f"{report.start} is exactly 0 on {counted(int(zero.sum()), 'trial')}, which looks like a code for no report. "
+        f"If so, add {report.remedy(_kept('§!=0'))}, or a condition that spares true zeros.{told}"
+    )
+
+
+def _aims_vanish(report: Report, zero: Bools) -> bool:
+    """People do aim at the target. But then the hand comes back with the aim, and not everyone's on the same trial."""
+    (before, after), sizes = report.neighbours, np.abs(report.values)
+    spacing = np.diff(np.unique(report.written[report.paired]))
+    # A report that is out by a landmark or two shows nothing.
+    large = ~zero & (sizes > max(report.reach / 4, 2.5 * np.median(spacing) if len(spacing) else 0))
+    falls, rises = large[before] & zero[after], zero[before] & large[after]
+    high, low = np.append(before[falls], after[rises]), np.append(after[falls], before[rises])
+    drops = (report.hand[high] - report.hand[low]) * np.sign(report.hand[high]) / sizes[high]
+    trial = report.rows["trial"]
+    by_trial = pd.Series(zero[report.paired]).groupby(trial[report.paired])
+    at_once = (by_trial.all() & (by_trial.size() >= 3)).reindex(trial[after[falls]]).sum()
+    return clearly_above(0.5 - drops, 0) or bool(at_once >= max(3, by_trial.size().max() / 2))
+
+
+def _correlations(first: Floats, second: Floats, person: Ints, count: int) -> tuple[Floats, Floats]:
+    """Of each person's ranks, and their standard errors from zero."""
+    ranks = pd.DataFrame({"x": first, "y": second}).groupby(person).rank()
+    x, y = (ranks - ranks.groupby(person).transform("mean")).to_numpy().T
+    xy, xx, yy, n = (np.bincount(person, terms, count) for terms in (x * y, x * x, y * y, None))
+    r = xy / np.sqrt(xx * yy + 1e-300)
+    return r, r * np.sqrt(n)
+
+
+def _votes(report: Report) -> Ints:
+    """For each person, 1 if the report clearly goes with the hand, and -1 if against it."""
+    person, count, (before, after) = report.rows[PERSON], len(report.rows.people), report.neighbours
+    # From trial to trial it does so even where its level does not, as the felt hand's under a clamp.
+    steps = (values[after] - values[before] for values in (report.values, report.hand))
+    _, z = _correlations(next(steps), next(steps), person[after], count)
+    rows = report.paired[(report.rows.frame["feedback"] == "normal").to_numpy()[report.paired]]
+    r, level = _correlations(report.values[rows], report.hand[rows], person[rows], count)
+    z = np.where(np.abs(z) > CLEAR, z, level * (np.abs(r) > 0.3))
+    return np.asarray((z > CLEAR).astype(int) - (z < -CLEAR))
+
+
+def _turned(report: Report, negative: Bools) -> str | None:
+    votes, rows = _votes(report), report.rows
+    agree, differ = int((votes > 0).sum()), int((votes < 0).sum())
+    if not differ:
+        return None
+    found = f"{report.start} goes against the hand in {counted(differ, 'participant')}, and with it in {agree}"
+    first = np.flatnonzero(rows.starts())
+    own, files = votes[rows[PERSON][first]], rows[FILE][first]
+    suspects = np.isin(files, np.flatnonzero(np.bincount(files, own) < 0))
+    for side in (negative[first], ~negative[first], suspects):
+        if _is_clear(-own[side]) and _is_clear(own[~side]):
+            ids = ",".join(dict.fromkeys(repr(rows.cell(row, "participant")) for row in first[side]))
+            remedy = report.remedy(f"-§ if participant in [{ids}] else §")
+            return f"{found}, split by file or direction. If only one of the two was flipped there, add {remedy}."
+    if differ <= agree:
+        whom = listed([rows.people[person] for person in np.flatnonzero(votes < 0)], 5)
+        rows.notes.append(f"'{report.role}' goes against the hand in {counted(differ, 'participant')} ({whom}).")
+        return None
+    if 4 * differ < len(first):
+        return None
+    negated = f"-§+2*{as_name(report.options.relative_to)}" if report.options.relative_to else "-§"
+    shift = f" If it is the shift of the felt hand from the real one, add {report.remedy('response+§')}."
+    return f"{found}.{shift * (report.role == 'felt')} If it has the other sign, add {report.remedy(negated)}."
+
+
+def _is_clear(votes: Ints) -> bool:
+    return bool((votes > 0).sum() > max(_MAJORITY * (votes < 0).sum(), len(votes) / 2))
+
+
+def _too_small(report: Report) -> str | None:
+    written = report.written[~np.isnan(report.values)]
+    size = float(np.nanquantile(np.abs(report.values), 0.95))
+    if report.reach < 5 or size > report.reach / 4 or report.options.relative_to or report.options.radians:
+        return None
+    found = f"{report.start} reaches only {short(size)}, where the hand reaches {short(report.reach)}."
+    if (written == written.round()).all() and (_votes(report) > 0).any():
+        return f"{found} If it numbers landmarks, multiply it by their spacing, as in {report.remedy('5.625*§')}."
+    if 0 < size < np.pi / 2 and np.degrees(size) < 2 * report.reach:
+        return f"{found} If it is in radians, add {report.remedy('degrees(§)')}."
+    return None
