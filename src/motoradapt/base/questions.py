@@ -43,6 +43,12 @@ class Question:
         lines = (f"  {i}. {each.text}: {spell(each)}" for i, each in enumerate(self.answers, 1))
         return "\n".join([self.text, *lines])
 
+    def in_a_line(self) -> str:
+        """For a note, where it is not asked."""
+        return " ".join(
+            [self.text, *(f"{each.text}? Add {_as_flags(each)}." for each in self.answers if not each.blank)]
+        )
+
 
 def added(given: Mapping[str, Any], change: Mapping[str, Any]) -> dict[str, Any]:
     """The options that a change touches. Its lists and mappings add to those `given`, and all else replaces them."""

@@ -124,7 +124,7 @@ def test_no_learning_decides_nothing():
 
 
 def test_a_sign_against_the_data():
-    assert "give --sign same" in refusal(TABLE, sign="opposite")
+    assert ": --sign same" in refusal(TABLE, sign="opposite")
     data = read(TABLE, sign="opposite", as_is=True)
     assert data.table["perturbation"].min() == -30
     assert "Check --sign" in str(data)
@@ -179,7 +179,7 @@ def test_angles_from_0_to_360():
 
 
 def test_nothing_to_fit():
-    assert "has no responses" in refusal(TABLE.assign(response=np.nan))
+    assert "blank or excluded on every trial" in refusal(TABLE.assign(response=np.nan))
     assert "nothing drives learning" in refusal(TABLE.assign(perturbation=0))
     assert "nothing drives learning" in refusal(TABLE.assign(feedback="none"))
 

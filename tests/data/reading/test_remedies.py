@@ -1,13 +1,14 @@
-"""Each remedy is followed as it is printed, and must give the right table."""
+"""Each of these files is asked about, and the answers that are offered lead to the right table."""
 
-import re
 import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
-from data.reading.studies import CORE, study, wide
+from data.reading.experimenter import answer_until_right, is_right
+from data.reading.studies import study, wide
 
+from motoradapt.base.questions import words_of
 from motoradapt.base.spelling import quoted
 
 NAMES = [f"p{i}" for i in range(1, 7)]
@@ -65,174 +66,186 @@ def scaled(table, factor):
     return table.assign(perturbation=table["perturbation"] * factor, response=table["response"] * factor)
 
 
-# The file or files, the options at first, how the remedy to follow begins, and the right table.
+# The file or files, the options at first, and the right table.
 CASES = {
-    "darkness": (bare(DARK).assign(Sicht=np.where(LATE, "nein", "ja")), "", "--no-feedback-when", DARK),
+    "darkness": (bare(DARK).assign(Sicht=np.where(LATE, "nein", "ja")), {}, DARK),
     "a name and a value with spaces": (
         bare(DARK).assign(**{"vu (50%), d'abord": np.where(LATE, "pas du tout", "oui")}),
-        *("", "--no-feedback-when", DARK),
+        {},
+        DARK,
     ),
-    "darkness as blanks": (bare(DARK).assign(kuva=np.where(LATE, None, "x")), "", "--no-feedback-when", DARK),
-    "clamps": (bare(CLAMPED).assign(art=LATE * 1), "", "--clamp-when", CLAMPED),
-    "a flag that means nothing": (bare(DARK).assign(art=LATE * 1), "", "--ignore", DARK.assign(feedback="normal")),
-    "clamps that showed an error": (ONE_SIZE, "", "--column clamp_error", VISUAL),
+    "darkness as blanks": (bare(DARK).assign(kuva=np.where(LATE, None, "x")), {}, DARK),
+    "clamps": (bare(CLAMPED).assign(art=LATE * 1), {}, CLAMPED),
+    "a flag that means nothing": (bare(DARK).assign(art=LATE * 1), {}, DARK.assign(feedback="normal")),
+    "clamps that showed an error": (ONE_SIZE, {}, VISUAL),
     "unmarked visual clamps": (
         ONE_SIZE.drop(columns="feedback").assign(fest=VISUAL["feedback"] == "clamp"),
-        *("", "--clamp-when", VISUAL),
+        {},
+        VISUAL,
     ),
     "a small clamp that nothing marks": (
         bare(SMALL).assign(perturbation=SMALL["clamp_error"]),
-        *("", "--clamp-when", SMALL),
+        {},
+        SMALL,
     ),
     "a perturbation that is switched off": (
         bare(PLAIN).assign(perturbation=30, an=PLAIN["perturbation"] > 0),
-        *("", "--zero-when", PLAIN),
+        {},
+        PLAIN,
     ),
     "a direction in its own column": (
         bare(BALANCED).assign(perturbation=BALANCED["perturbation"].abs(), seite=SIDE),
-        *("", "--derive", BALANCED),
+        {},
+        BALANCED,
     ),
     "a direction of clamps": (
         VISUAL.assign(response=VISUAL["response"] * TURN, seite=SIDE),
-        "",
-        "--derive",
+        {},
         VISUAL.assign(**{name: VISUAL[name] * TURN for name in ("response", "perturbation", "clamp_error")}),
     ),
-    "errors as responses": (bare(PLAIN).assign(response=ERRORS), "", "--errors", PLAIN),
-    "responses as errors": (bare(PLAIN).rename(columns={"response": "error"}), "", "--column response", PLAIN),
+    "errors as responses": (bare(PLAIN).assign(response=ERRORS), {}, PLAIN),
+    "responses as errors": (bare(PLAIN).rename(columns={"response": "error"}), {}, PLAIN),
     "directions in the room": (
         bare(PLAIN).assign(response=(PLAIN["response"] + TARGET) % 360, Ziel=TARGET),
-        *("", "--relative-to", PLAIN),
+        {},
+        PLAIN,
     ),
-    "a gain": (GAIN, "", "--derive", scaled(PLAIN, 0.1)),
+    "a gain": (GAIN, {}, scaled(PLAIN, 0.1)),
     "marked returns": (
         with_returns(bare(PLAIN), PLAIN["response"] - 180).assign(weg=["hin", "zurück"] * len(PLAIN)),
-        *("", "--drop-when", PLAIN),
+        {},
+        PLAIN,
     ),
-    "unmarked returns": (with_returns(bare(PLAIN), PLAIN["response"] - 180), "", "--drop-when", PLAIN),
+    "unmarked returns": (with_returns(bare(PLAIN), PLAIN["response"] - 180), {}, PLAIN),
     "numbered returns": (
         with_returns(bare(PLAIN), PLAIN["response"] - 180).assign(trial=np.tile(np.arange(240) + 1, 6)),
-        *("", "--drop-when", PLAIN),
+        {},
+        PLAIN,
     ),
     "ids under another name": (
         bare(PLAIN).rename(columns={"participant": "Wer", "trial": "Nr"}),
-        *("", "--column participant", PLAIN),
+        {},
+        PLAIN,
     ),
     "ids under another name, with trials": (
         bare(PLAIN).rename(columns={"participant": "Wer"}),
-        *("", "--column participant", PLAIN),
+        {},
+        PLAIN,
     ),
     "a counter in another order": (
         bare(PLAIN)
         .sort_values("trial", key=lambda trial: trial.astype(str))
         .sort_values("participant", kind="stable")
         .rename(columns={"trial": "Nr"}),
-        *("", "--column trial", PLAIN),
+        {},
+        PLAIN,
     ),
     "a counter with gaps": (
         bare(PLAIN)[TRIAL != 30].rename(columns={"trial": "Nr"}),
-        *("", "--column trial", PLAIN.assign(response=PLAIN["response"].mask(TRIAL == 30))),
+        {},
+        PLAIN.assign(response=PLAIN["response"].mask(TRIAL == 30)),
     ),
     "ids that restart": (
         bare(PLAIN).assign(participant=NUMBER % 3, Alter=NUMBER // 3).rename(columns={"trial": "Nr"}),
-        *("", "--ids-within", PLAIN.assign(participant=(NUMBER // 3).astype(str) + "/" + (NUMBER % 3).astype(str))),
+        {},
+        PLAIN.assign(participant=(NUMBER // 3).astype(str) + "/" + (NUMBER % 3).astype(str)),
     ),
     "no ids": (
         bare(PLAIN).drop(columns=["participant", "trial"]),
-        *("", '--derive "participant', PLAIN.assign(participant=PLAIN["participant"].str[1:])),
+        {},
+        PLAIN.assign(participant=PLAIN["participant"].str[1:]),
     ),
     "ids in two cases": (
         PLAIN.assign(participant=PLAIN["participant"].mask(LATE, PLAIN["participant"].str.upper())),
-        *("", "--derive", PLAIN),
+        {},
+        PLAIN,
     ),
     "two responses": (
         bare(PLAIN).assign(hand_angle=PLAIN["response"], response=PLAIN["perturbation"] / 2),
-        *("", "--column response=hand_angle", PLAIN),
+        {},
+        PLAIN,
     ),
     "no response": (
         bare(PLAIN).assign(RT=300 + TRIAL * 37 % 101).rename(columns={"response": "Winkel"}),
-        *("", "--column response", PLAIN),
+        {},
+        PLAIN,
     ),
-    "a file for each day": (DAYS, "", "--each-file session", PLAIN),
+    "a file for each day": (DAYS, {}, PLAIN),
     "a file for each person and day": (
         {
             f"{name}_{day}": own.drop(columns="participant")
             for day, table in DAYS.items()
             for name, own in table.groupby("participant")
         },
-        *("", "--name-pattern", PLAIN),
+        {},
+        PLAIN,
     ),
-    "sessions without a word for them": (OWN_FILES, "", "--name-pattern", OWN_IDS),
-    "several people's sessions as one's": (OWN_FILES, "--each-file session", "--name-pattern", OWN_IDS),
-    "numbers that restart": (PLAIN.assign(trial=(TRIAL - 1) % 60, Teil=HALF), "", "--column block", PLAIN),
+    "sessions without a word for them": (OWN_FILES, {}, OWN_IDS),
+    "several people's sessions as one's": (OWN_FILES, {"each_file": "session"}, OWN_IDS),
+    "numbers that restart": (PLAIN.assign(trial=(TRIAL - 1) % 60, Teil=HALF), {}, PLAIN),
     "numbers that restart in sessions": (
         PLAIN.assign(trial=(TRIAL - 1) % 60, Teil=HALF),
-        *("", "--column session", PLAIN),
+        {},
+        PLAIN,
     ),
-    "numbers that mean nothing": (PLAIN.assign(trial=TRIAL % 8), "", "--column trial=", PLAIN),
+    "numbers that mean nothing": (PLAIN.assign(trial=TRIAL % 8), {}, PLAIN),
     "a late start on its own schedule": (
         PLAIN.mask(PLAIN["participant"].eq("p1") & LATE & (TRIAL > 0), DARK).query("participant != 'p1' or trial > 50"),
-        *("", "--select", PLAIN.query("participant != 'p1'")),
+        {},
+        PLAIN.query("participant != 'p1'"),
     ),
-    "blank clamps": (wide(CLAMPED), "", "--clamp-when", CLAMPED),
-    "coded clamps": (wide(CLAMPED).fillna(999), "", "--clamp-when", CLAMPED),
-    "a word for darkness": (bare(DARK).assign(kind=np.where(LATE, "dark", "a")), "", "--no-feedback-when", DARK),
+    "blank clamps": (wide(CLAMPED), {}, CLAMPED),
+    "coded clamps": (wide(CLAMPED).fillna(999), {}, CLAMPED),
+    "a word for darkness": (bare(DARK).assign(kind=np.where(LATE, "dark", "a")), {}, DARK),
     "unknown feedback": (
         DARK.assign(feedback=np.where(LATE, "aus", "normal")),
-        *("", "--no-feedback-when", DARK),
+        {},
+        DARK,
     ),
-    "feedback that is none of ours": (PLAIN.assign(feedback=TRIAL % 3 + 5), "", "--column feedback=", PLAIN),
+    "feedback that is none of ours": (PLAIN.assign(feedback=TRIAL % 3 + 5), {}, PLAIN),
     "a code for no response": (
         PLAIN.assign(response=PLAIN["response"].mask(TRIAL == 7, 999)),
-        *("", "--exclude-when", PLAIN.assign(response=PLAIN["response"].mask(TRIAL == 7))),
+        {},
+        PLAIN.assign(response=PLAIN["response"].mask(TRIAL == 7)),
     ),
     "a word for no response": (
         PLAIN.assign(response=PLAIN["response"].astype(object).mask(TRIAL == 7, "too slow")),
-        *("", "--exclude-when", PLAIN.assign(response=PLAIN["response"].mask(TRIAL == 7))),
+        {},
+        PLAIN.assign(response=PLAIN["response"].mask(TRIAL == 7)),
     ),
-    "angles to 360": (PLAIN.assign(response=PLAIN["response"] % 360), "", "--wrap", PLAIN),
-    "radians": (PLAIN.assign(response=np.radians(PLAIN["response"])), "", "--radians", PLAIN),
-    "an index": (PLAIN.assign(response=PLAIN["response"] / 30), "", "--perturbation-scale", scaled(PLAIN, 1 / 30)),
+    "angles to 360": (PLAIN.assign(response=PLAIN["response"] % 360), {}, PLAIN),
+    "radians": (PLAIN.assign(response=np.radians(PLAIN["response"])), {}, PLAIN),
+    "an index": (PLAIN.assign(response=PLAIN["response"] / 30), {}, scaled(PLAIN, 1 / 30)),
     "flipped responses": (
         BALANCED.assign(response=BALANCED["response"] * TURN),
-        "",
-        "--sign aligned",
+        {},
         BALANCED.assign(perturbation=PLAIN["perturbation"], response=BALANCED["response"] * TURN),
     ),
     "a schedule that differs": (
         bare(PLAIN).assign(perturbation=PLAIN["perturbation"] / 30),
-        *("--schedule plan.csv", "--column perturbation=", PLAIN),
+        {"schedule": "plan.csv"},
+        PLAIN,
     ),
     "feedback beside a schedule": (
         bare(PLAIN).drop(columns="perturbation").assign(Feedback=TRIAL % 3 + 5),
-        *("--schedule plan.csv", "--column feedback=", PLAIN),
+        {"schedule": "plan.csv"},
+        PLAIN,
     ),
 }
-OPTION = r'--[a-z-]+(?: (?:"[^"]*"|(?!--|(?:if|to|or|for|in)\b)[^\s",]*[^\s",.;]))?'
-
-
-def printed_remedy(message, start):
-    """The options from `start` on, up to the next word of prose."""
-    return shlex.split(re.match(f"{OPTION}(?: {OPTION})*", message[message.index(start) :])[0])
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_following_a_remedy(case, command, tmp_path, monkeypatch):
-    tables, options, start, right = CASES[case]
+def test_answers_lead_to_the_right_table(case, command, tmp_path, monkeypatch):
+    tables, options, right = CASES[case]
     tables = tables if isinstance(tables, dict) else {"in.csv": tables}
     monkeypatch.chdir(tmp_path)
     for name, table in (tables | {"plan.csv": pd.DataFrame({"rotation": SIZES})}).items():
         table.to_csv(name, index=False)
-    arguments = ["convert", *tables, *options.split(), "--out", "tidy.csv"]
-    status, message = command(*arguments)
-    assert (status, start in message) == (2, True), message
-    status, printed = command(*arguments, *printed_remedy(message, start))
-    assert status == 0, f"{message}\n{printed}"
-    found = pd.read_csv("tidy.csv", dtype={"participant": str})
-    found.loc[found["feedback"] == "clamp", "perturbation"] = 0
-    found["trial"] += 1 - found["trial"].min()
-    found, right = (each[CORE].sort_values(CORE[:2], ignore_index=True) for each in (found, right))
-    pd.testing.assert_frame_equal(found, right, check_dtype=False, atol=1e-4)
+    reached = answer_until_right([*tables], right, options)
+    assert reached and 1 <= reached.rounds <= 2
+    typed = shlex.split(" ".join(map(quoted, words_of(reached.options))))
+    assert command("convert", *tables, *typed, "--out", "tidy.csv")[0] == 0
+    assert is_right(pd.read_csv("tidy.csv"), right)
     assert command("convert", "tidy.csv", "--out", "again.csv")[0] == 0
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "tidy.csv").read_bytes()
 

@@ -5,10 +5,10 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from data.reading.experimenter import answer_until_right
 from data.reading.reporters import TRIALS, reporters
 from data.reading.studies import refusal, saved, wide
 from data.reading.test_openmotor import openmotor
-from data.reading.test_remedies import printed_remedy
 
 from motoradapt.base.angles import wrapped
 from motoradapt.base.errors import InputError
@@ -69,96 +69,89 @@ def test_right_readings_pass(design, seed):
     assert (data.table["feedback"] == right["feedback"]).all()
 
 
-# The table, the options at first, how the remedy to follow begins, and the right table.
+ROLES = ["aim", "felt", "aiming"]
+# The table, the options at first, and the right table.
 CASES = {
-    "the other sign": (PLAIN.assign(aim=-PLAIN["aim"]), "", "--derive", PLAIN),
-    "felt with the other sign": (PLAIN.assign(felt=-PLAIN["felt"]), "", "--derive felt=-", PLAIN),
-    "a shift": (PLAIN.assign(felt=PLAIN["felt"] - PLAIN["response"]), "", "--derive", PLAIN),
-    "only aims flipped": (BALANCED.assign(aim=BALANCED["aim"] * TURN), "", "--derive", BALANCED),
+    "the other sign": (PLAIN.assign(aim=-PLAIN["aim"]), {}, PLAIN),
+    "felt with the other sign": (PLAIN.assign(felt=-PLAIN["felt"]), {}, PLAIN),
+    "a shift": (PLAIN.assign(felt=PLAIN["felt"] - PLAIN["response"]), {}, PLAIN),
+    "only aims flipped": (BALANCED.assign(aim=BALANCED["aim"] * TURN), {}, BALANCED),
     "only hands flipped": (
         BALANCED.assign(response=BALANCED["response"] * TURN, felt=BALANCED["felt"] * TURN),
-        *(
-            "--sign aligned",
-            "--derive",
-            BALANCED.assign(**{n: BALANCED[n] * TURN for n in ("response", "aim", "felt")}),
-        ),
+        {"sign": "aligned"},
+        BALANCED.assign(**{n: BALANCED[n] * TURN for n in ("response", "aim", "felt")}),
     ),
     "errors of the cursor": (
         PLAIN.assign(error=PLAIN["perturbation"] - PLAIN["response"], aim=-PLAIN["aim"]).drop(columns="response"),
-        *("", "--derive", PLAIN),
+        {},
+        PLAIN,
     ),
-    "in the room": (PLAIN.assign(aim=(PLAIN["aim"] + TARGET) % 360, target=TARGET), "", "--derive", PLAIN),
-    "from the top": (PLAIN.assign(aim=PLAIN["aim"] + TARGET - 90, ort=TARGET), "", "--derive", PLAIN),
-    "one target": (PLAIN.assign(felt=PLAIN["felt"] + 90), "", "--derive", PLAIN),
+    "in the room": (PLAIN.assign(aim=(PLAIN["aim"] + TARGET) % 360, target=TARGET), {}, PLAIN),
+    "from the top": (PLAIN.assign(aim=PLAIN["aim"] + TARGET - 90, ort=TARGET), {}, PLAIN),
+    "one target": (PLAIN.assign(felt=PLAIN["felt"] + 90), {}, PLAIN),
     "close targets": (
         PLAIN.assign(aim=PLAIN["aim"] + TRIAL % 3 * 15 - 15, target=TRIAL % 3 * 15 - 15),
-        "",
-        "--derive",
+        {},
         PLAIN,
     ),
     "only the hand in the room": (
         PLAIN.assign(response=PLAIN["response"] + TARGET, felt=PLAIN["felt"] + TARGET, target=TARGET),
-        *("--relative-to target --wrap", "--derive", PLAIN),
+        {"relative_to": "target", "wrap": True},
+        PLAIN,
     ),
-    "to 360": (PLAIN.assign(aim=PLAIN["aim"] % 360), "", "--wrap", PLAIN),
-    "radians": (PLAIN.assign(aim=np.radians(PLAIN["aim"])), "", "--derive", PLAIN),
+    "to 360": (PLAIN.assign(aim=PLAIN["aim"] % 360), {}, PLAIN),
+    "radians": (PLAIN.assign(aim=np.radians(PLAIN["aim"])), {}, PLAIN),
     "only the hand in radians": (
         PLAIN.assign(response=np.radians(PLAIN["response"]), felt=np.radians(PLAIN["felt"])),
-        *("--radians response", "--derive", PLAIN),
+        {"radians": "response"},
+        PLAIN,
     ),
     "numbered landmarks": (
         PLAIN.assign(aim=(PLAIN["aim"] / 5.625).round()),
-        *("", "--derive", PLAIN.assign(aim=(PLAIN["aim"] / 5.625).round() * 5.625)),
+        {},
+        PLAIN.assign(aim=(PLAIN["aim"] / 5.625).round() * 5.625),
     ),
-    "999": (SOME.fillna(999), "", "--derive", SOME),
-    "-99": (SOME.fillna(-99), "", "--derive", SOME),
-    "0": (SOME.fillna(0), "", "--derive", SOME),
+    "999": (SOME.fillna(999), {}, SOME),
+    "-99": (SOME.fillna(-99), {}, SOME),
+    "0": (SOME.fillna(0), {}, SOME),
     "0 at the end": (
         PLAIN.assign(aim=PLAIN["aim"] * (TRIAL < 100)),
-        "",
-        "--derive",
+        {},
         PLAIN.assign(aim=PLAIN["aim"].where(TRIAL < 100)),
     ),
     "0 for felt": (
         PLAIN.assign(felt=PLAIN["felt"] * ASKED),
-        "",
-        "--derive",
+        {},
         PLAIN.assign(felt=PLAIN["felt"].where(ASKED)),
     ),
-    "a word": (SOME.astype({"aim": object}).fillna("skipped"), "", "--derive", SOME),
+    "a word": (SOME.astype({"aim": object}).fillna("skipped"), {}, SOME),
     "a filler in a formula": (
         PLAIN.assign(aim=PLAIN["aim"].where(TRIAL > 24, wrapped(270 - TARGET)), asked=TRIAL > 24),
-        *("", "--derive", PLAIN.assign(aim=PLAIN["aim"].where(TRIAL > 24))),
+        {},
+        PLAIN.assign(aim=PLAIN["aim"].where(TRIAL > 24)),
     ),
-    "1 for withheld": (PROBED.assign(aiming=1 - PROBED["aiming"]), "", "--derive", PROBED),
+    "1 for withheld": (PROBED.assign(aiming=1 - PROBED["aiming"]), {}, PROBED),
     "blank for withheld": (
         PROBED.assign(aiming=PROBED["aiming"].replace(0, np.nan)),
-        "",
-        "--derive aiming=aiming==",
+        {},
         PROBED,
     ),
-    "blank for aiming": (PROBED.assign(aiming=PROBED["aiming"].replace(1, np.nan)), "", "--derive", PROBED),
-    "aiming for reporting": (SOME.assign(aiming=ASKED * 1), "", "--derive", SOME),
+    "blank for aiming": (PROBED.assign(aiming=PROBED["aiming"].replace(1, np.nan)), {}, PROBED),
+    "aiming for reporting": (SOME.assign(aiming=ASKED * 1), {}, SOME),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_following_a_remedy(case, command, tmp_path):
-    table, options, start, right = CASES[case]
-    named = "--column aim=aim --column felt=felt --column aiming=aiming"
-    arguments = [
-        "convert",
-        saved(table, tmp_path / "in.csv"),
-        *f"{options} {named}".split(),
-        "--out",
-        tmp_path / "a.csv",
-    ]
-    status, message = command(*arguments)
-    assert status == 2, message
-    status, printed = command(*arguments, *printed_remedy(message, start))
-    assert status == 0, message + printed
-    agree(pd.read_csv(tmp_path / "a.csv"), right)
-    assert read(tmp_path / "a.csv").reports == ["aim", "felt", "aiming"]
+def test_one_answer_gives_the_right_reports(case, tmp_path):
+    table, options, right = CASES[case]
+    options = options | {"column": {name: name for name in ROLES}}
+
+    def judge(found, right):
+        return np.allclose(found[["response", *ROLES]], right[["response", *ROLES]], atol=0.02, equal_nan=True)
+
+    reached = answer_until_right(saved(table, tmp_path / "in.csv"), right, options, judge=judge)
+    assert reached and reached.rounds == 1
+    assert read(read(tmp_path / "in.csv", **reached.options).table).reports == ROLES
 
 
 @pytest.mark.parametrize(
@@ -197,7 +190,7 @@ def test_only_a_model_that_would_use_a_namesake_is_refused():
     assert "aim" not in for_fitting(turned, "competition", response_only=True).reports
     with pytest.raises(InputError, match="--derive aim=-aim"):
         for_fitting(read(turned), "competition")
-    with pytest.raises(InputError, match="neither 1 nor 0"):
+    with pytest.raises(InputError, match="not 1 or 0"):
         for_fitting(angles, "competition", response_only=True)
 
 
@@ -248,7 +241,7 @@ def test_cycles():
     agree(read(lab, cycle=4).table, means)
     mixed = reporters(withheld=PROBES)
     assert "with and without an aim" in refusal(mixed, cycle=4, column={"aiming": "aiming"})
-    assert "with and without an aim" in read(mixed, cycle=4).set_aside["aiming"]
+    assert "with and without an aim" in read(mixed, cycle=4).set_aside["aiming"].text
 
 
 def test_withheld_aims_that_nothing_marks_are_asked_about():

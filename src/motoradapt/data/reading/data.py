@@ -11,6 +11,7 @@ import pandas as pd
 
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.folder import checksum
+from motoradapt.base.questions import Question
 from motoradapt.data.reading.cells import between, key
 from motoradapt.data.reading.options import REPORT_ROLES, ReadOptions
 from motoradapt.data.reading.summary import facts
@@ -75,7 +76,7 @@ class Data:
     simulated: bool = False
     step: str = "trial"
     """What a row is: a `trial`, or a `cycle` of them."""
-    set_aside: dict[str, str] = field(default_factory=dict)
+    set_aside: dict[str, Question] = field(default_factory=dict)
     """For `aim`, `felt` and `aiming`, why a column with such a name was not given that role."""
     renumbering: Renumbering | None = None
 

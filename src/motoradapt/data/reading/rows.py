@@ -20,6 +20,7 @@ FILE, LINE, PERSON = " file", " line", " person"
 """Columns of our own. No name from a file begins with a space."""
 IN_FILE = " trial"
 """Each trial's number in its file, once `trial` has been renumbered."""
+_MOST_WORDS = 6
 TO_COUNT_IN_TABLE = "To count as the trial table does, convert the files first, and give the option with that table."
 
 
@@ -39,7 +40,7 @@ class Rows:
     origins: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     overruled: bool = False
-    set_aside: dict[str, str] = field(default_factory=dict)
+    set_aside: dict[str, Question] = field(default_factory=dict)
     is_closed_up: bool = False
     """Dropping rows has moved the numbers of the trials after them."""
 
@@ -202,23 +203,32 @@ class Rows:
         """A column's numbers, refusing any other text outside the spared rows."""
         values, wrong = parse(self.frame[column])
         wrong = wrong if spared is None else wrong & ~spared
-        if wrong.any():
-            row = wrong.argmax()
-            cell = self.cell(row, column)
-            option = {"response": "--exclude-when", "error": "--exclude-when", "perturbation": "--clamp-when"}
-            remedy = (
-                f", or mark such trials, as in {option[column]} {self.condition(column, cell)}"
-                if (column in option)
-                else ""
-            )
-            if column == "perturbation" and not np.isfinite(values).any():
-                formula = f"perturbation=SIZE*({as_name(self.spelling(column))}=='VALUE')"
-                remedy = f", or give each word its size, as in --derive {quoted(formula)}"
-            if re.fullmatch(r"[-+−]?[\d.]*,[\d.,]+", cell):
-                remedy = ", or say which is the decimal mark with --decimal comma or --decimal point"
-            others = f" (nor are {wrong.sum() - 1:,} more cells)" if wrong.sum() > 1 else ""
-            raise InputError(f"{self.place(row, column)}: '{cell[:40]}' is not a number{others}. Correct it{remedy}.")
-        return values
+        if not wrong.any():
+            return values
+        cell, answers = self.cell(wrong.argmax(), column), []
+        others = f" (nor are {wrong.sum() - 1:,} more cells)" if wrong.sum() > 1 else ""
+        text = f"{self.place(wrong.argmax(), column)}: '{cell[:40]}' is not a number{others}."
+        if re.fullmatch(r"[-+−]?[\d.]*,[\d.,]+", cell):
+            answers = [Answer(f"The decimal mark is a {mark}", {"decimal": mark}) for mark in ("comma", "point")]
+        elif column in ("response", "error"):
+            answers = [self.missing_where(cell)]
+        elif column == "perturbation" and np.isfinite(values).any():
+            answers = self.kinds_where(column, cell)
+        elif column == "perturbation":
+            words = [word for word in distinct(self.frame[column])[1] if word][:_MOST_WORDS]
+            sized = {word: f"perturbation=<size>*({as_name(self.spelling(column))}=={word!r})" for word in words}
+            answers = [Answer(f"Only '{word}' was perturbed", {"derive": [sized[word]]}, "<size>") for word in words]
+        if not answers:
+            raise InputError(f"{text} Correct it.")
+        raise ask(f"{column} {cell[:40]}", f"{text} Correct it, or say what it means.", answers)
+
+    def kinds_where(self, column: str, value: str) -> list[Answer]:
+        """What a code in place of the perturbation may stand for."""
+        marks = {"clamp_when": "Error clamps", "no_feedback_when": "Nothing was shown", "zero_when": "No perturbation"}
+        return [Answer(meaning, {mark: [f"{self.typed(column)}={value}"]}) for mark, meaning in marks.items()]
+
+    def missing_where(self, value: str) -> Answer:
+        return Answer("No response was recorded", {"exclude_when": [f"{self.typed(self.recorded)}={value}"]})
 
     def matching(self, conditions: Iterable[str], flag: str) -> Bools:
         """The rows that meet any of the conditions."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.errors import InputError, ask, listed
+from motoradapt.base.questions import Answer
 from motoradapt.data.reading.data import Data
 from motoradapt.engine.variant import Variant
 
@@ -17,10 +18,10 @@ def check_set_aside(data: Data, variants: Sequence[Variant], response_only: bool
     for variant in variants:
         names = [] if response_only else list(variant.model.outputs)
         for name in [*names, *(["aiming"] if "aim" in variant.model.outputs else [])]:
-            if name in data.set_aside:
-                raise InputError(
-                    f"{variant.label} would use '{name}', but no column could be taken as that. {data.set_aside[name]} "
-                    f"If the column means something else, add --column {name}= ."
+            if fault := data.set_aside.get(name):
+                text = f"{variant.label} would use '{name}', but no column could be taken as that. {fault.text}"
+                raise ask(
+                    fault.topic, text, [*fault.answers, Answer("It means something else", {"column": {name: ""}})]
                 )
 
 

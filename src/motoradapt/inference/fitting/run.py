@@ -42,10 +42,15 @@ def read_for_fitting(source: Readable, models: ModelChoice, options: EstimationO
     if options.outliers == "keep" and (reading.baseline or reading.cycle):
         reading = replace(reading, keep_wild=True)
     modelled = partial(columns_modelled, requested_variants(models, options), options)
-    data = asking(partial(read_data, source, modelled=modelled), reading)
-    if data.set_aside:
-        check_set_aside(data, requested_variants(models, replace(options, response_only=False)), options.response_only)
-    return data
+
+    def attempt(reading: ReadOptions) -> Data:
+        data = read_data(source, reading, modelled)
+        if data.set_aside:
+            variants = requested_variants(models, replace(options, response_only=False))
+            check_set_aside(data, variants, options.response_only)
+        return data
+
+    return asking(attempt, reading)
 
 
 def columns_modelled(variants: Sequence[Variant], options: EstimationOptions, person: pd.DataFrame) -> Iterator[str]:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Bools, Floats, run_starts
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
 from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer
 from motoradapt.data.reading.cells import between, distinct, parse
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import IN_FILE, PERSON, TO_COUNT_IN_TABLE, Rows, split
@@ -142,11 +142,15 @@ def subtract_baseline(rows: Rows, recorded: str, trials: tuple[int, int], option
     lacking = np.isnan(baseline) & ~np.isnan(values)
     if lacking.any():
         row = lacking.argmax()
-        others = quoted(f"participant!={rows.cell(row, 'participant')}")
         where = "".join(f" with {rows.spelling(name)} {rows.cell(row, name)}" for name in columns)
-        raise InputError(
-            f"{rows.person(row).replace('p', 'P', 1)} has no response{where} in trials {first}-{last}. Widen "
-            f"--baseline, or leave the person out with --select {others}."
+        others = [f"participant!={who}" for who in rows.frame["participant"][lacking].unique()]
+        raise ask(
+            "baseline",
+            f"{rows.source}: {rows.person(row)} has no response{where} in trials {first}-{last}. What is to be done?",
+            [
+                Answer("Widen the baseline", {"baseline": "<first-last>"}, "<first-last>"),
+                Answer(f"Leave out the {counted(len(others), 'participant')} without one", {"select": others}),
+            ],
         )
     rows[recorded] = values - baseline
     each = "".join(f", for each {rows.spelling(name)}" for name in columns)

@@ -8,18 +8,22 @@ import numpy as np
 from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.numbers import short
-from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.assembly.tools import drop_option
+from motoradapt.base.questions import Answer, Question
+from motoradapt.data.reading.assembly.tools import condition_on
 from motoradapt.data.reading.cells import distinct, parse
-from motoradapt.data.reading.checks.evidence import CLEAR, evidence_of, is_decisive, typical_curves
+from motoradapt.data.reading.checks.evidence import CLEAR, is_decisive, typical_curves
 from motoradapt.data.reading.checks.learners import Reading, score
 from motoradapt.data.reading.checks.sample import Sample
+from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows
 
 _PEOPLE = 6
 """These faults are gross, so a few people show them."""
 _MOST_TARGETS = 72
+_EARLY = 8
+"""Responses from before much can have been learned."""
+_TURN = 2 * np.pi + 0.01
 _OPPOSED = 120.0
 _WIDE = 30.0
 """Degrees by which no one's reaches to one target differ from trial to trial."""
@@ -32,47 +36,75 @@ def check_origin(rows: Rows, sample: Sample, reading: Reading, options: ReadOpti
     seen = ~np.isnan(values)
     if not seen.any() or np.nanmax(np.abs(values)) > 720:
         return
-    start = f"{rows.source}: '{rows.spelling(rows.recorded)}' seems to hold directions in the room"
-    for name, origins in _origins(sample, reading):
-        relative = wrapped(values - np.nan_to_num(origins))
-        own, other = score([replace(reading, responses=each, in_units=False) for each in (values, relative)])
-        lead = other.log_likelihood - own.log_likelihood
-        nearer = np.nanmedian(np.abs(values)) - np.nanmedian(np.abs(relative))
-        is_level = nearer > max(_WIDE, np.abs(reading.drive).max()) and lead.sum() > -1e-3 * seen.sum()
+    is_early = seen & (seen.cumsum(axis=1) <= _EARLY)
+    name, answers, column = rows.spelling(rows.recorded), [], None
+    for origin, own, relative, answer in _frames(sample, reading, options):
+        as_read, other = score([replace(reading, responses=each, in_units=False) for each in (own, relative)])
+        lead = other.log_likelihood - as_read.log_likelihood
+        nearer = np.nanmedian(np.abs(own)) - np.nanmedian(np.abs(relative))
+        at_first = np.median(np.abs(own[is_early])) - np.median(np.abs(relative[is_early]))
+        is_level = at_first > max(_WIDE, np.abs(reading.drive).max()) and lead.sum() > -1e-3 * seen.sum()
         if is_level or (is_decisive(lead) and lead.sum() > 0.05 * seen.sum() and nearer > 0):
-            wrap = " --wrap" if not options.wrap and (np.abs(values - origins) > 180).any() else ""
-            evidence = f"it is {short(float(nearer))}° nearer to 0" if is_level else evidence_of(lead)
-            rows.doubt(
-                f"{start}, as it makes more sense from '{rows.spelling(name)}' ({evidence}). Add --relative-to "
-                f"{quoted(rows.typed(name))}{wrap}.",
-                options,
-                name,
-            )
-            return
-    steps = np.abs(wrapped(values[:, 2:] - values[:, :-2]))
-    scatter = float(np.nanquantile(steps, 0.6)) if np.isfinite(steps).any() else 0.0
-    if scatter > max(_WIDE, np.abs(reading.drive).max()) and not options.other_units:
-        rows.doubt(
-            f"{start}, as it changes by {short(scatter)} from trial to trial. Subtract each target's direction with "
-            "--relative-to COLUMN, or each target's baseline with --baseline FIRST-LAST --baseline-per COLUMN. If it "
-            "is on another scale than the perturbation, add --perturbation-scale FACTOR or --other-units.",
-            options,
-        )
+            answers.append(answer)
+            column = column or origin
+    evidence = f"it makes more sense when counted from '{rows.spelling(column)}'" if column else ""
+    # Two hands or contexts may adapt to opposite sides, and every second row may be a way back.
+    followed = [own[~np.isnan(own)] for own in np.where(sample.of_one_learner, values, np.nan)]
+    steps = np.abs(wrapped(np.concatenate([own[2:] - own[:-2] for own in followed])))
+    scatter = float(np.quantile(steps, 0.6)) if len(steps) else 0.0
+    if not column and scatter > max(_WIDE, np.abs(reading.drive).max()) and not options.other_units:
+        evidence = f"it changes by {short(scatter)} from trial to trial"
+        answers = [
+            Answer(
+                "It has another unit: I'll give what cancels a perturbation of 1",
+                {"perturbation_scale": "<size>"},
+                "<size>",
+            ),
+            Answer("It has another unit, and a fit is to find the factor (with --free scale)", {"other_units": True}),
+        ]
+    if evidence:
+        named = Answer("I'll name the column of the target", {"relative_to": "<name>", "wrap": True}, "<name>")
+        text = f"{rows.source}: '{name}' seems to hold directions in the room, as {evidence}. What is it counted from?"
+        rows.ask(Question("origin", text, [*answers, named]), options, "From the target already", column)
 
 
-def _origins(sample: Sample, reading: Reading) -> Iterator[tuple[str, Floats]]:
-    """Columns that could be the target's angle. A second measure of the reach would follow the perturbation."""
-    values, rows = sample.values(), sample.rows
+def _frames(sample: Sample, reading: Reading, options: ReadOptions) -> Iterator[tuple[str, Floats, Floats, Answer]]:
+    """Each column that could be the target's angle, the responses in degrees, those from it, and how to say so."""
+    rows, values = sample.rows, sample.values()
+    response, may_be_radians = as_name(rows.spelling(rows.recorded)), np.nanmax(np.abs(values)) <= _TURN
     for name in [name for name in ("target", *sample.free_columns) if name in rows]:
-        origins = sample.spread(parse(rows.frame[name])[0], np.nan)
-        both = ~np.isnan(origins) & ~np.isnan(values)
-        if both.sum() < 0.9 * (~np.isnan(values)).sum() or not 10 <= np.abs(origins[both]).max() <= 360:
+        given = sample.spread(parse(rows.frame[name])[0], np.nan)
+        if (both := ~np.isnan(given + values)).sum() < 0.9 * (~np.isnan(values)).sum():
             continue
-        is_target = name == "target" or len(np.unique(origins[both])) <= _MOST_TARGETS or origins[both].std() > _WIDE
-        relative = np.abs(wrapped(values - origins)[both])
-        is_near = np.median(relative) < np.median(np.abs(values[both])) and len(np.unique(relative.round(6))) > 8
-        if is_target and is_near and (name == "target" or abs(_correlation(origins[both], reading.drive[both])) < 0.25):
-            yield name, origins
+        target, is_small = as_name(rows.spelling(name)), np.abs(given[both]).max() <= _TURN
+        is_radians = may_be_radians and is_small and (given[both] % 1).any()
+        origins, target = (np.degrees(given), f"degrees({target})") if is_radians else (given, target)
+        if not _could_be_target(name, origins[both], reading.drive[both]):
+            continue
+        own, moved = (np.degrees(values), f"degrees({response})") if may_be_radians else (values, response)
+        # Screens count from the top or the side, and targets need not.
+        mean = np.degrees(np.angle(np.exp(1j * np.radians(own - origins)[both]).mean()))
+        turn = -90 * round(mean / 90) if np.ptp(origins[both]) and (name == "target" or abs(mean) > 75) else 0
+        relative = wrapped(own - np.nan_to_num(origins) + turn)
+        if len(np.unique(relative[both].round(6))) <= 8:
+            continue
+        meaning = (
+            f"From the room's zero{', in radians' * bool(may_be_radians)}, and the target is '{rows.spelling(name)}'"
+        )
+        if may_be_radians or turn:
+            formula = f"{rows.recorded}=wrap({moved}-{target}{f'{turn:+d}' if turn else ''})"
+            yield name, own, relative, Answer(meaning + f", {abs(turn)}° apart" * bool(turn), {"derive": [formula]})
+        else:
+            wrap = {"wrap": True} if (np.abs(own - origins) > 180).any() else {}
+            yield name, own, relative, Answer(meaning, {"relative_to": rows.typed(name)} | wrap)
+
+
+def _could_be_target(name: str, angles: Floats, drive: Floats) -> bool:
+    """A second measure of the reach would follow the perturbation."""
+    is_spread = len(np.unique(angles)) <= _MOST_TARGETS or angles.std() > _WIDE
+    return 10 <= np.abs(angles).max() <= 360 and (
+        name == "target" or (is_spread and abs(_correlation(angles, drive)) < 0.25)
+    )
 
 
 def _correlation(first: Floats, second: Floats) -> float:
@@ -82,7 +114,7 @@ def _correlation(first: Floats, second: Floats) -> float:
 def check_returns(rows: Rows, sample: Sample, reading: Reading, options: ReadOptions) -> None:
     """Every second row may be the way back: it points the other way, or takes no part in the learning."""
     values, typical = sample.values(), typical_curves(reading)
-    for column, back, remedy in _halves(sample):
+    for column, back, condition in _halves(sample):
         out = ~back[:, :-1] & back[:, 1:] & ~np.isnan(values[:, :-1] + values[:, 1:])
         first, second, curve = values[:, :-1][out], values[:, 1:][out], typical[:, :-1][out]
         if out.sum() < 10:
@@ -94,26 +126,23 @@ def check_returns(rows: Rows, sample: Sample, reading: Reading, options: ReadOpt
             reason = "does not adapt as the others do"
         else:
             continue
-        rows.doubt(
-            f"{rows.source}: every second row {reason}, as a return movement would. If those rows are no trials, add "
-            f"{remedy}.",
-            options,
-            column,
-        )
+        text = f"{rows.source}: every second row {reason}, as a return movement would. What are those rows?"
+        answer = Answer("The way back, and no trials", {"drop_when": [condition]})
+        rows.ask(Question("returns", text, [answer]), options, "Trials like the others", column)
         return
 
 
 def _halves(sample: Sample) -> Iterator[tuple[str | None, Bools, str]]:
-    """Ways to take every second row: the column that marks them, the rows, and the option that drops them."""
+    """Ways to take every second row: the column that marks them, the rows, and the condition that picks them."""
     rows = sample.rows
     for name in sample.free_columns:
         if rows.frame[name].nunique() == 2:
             codes, names = distinct(rows.frame[name])
             if (codes[1:] != codes[:-1]).mean() > 0.8:
-                yield from ((name, sample.spread(codes == i), drop_option(rows, name, v)) for i, v in enumerate(names))
+                yield from ((name, sample.spread(codes == i), condition_on(rows, name, v)) for i, v in enumerate(names))
     counter = "row" if rows.is_vacant("trial") else "trial"
     for rest in (0, 1):
-        yield None, sample.spread(rows["trial"] % 2 == rest), f"--drop-when {quoted(f'mod({counter},2)=={rest}')}"
+        yield None, sample.spread(rows["trial"] % 2 == rest), f"mod({counter},2)=={rest}"
 
 
 def _takes_no_part(curve: Floats, first: Floats, second: Floats) -> bool:

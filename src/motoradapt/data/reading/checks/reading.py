@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Floats
-from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.assembly.roles import column_option
+from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.checks.counting import check_counters, check_one_person
 from motoradapt.data.reading.checks.directions import check_origin, check_returns
 from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive, weigh
@@ -63,12 +62,13 @@ def _check_signed(rows: Rows, sample: Sample, options: ReadOptions) -> None:
     if len(seen) < _FOLDED or seen.min() < 0 or not np.isfinite(steps).any():
         return
     if 0 < np.quantile(seen, 0.05) < np.nanmedian(steps) / 2 and not options.other_units:
-        rows.doubt(
-            f"{rows.source}: '{rows.spelling(rows.recorded)}' comes close to 0 but is never negative, so it seems to "
-            f"have lost its sign. Name a column that has it with --column {rows.recorded}=NAME, or compute one with "
-            "--derive.",
-            options,
-        )
+        name, role = rows.spelling(rows.recorded), rows.recorded
+        text = f"{rows.source}: '{name}' comes close to 0 but is never negative, so it seems to have lost its sign."
+        answers = [
+            Answer("Another column has the sign", {"column": {role: "<name>"}}, "<name>"),
+            Answer("I'll compute it", {"derive": [f"{role}=<expression>"]}, "<expression>"),
+        ]
+        rows.ask(Question("unsigned", text, answers), options, "It has its sign, and happens to stay positive")
 
 
 def _check_quantity(rows: Rows, sample: Sample, reading: Reading, options: ReadOptions) -> None:
@@ -87,22 +87,14 @@ def _check_quantity(rows: Rows, sample: Sample, reading: Reading, options: ReadO
     if not is_decisive(lead):
         return
     if are_errors:
-        remedy = f"Add {column_option('response', name)}"
-        if options.errors or options.column.get("error"):
-            remedy = (
-                "Leave out --errors" if options.errors else f"Name it with {column_option('response', name)} instead"
-            )
-        rows.doubt(
-            f"{rows.source}: '{name}' is read as errors, but follows the perturbation gradually, as the hand does "
-            f"({evidence_of(lead)}). {remedy}.",
-            options,
-        )
+        seen = "is read as errors, but follows the perturbation gradually, as the hand does"
+        named = {"column": {"response": name} | ({"error": ""} if options.column.get("error") else {})}
+        answer, innocent = Answer("The hand's movement", {"errors": False} if options.errors else named), "Errors"
     else:
-        rows.doubt(
-            f"{rows.source}: '{name}' jumps on the very trial on which the perturbation changes, as errors do "
-            f"({evidence_of(lead)}). If these are errors, add --errors. If the schedule is one trial late, mend that.",
-            options,
-        )
+        seen = "jumps on the very trial on which the perturbation changes, as errors do or a schedule that is one late"
+        answer, innocent = Answer("Errors", {"errors": True}), "The hand's movement"
+    text = f"{rows.source}: '{name}' {seen} ({evidence_of(lead)}). What does it hold?"
+    rows.ask(Question("errors", text, [answer]), options, innocent)
 
 
 def _lead_at_changes(values: Floats, reading: Reading, perturbation: Floats, gain: Floats) -> Floats:
@@ -129,14 +121,19 @@ def _check_gain(rows: Rows, sample: Sample, reading: Reading, options: ReadOptio
         return
     early = pd.Series(reading.responses[:, :10].ravel())
     is_absolute = abs(early.median()) > 5 * early.std()
-    distance = f"{float(f'{early.median():.2g}'):g}" if is_absolute else "DISTANCE"
     gain, response = as_name(rows.spelling("perturbation")), as_name(rows.spelling(rows.recorded))
     gain = gain if start == 1 else f"({gain}/100)"
-    remedy = f"--derive {quoted(f'perturbation={distance}/{gain}-{distance}')}"
-    remedy += f" --derive {quoted(f'response={response}-{distance}')}" if is_absolute else ""
-    rows.doubt(
-        f"{rows.source}: '{rows.spelling('perturbation')}' starts at {start:g} and is never 0, and nobody adapts "
-        f"to that first value. It looks like a gain, of which {start:g} is no perturbation. Give what the hand "
-        f"must cover in addition: for a target at {distance}, add {remedy}.",
-        options,
+
+    def at(distance: str) -> dict[str, list[str]]:
+        """The perturbation is what the hand must cover in addition."""
+        moved = [f"response={response}-{distance}"] if is_absolute else []
+        return {"derive": [f"perturbation={distance}/{gain}-{distance}", *moved]}
+
+    usual = f"{float(f'{early.median():.2g}'):g}"
+    answers = [Answer(f"A gain, with the target at {usual}", at(usual))] if is_absolute else []
+    answers.append(Answer("A gain, and I'll give the target's distance", at("<distance>"), "<distance>"))
+    text = (
+        f"{rows.source}: '{rows.spelling('perturbation')}' starts at {start:g} and is never 0, and nobody adapts to "
+        f"that first value. It looks like a gain, of which {start:g} is no perturbation. What is it?"
     )
+    rows.ask(Question("gain", text, answers), options, "The perturbation itself")

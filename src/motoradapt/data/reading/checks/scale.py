@@ -1,14 +1,18 @@
 """Units: converting them on request, and refusing responses and perturbations that cannot share theirs."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
 from motoradapt.base.numbers import counted, short
-from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.assembly.roles import column_option
+from motoradapt.base.questions import Answer, Question
+from motoradapt.data.reading.assembly.roles import which_column
+from motoradapt.data.reading.cells import parse
 from motoradapt.data.reading.checks.evidence import CLEAR, pooled
-from motoradapt.data.reading.options import ReadOptions
+from motoradapt.data.reading.options import ROLES, ReadOptions
 from motoradapt.data.reading.rows import Rows
 
 _CODES = (360, 999, 9999, 99999)
@@ -26,19 +30,16 @@ def check_codes(rows: Rows, recorded: str, options: ReadOptions) -> None:
     coded = np.isin(shown, _CODES) & (shown > 4 * usual)
     if coded.any() and shown[~coded].max(initial=0) < shown[coded].min() / 2:
         value = rows.cell(coded.argmax(), "perturbation")
-        condition = rows.condition("perturbation", value)
-        raise InputError(
+        text = (
             f"{rows.place(coded.argmax(), 'perturbation')}: {value} ({counted(int(coded.sum()), 'trial')}) looks like "
-            f"a code, not a perturbation. Add --clamp-when {condition} if it marks error clamps, --no-feedback-when "
-            f"{condition} if nothing was shown, or --zero-when {condition} if there was no perturbation."
+            "a code, not a perturbation. What happened in those trials?"
         )
+        raise ask(f"perturbation {value}", text, rows.kinds_where("perturbation", value))
     coded = np.isin(sizes, _CODES[1:]) & (sizes > 5 * usual)
     if coded.any():
         value = rows.cell(coded.argmax(), recorded)
-        raise InputError(
-            f"{rows.place(coded.argmax(), recorded)}: {value} looks like a code for a missing response. "
-            f"If it is one, add --exclude-when {rows.condition(recorded, value)}."
-        )
+        text = f"{rows.place(coded.argmax(), recorded)}: {value} looks like a code. What is it?"
+        rows.ask(Question(f"response {value}", text, [rows.missing_where(value)]), options, "A response like any other")
     if options.wrap or options.other_units or options.perturbation_scale or max(np.nanmax(sizes), shown.max()) > 360:
         return
     # Angles just short of a full turn, with few on the way there, are small angles on the other side.
@@ -47,10 +48,8 @@ def check_codes(rows: Rows, recorded: str, options: ReadOptions) -> None:
     long_way = (shown >= 270) & (usual < 90)
     if long_way.any() or many_turned:
         row, column = (long_way.argmax(), "perturbation") if long_way.any() else (turned.argmax(), recorded)
-        raise InputError(
-            f"{rows.place(row, column)}: {short(rows[column][row])} looks like an angle from 0 to 360. Add --wrap to "
-            "count angles from -180 to 180, or --other-units if these are no angles."
-        )
+        text = f"{rows.place(row, column)}: {short(rows[column][row])} looks like an angle from 0 to 360. What is it?"
+        raise ask("wrap", text, [Answer("An angle", {"wrap": True}), Answer("No angle", {"other_units": True})])
 
 
 def convert_units(rows: Rows, recorded: str, options: ReadOptions) -> None:
@@ -71,15 +70,32 @@ def check_scale(rows: Rows, people: pd.DataFrame, simulated: bool, options: Read
     for file, group in people.groupby(people["file"].where(sizes > 2, -1)):
         source = rows.source if file == -1 else rows.files[int(str(file))]
         learners = group[group["z"].abs() > CLEAR]
-        mismatch = None
         if len(learners) > len(group) / 4:
-            mismatch = (_unlike_errors(learners) if "error" in rows else None) or _unlike_sizes(
-                rows, learners, simulated
-            )
-        elif abs(pooled(group["z"])) > CLEAR:
-            mismatch = _unlike_sizes(rows, group[group["z"] != 0], simulated)
+            mismatch = _unlike_errors(learners) if "error" in rows else None
+            mismatch = mismatch or _unlike_sizes(rows, learners, simulated)
+        else:
+            is_clear = abs(pooled(group["z"])) > CLEAR
+            mismatch = _unlike_sizes(rows, group[group["z"] != 0], simulated) if is_clear else None
         if mismatch:
-            rows.doubt(f"{source}: {mismatch}", options)
+            question = Question("scale", f"{source}: {mismatch} Why?", list(_scales(rows, group, options)))
+            rows.ask(question, options, "They share a unit, and people adapted just that much")
+
+
+def _scales(rows: Rows, people: pd.DataFrame, options: ReadOptions) -> Iterator[Answer]:
+    size, name = float(people["size"].median()), rows.spelling("perturbation")
+    is_small = people["spread"].median() < size
+    if is_small and rows.frame[rows.recorded].abs().quantile(0.99) <= np.pi:
+        yield Answer("The responses are in radians", {"radians": "both" if options.radians else "response"})
+    if is_small:
+        yield Answer("The responses are a share of full adaptation", {"perturbation_scale": f"1/{size:.6g}"})
+    if size <= np.pi:
+        yield Answer("The perturbation is in radians", {"radians": "both" if options.radians else "perturbation"})
+        yield Answer("Both are in radians", {"radians": "both"})
+    if not is_small and rows.is_vacant("clamp_error") and rows.origins.get("perturbation", "").startswith("'"):
+        clamps = {"clamp_when": [f"{rows.typed('perturbation')}!=0"], "column": {"clamp_error": name}}
+        yield Answer(f"'{name}' is the error of a visual clamp", clamps)
+    yield Answer("I'll give the response that cancels a perturbation of 1", {"perturbation_scale": "<size>"}, "<size>")
+    yield Answer("The units differ, and a fit is to find the factor (with --free scale)", {"other_units": True})
 
 
 def _unlike_sizes(rows: Rows, learners: pd.DataFrame, simulated: bool) -> str | None:
@@ -98,24 +114,9 @@ def _unlike_sizes(rows: Rows, learners: pd.DataFrame, simulated: bool) -> str | 
     large = (learners["slope"].abs() * (1 - CLEAR / learners["z"].abs())).median() > most and spread > 3 * size
     if not small and not large:
         return None
-    if small:
-        remedy = (
-            "If responses are in radians, add --radians response. If they are a share of full adaptation, add "
-            f"--perturbation-scale 1/{size:.6g}"
-        )
-    else:
-        remedy = (
-            "If the perturbation is in radians, add --radians perturbation. Otherwise add --perturbation-scale "
-            "FACTOR, the response that would cancel a perturbation of 1"
-        )
-        if rows.is_vacant("clamp_error") and rows.origins.get("perturbation", "").startswith("'"):
-            clamps = f"--clamp-when {quoted(rows.typed('perturbation') + '!=0')}"
-            shown = column_option("clamp_error", rows.spelling("perturbation"))
-            remedy = f"If it is the error of a visual clamp, add {clamps} {shown}. {remedy}"
     return (
         f"the responses are on another scale than the perturbation. They span about {short(spread)}, and "
-        f"'{rows.spelling('perturbation')}' reaches {short(size)}. {remedy}. To fit the factor instead, use "
-        "--free scale; to take the numbers as they are, --other-units."
+        f"'{rows.spelling('perturbation')}' reaches {short(size)}."
     )
 
 
@@ -130,27 +131,27 @@ def _unlike_errors(learners: pd.DataFrame) -> str | None:
     if size.quantile(0.75) < 0.5 or size.quantile(0.25) > 3:
         return (
             f"the errors are on another scale than the perturbation, as a change in it moves them by about "
-            f"{short(float(size.median()))} times as much. Add --radians response if they are in radians, or else "
-            f"--perturbation-scale {size.median():.2g}, or --other-units to take the numbers as they are."
+            f"{short(float(size.median()))} times as much."
         )
     return None
 
 
 def check_learnable(rows: Rows, recorded: str) -> None:
     if np.isnan(rows[recorded]).all():
-        raise InputError(
-            f"{rows.source} has no responses: '{rows.spelling(recorded)}' is blank or excluded on every trial. "
-            "Name the column that has them with --column response=NAME."
-        )
+        text = f"{rows.source}: '{rows.spelling(recorded)}' is blank or excluded on every trial. Which is the response?"
+        raise InputError(questions=[which_column(recorded, text, _numeric(rows))])
     normal = (rows.frame["feedback"] == "normal").to_numpy()
     if not (rows["perturbation"].any(where=normal) or rows["clamp_error"].any()):
-        name = rows.spelling("perturbation")
-        hidden = rows["perturbation"][(rows.frame["feedback"] == "clamp").to_numpy()].any()
-        raise InputError(
+        text = (
             f"{rows.source}: nothing drives learning, as no trial with feedback has a perturbation or a clamp error. "
-            + (
-                f"If '{name}' is the error that clamp trials showed, add {column_option('clamp_error', name)}."
-                if hidden
-                else f"Is '{name}' the right column? Name it with --column perturbation=NAME or clamp_error=NAME."
-            )
+            "Which column has what was shown?"
         )
+        is_hidden = rows["perturbation"][(rows.frame["feedback"] == "clamp").to_numpy()].any()
+        columns = [rows.spelling("perturbation")] if is_hidden else _numeric(rows)
+        role = "clamp_error" if (rows.frame["feedback"] == "clamp").any() else "perturbation"
+        raise InputError(questions=[replace(which_column(role, text, columns), topic="nothing to learn")])
+
+
+def _numeric(rows: Rows) -> list[str]:
+    free = (name for name in rows.columns if name not in ROLES)
+    return [rows.spelling(name) for name in free if np.nan_to_num(parse(rows.frame[name])[0]).any()]

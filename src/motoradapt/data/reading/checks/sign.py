@@ -7,15 +7,15 @@ from scipy import fft
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
-from motoradapt.base.questions import Answer
-from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.assembly.tools import reversal_option
+from motoradapt.base.questions import Answer, Question
+from motoradapt.data.reading.assembly.tools import condition_on
 from motoradapt.data.reading.cells import distinct
 from motoradapt.data.reading.checks.evidence import CLEAR, pooled
 from motoradapt.data.reading.checks.learners import curves_of
 from motoradapt.data.reading.checks.sample import Sample
+from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import PERSON, Rows, first_in_run
+from motoradapt.data.reading.rows import PERSON, Rows, first_in_run, typed
 from motoradapt.data.trial_table import drive_of
 
 _MAJORITY = 3
@@ -27,6 +27,7 @@ _EFFECTS = {
     "opposite": "the perturbation was negated, so that adaptation has its sign",
     "aligned": "each person's perturbation was turned so that it begins positive, as their responses already were",
 }
+_WHICH_WAY = "Which way does a person move who adapts?"
 _MEANINGS = {
     "same": "With the perturbation's sign",
     "opposite": "Against the perturbation's sign",
@@ -64,7 +65,7 @@ def decide_sign(rows: Rows, people: pd.DataFrame, presumed: str | None) -> str:
 
 def _which_sign(reason: str) -> InputError:
     answers = (Answer(meaning, {"sign": sign}) for sign, meaning in _MEANINGS.items())
-    return ask("sign", f"{reason} Which way does a person move who adapts?", answers)
+    return ask("sign", f"{reason} {_WHICH_WAY}", answers)
 
 
 def check_counterbalancing(rows: Rows, sample: Sample, people: pd.DataFrame, options: ReadOptions) -> None:
@@ -79,14 +80,20 @@ def check_counterbalancing(rows: Rows, sample: Sample, people: pd.DataFrame, opt
         if (own["min"] == own["max"]).all() and _splits(people["z"], own["min"]):
             value = values[int(people["z"].groupby(own["min"]).mean().to_numpy().argmin())]
             roles = (rows.recorded,) if options.schedule or options.clamp_size else ("perturbation", "clamp_error")
-            rows.doubt(
+            text = (
                 f"{rows.source}: responses go against the perturbation where '{rows.spelling(name)}' is "
-                f"{value or 'blank'}, and with it elsewhere. If that is the perturbation's direction, add "
-                f"{reversal_option(rows, name, value, roles)}.",
-                options,
-                name,
+                f"{value or 'blank'}, and with it elsewhere. What does that column say?"
             )
+            answer = Answer("The perturbation's direction", {"derive": reversals(rows, name, value, roles)})
+            rows.ask(Question("direction", text, [answer]), options, "Nothing of the kind", name)
             return
+
+
+def reversals(rows: Rows, column: str, value: str, roles: tuple[str, ...]) -> list[str]:
+    """The derivations that negate these roles' columns where another column has a value."""
+    test = condition_on(rows, column, value)
+    names = dict.fromkeys(rows.origin_of(role) for role in roles if role in rows.origins)
+    return [f"{typed(name)}=-{as_name(name)} if {test} else {as_name(name)}" for name in names]
 
 
 def check_sign(rows: Rows, people: pd.DataFrame, options: ReadOptions) -> None:
@@ -94,14 +101,15 @@ def check_sign(rows: Rows, people: pd.DataFrame, options: ReadOptions) -> None:
     vote = _votes(_under(people, str(options.sign)))
     agree, differ = int((vote > 0).sum()), int((vote < 0).sum())
     if differ > _MAJORITY * agree and pooled(_under(people, str(options.sign))) < -2 * CLEAR:
-        remedy = "--sign same" if pooled(people["z"]) > 0 else "--sign opposite"
+        answers = [Answer(meaning, {"sign": sign}) for sign, meaning in _MEANINGS.items()]
         if _splits(people["z"], people["direction"]):
-            remedy = f"--sign aligned --derive {quoted(f'{rows.recorded}=-{rows.recorded}')}"
-        rows.doubt(
+            negated = {"sign": "aligned", "derive": [f"{rows.recorded}=-{rows.recorded}"]}
+            answers.append(Answer("Always negative, since the responses have been flipped to one side", negated))
+        text = (
             f"{rows.source}: with the sign '{options.sign}', {differ} of the {counted(len(people), 'participant')} "
-            f"examined seem to enlarge their errors, and {agree} to reduce them. In place of that sign, give {remedy}.",
-            options,
+            f"examined seem to enlarge their errors, and {agree} to reduce them. {_WHICH_WAY}"
         )
+        rows.ask(Question("sign", text, answers), options, "As I said")
 
 
 def _under(people: pd.DataFrame, sign: str) -> pd.Series:

@@ -5,6 +5,7 @@ import numpy as np
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import short
+from motoradapt.base.questions import Answer, Question
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.assembly.cycles import cycle_starts
 from motoradapt.data.reading.assembly.tools import condition_on
@@ -12,7 +13,7 @@ from motoradapt.data.reading.cells import BLANKS, distinct, natural, numbers_in
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.reports.checks import clearly_above, hand_of, reach_of
-from motoradapt.data.reading.reports.roles import WITHHELD, column_for, is_stated, set_aside, take
+from motoradapt.data.reading.reports.roles import WITHHELD, column_for, is_stated, set_aside, take, which_report
 from motoradapt.data.reading.rows import LINE, Rows
 
 _MOST_VALUES = 16
@@ -31,18 +32,20 @@ def mark_withheld(rows: Rows, options: ReadOptions) -> None:
     is_words = natural(rows.frame[column]).dtype.kind not in "biuf"
     if odd.any():
         cell, where = rows.cell(odd.argmax(), column), rows.place(odd.argmax(), column)
-        if cell.casefold() in BLANKS:
-            aimed, withheld = (quoted(f"aiming={name}{test}") for test in ("!=0", "==1"))
-            fault = f"{where} is blank. If people aimed there, add --derive {aimed}; if not, --derive {withheld}."
-        else:
-            example = quoted(f"aiming={name}!={cell[:40]!r}")
-            fault = f"{where}: '{cell[:40]}' is neither 1 nor 0. Say where people aimed, as in --derive {example}."
+        tests = {"People aimed there": "!=0", "They did not": "==1"}
+        if cell.casefold() not in BLANKS:
+            tests = {"People aimed only there": f"=={cell[:40]!r}", "They aimed only elsewhere": f"!={cell[:40]!r}"}
+        answers = [Answer(meaning, {"derive": [f"aiming={name}{test}"]}) for meaning, test in tests.items()]
+        fault = Question(
+            "aiming values", f"{where} is {repr(cell[:40]) if cell else 'blank'}, and not 1 or 0.", answers
+        )
         if is_stated("aiming", options):
-            raise InputError(fault)
+            raise InputError(questions=[fault])
         set_aside(rows, "aiming", fault, aloud=False)
     elif is_words and not is_stated("aiming", options):
-        fault = f"'{rows.spelling(column)}' holds words. If they say where people aimed, add --column aiming={name}."
-        set_aside(rows, "aiming", fault)
+        set_aside(
+            rows, "aiming", which_report("aiming", f"'{rows.spelling(column)}' holds words.", rows.spelling(column))
+        )
     else:
         rows[WITHHELD] = values == 0
 
@@ -52,13 +55,13 @@ def take_aiming(rows: Rows, options: ReadOptions, is_checked: bool) -> None:
         return
     column, withheld = str(column_for(rows, "aiming", options)), rows.frame.pop(WITHHELD).to_numpy(bool)
     mixed, fault = _mixed_cycle(rows, withheld, options), _fault(rows, column, withheld) if is_checked else None
-    if not is_stated("aiming", options) and (mixed or (fault and not options.as_is)):
-        set_aside(rows, "aiming", str(mixed or fault))
+    if not is_stated("aiming", options) and (reason := mixed or (None if options.as_is else fault)):
+        set_aside(rows, "aiming", reason)
         return
     if mixed:
-        raise InputError(mixed)
+        raise InputError(questions=[mixed])
     if fault:
-        rows.doubt(fault, options)
+        rows.ask(fault, options, "It is right as it stands")
     # True and false stay so in a column that may be older than the role, since they name levels of parameters.
     is_kept = rows.frame[column].dtype == bool and not is_stated("aiming", options)
     take(rows, "aiming", column, ~withheld if is_kept else (~withheld).astype(np.int64))
@@ -70,15 +73,15 @@ def take_aiming(rows: Rows, options: ReadOptions, is_checked: bool) -> None:
         )
 
 
-def _mixed_cycle(rows: Rows, withheld: Bools, options: ReadOptions) -> str | None:
+def _mixed_cycle(rows: Rows, withheld: Bools, options: ReadOptions) -> Question | None:
     mixed = ~cycle_starts(rows, options.cycle) & (withheld != np.roll(withheld, 1)) if options.cycle else np.False_
     if not mixed.any():
         return None
-    return (
-        f"--cycle {options.cycle} would average trials with and without an aim, at {rows.trial(mixed.argmax())}. "
-        "Choose a length that divides every block, give a column that numbers the cycles with --cycle COLUMN, or fit "
-        "the trials as they are."
+    other = Answer(
+        "I'll give a length that divides every block, or a column of cycles", {"cycle": "<cycle>"}, "<cycle>"
     )
+    text = f"A cycle would average trials with and without an aim, at {rows.trial(mixed.argmax())}."
+    return Question("aiming cycles", text, [other, Answer("Take the trials as they are", {"cycle": None})])
 
 
 def _drops(rows: Rows, withheld: Bools) -> tuple[Ints, Floats]:
@@ -106,19 +109,17 @@ def withholding_remedy(rows: Rows, column: str | None) -> str:
     return ""
 
 
-def _fault(rows: Rows, column: str, withheld: Bools) -> str | None:
+def _fault(rows: Rows, column: str, withheld: Bools) -> Question | None:
     name, reach, (aimed, drops) = rows.spelling(column), reach_of(rows), _drops(rows, withheld)
     if clearly_above(-drops, 0.1 * reach):
-        return (
-            f"{rows.source}: people adapt more where '{name}' is 0, which stands for a withheld aim. If it is 1 that "
-            f"marks those trials, add --derive {quoted(f'aiming=1-{as_name(name)}')}."
-        )
+        text = f"{rows.source}: people adapt more where '{name}' is 0, which stands for a withheld aim."
+        return Question("aiming", text, [Answer("It is 1 that marks those", {"derive": [f"aiming=1-{as_name(name)}"]})])
     aims = rows["aim"][aimed] * np.sign(hand_of(rows)[aimed]) if "aim" in rows.origins else np.zeros(len(aimed))
     large = aims > reach / 4
     if clearly_above(_LEAST_DROP * aims[large] - drops[large], 0):
-        return (
+        text = (
             f"{rows.source}: where '{name}' is 0, the hand falls back by {short(np.nanmean(drops[large]))} of an "
-            f"aim of {short(aims[large].mean())}, so the aim was hardly withheld. If the column only says where aims "
-            "were reported, add --derive aiming=1."
+            f"aim of {short(aims[large].mean())}, so the aim was hardly withheld."
         )
+        return Question("aiming", text, [Answer("It only says where aims were reported", {"derive": ["aiming=1"]})])
     return None

@@ -11,12 +11,13 @@ from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, short
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.tools import condition_on
 from motoradapt.data.reading.cells import distinct, label, parse
 from motoradapt.data.reading.checks.evidence import CLEAR
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ROLES, ReadOptions
+from motoradapt.data.reading.reports.roles import which_report
 from motoradapt.data.reading.rows import FILE, PERSON, Rows
 
 _CODES = (99, 999, 9999, 99999)
@@ -76,10 +77,13 @@ class Report:
     def start(self) -> str:
         return f"{self.rows.source}: '{self.rows.spelling(self.column)}'"
 
-    def remedy(self, formula: str) -> str:
+    def derived(self, meaning: str, formula: str, blank: str = "", **more: bool) -> Answer:
         """`§` stands for the column."""
         name = self.role if self.column == self.role else as_name(self.rows.spelling(self.column))
-        return f"--derive {quoted(self.role + '=' + formula.replace('§', name))}"
+        return Answer(meaning, {"derive": [f"{self.role}={formula.replace('§', name)}"], **more}, blank)
+
+    def question(self, topic: str, text: str, *answers: Answer) -> Question:
+        return Question(f"{self.role} {topic}", text, answers)
 
     def beyond(self, values: Floats, rows: Ints) -> Bools:
         """Which of these rows' values are too far out for a report of either sign."""
@@ -88,15 +92,15 @@ class Report:
         )
 
 
-def fault_in(report: Report, negative: Bools) -> str | None:
-    """The grossest fault, with its remedy. `negative` marks the people whose first perturbation was."""
+def fault_in(report: Report, negative: Bools) -> Question | None:
+    """The grossest fault. `negative` marks the people whose first perturbation was."""
     if np.isnan(report.values).all():
         return None
     gross = _coded(report) or _misplaced(report) or _copied(report) or _planned(report) or _zeros(report)
     return gross or _turned(report, negative) or _too_small(report)
 
 
-def _coded(report: Report) -> str | None:
+def _coded(report: Report) -> Question | None:
     sizes = np.abs(report.written)
     ordinary = sizes[~np.isnan(sizes) & ~np.isin(sizes, _CODES)]
     coded = np.isin(sizes, _CODES) & (sizes > 2 * (np.quantile(ordinary, 0.9) if len(ordinary) else 0))
@@ -105,37 +109,39 @@ def _coded(report: Report) -> str | None:
     if not coded.any():
         return None
     code, where = label(report.written[coded.argmax()]), report.rows.place(coded.argmax(), report.column)
-    return f"{where}: {code} looks like a code for no report. If so, add {report.remedy(_kept(f'§!={code}'))}."
+    answer = report.derived("It stands for no report", _kept(f"§!={code}"))
+    return report.question(code, f"{where}: {code} looks like a code.", answer)
 
 
 def _kept(condition: str) -> str:
     return f"§ if {condition} else ''"
 
 
-def _misplaced(report: Report) -> str | None:
+def _misplaced(report: Report) -> Question | None:
     rows = np.flatnonzero(~np.isnan(report.values))
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     values = report.values[rows]
     beyond = report.beyond(values, rows)
     if (np.abs(values) > 270).mean() > 0.002 and report.beyond(wrapped(values), rows).mean() < _MOST_BEYOND / 2:
-        return f"{report.start} seems to count angles from 0 to 360. Add --wrap."
+        text = f"{report.start} seems to count angles from 0 to 360."
+        return report.question("wrap", text, Answer("It does", {"wrap": True}))
     if unreported := _unreported(report, rows, beyond):
         return unreported
     is_far = beyond.mean() > _MOST_BEYOND
     best, least = None, _roughness(values) / 2 if not is_far else np.inf
-    for remedy, other in _frames(report, rows, is_far):
+    for answer, other in _frames(report, rows, is_far):
         fits = report.beyond(other, rows).mean() <= _MOST_BEYOND or not is_far
         if fits and len(np.unique(other.round(6))) > 2 and _roughness(other) < least:
-            best, least = remedy, 0.9 * _roughness(other)
+            best, least = answer, 0.9 * _roughness(other)
     if best:
-        return f"{report.start} is in another frame or unit than the responses. To bring it to theirs, add {best}."
+        return report.question("frame", f"{report.start} is in another frame or unit than the responses.", best)
     if not is_far:
         return None
-    return (
+    text = (
         f"{report.start} lies far beyond the hand on {beyond.mean():.0%} of its trials. It must be counted from the "
-        f"target in the responses' units, and be blank where nothing was reported. Compute it so, as in "
-        f"{report.remedy(_kept('REPORTED==1').replace('§', 'wrap(§-TARGET)'))}."
+        "target in the responses' units, and be blank where nothing was reported."
     )
+    return report.question("frame", text, report.derived("I'll compute it so", "<expression>", "<expression>"))
 
 
 def _roughness(values: Floats) -> float:
@@ -150,7 +156,7 @@ def _few_valued(report: Report, rows: Ints, most: int) -> Iterator[tuple[str, pd
             yield name, cells
 
 
-def _unreported(report: Report, rows: Ints, beyond: Bools) -> str | None:
+def _unreported(report: Report, rows: Ints, beyond: Bools) -> Question | None:
     """A filler becomes any number once a formula has been applied to it, but a column may say where it stands."""
     if beyond.mean() < 0.02:
         return None
@@ -164,14 +170,12 @@ def _unreported(report: Report, rows: Ints, beyond: Bools) -> str | None:
     if not found:
         return None
     _, name, value = min(found)
-    remedy = report.remedy(_kept(f"not {condition_on(report.rows, name, value)}"))
-    return (
-        f"{report.start} lies far beyond the hand where '{report.rows.spelling(name)}' is {value or 'blank'}. If "
-        f"nothing was reported there, add {remedy}."
-    )
+    answer = report.derived("Nothing was reported there", _kept(f"not {condition_on(report.rows, name, value)}"))
+    text = f"{report.start} lies far beyond the hand where '{report.rows.spelling(name)}' is {value or 'blank'}."
+    return report.question("blanks", text, answer)
 
 
-def _frames(report: Report, rows: Ints, is_far: bool) -> Iterator[tuple[str, Floats]]:
+def _frames(report: Report, rows: Ints, is_far: bool) -> Iterator[tuple[Answer, Floats]]:
     """Other ways to take the column, with what they give. Few are tried where the values are plausible already."""
     values, options = report.values[rows], report.options
     in_radians = options.radians in ("response", "both")
@@ -179,9 +183,12 @@ def _frames(report: Report, rows: Ints, is_far: bool) -> Iterator[tuple[str, Flo
         origin = report.rows.find(options.relative_to)
         back = parse(report.rows.frame[origin])[0][rows]
         restored = values + (np.degrees(back) if in_radians else back)
-        yield report.remedy(f"§+{as_name(report.rows.spelling(origin))}"), wrapped(restored)
+        yield (
+            report.derived("It is counted from the target already", f"§+{as_name(report.rows.spelling(origin))}"),
+            wrapped(restored),
+        )
     if in_radians:
-        yield from [(report.remedy("radians(§)"), report.written[rows])] if is_far else []
+        yield from [(report.derived("It is in degrees", "radians(§)"), report.written[rows])] if is_far else []
         return
     origins = {"": np.zeros(len(rows))} if is_far else {}
     for name, cells in _few_valued(report, rows, _MOST_TARGETS):
@@ -194,27 +201,30 @@ def _frames(report: Report, rows: Ints, is_far: bool) -> Iterator[tuple[str, Flo
         # Screens and dials start at the top or the side. A single target may be anywhere.
         turn = -90 * round(mean / 90)
         formula = f"§{text}{turn:+d}" if turn else f"§{text}"
-        remedy = f"{report.remedy(formula)} --wrap" if options.relative_to else report.remedy(f"wrap({formula})")
-        yield remedy, wrapped(values + angles + turn)
+        meaning, is_relative = "It is a direction in the room", bool(options.relative_to)
+        answer = (
+            report.derived(meaning, formula, wrap=True) if is_relative else report.derived(meaning, f"wrap({formula})")
+        )
+        yield answer, wrapped(values + angles + turn)
 
 
-def _copied(report: Report) -> str | None:
+def _copied(report: Report) -> Question | None:
     before, after = report.neighbours
     changes = np.abs((report.values - report.hand)[after] - (report.values - report.hand)[before])
     if len(after) < 10 or np.quantile(changes, 0.9) > 0.002 * report.reach:
         return None
-    return f"{report.start} repeats the responses. Name another column, or take none with --column {report.role}= ."
+    return which_report(report.role, f"{report.start} repeats the responses.")
 
 
-def _planned(report: Report) -> str | None:
+def _planned(report: Report) -> Question | None:
     sizes = pd.Series(np.abs(report.written[report.paired])).groupby(report.rows["trial"][report.paired])
     shared = (sizes.size() > 1) & (sizes.max() > 0)
     if shared.sum() < 10 or (sizes.min() < sizes.max())[shared].any():
         return None
-    return f"{report.start} is the same for everyone, as an instruction is. Take none with --column {report.role}= ."
+    return which_report(report.role, f"{report.start} is the same for everyone, as an instruction is.")
 
 
-def _zeros(report: Report) -> str | None:
+def _zeros(report: Report) -> Question | None:
     zero = report.written == 0
     if not zero.any():
         return None
@@ -226,10 +236,9 @@ def _zeros(report: Report) -> str | None:
     if not is_code:
         return None
     told = " If people were told not to aim there, say so with the role aiming." if report.role == "aim" else ""
-    return (
-        f"{report.start} is exactly 0 on {counted(int(zero.sum()), 'trial')}, which looks like a code for no report. "
-        f"If so, add {report.remedy(_kept('§!=0'))}, or a condition that spares true zeros.{told}"
-    )
+    text = f"{report.start} is exactly 0 on {counted(int(zero.sum()), 'trial')}, which looks like a code.{told}"
+    where = report.derived("I'll say where there was a report", _kept("<condition>"), "<condition>")
+    return report.question("0", text, report.derived("It always stands for no report", _kept("§!=0")), where)
 
 
 def _aims_vanish(report: Report, zero: Bools) -> bool:
@@ -268,7 +277,7 @@ def _votes(report: Report) -> Ints:
     return np.asarray((z > CLEAR).astype(int) - (z < -CLEAR))
 
 
-def _turned(report: Report, negative: Bools) -> str | None:
+def _turned(report: Report, negative: Bools) -> Question | None:
     votes, rows = _votes(report), report.rows
     agree, differ = int((votes > 0).sum()), int((votes < 0).sum())
     if not differ:
@@ -280,8 +289,8 @@ def _turned(report: Report, negative: Bools) -> str | None:
     for side in (negative[first], ~negative[first], suspects):
         if _is_clear(-own[side]) and _is_clear(own[~side]):
             ids = ",".join(dict.fromkeys(repr(rows.cell(row, "participant")) for row in first[side]))
-            remedy = report.remedy(f"-§ if participant in [{ids}] else §")
-            return f"{found}, split by file or direction. If only one of the two was flipped there, add {remedy}."
+            answer = report.derived("Only one of the two was flipped there", f"-§ if participant in [{ids}] else §")
+            return report.question("sign", f"{found}, split by file or direction.", answer)
     if differ <= agree:
         whom = listed([rows.people[person] for person in np.flatnonzero(votes < 0)], 5)
         rows.notes.append(f"'{report.role}' goes against the hand in {counted(differ, 'participant')} ({whom}).")
@@ -289,22 +298,25 @@ def _turned(report: Report, negative: Bools) -> str | None:
     if 4 * differ < len(first):
         return None
     negated = f"-§+2*{as_name(report.options.relative_to)}" if report.options.relative_to else "-§"
-    shift = f" If it is the shift of the felt hand from the real one, add {report.remedy('response+§')}."
-    return f"{found}.{shift * (report.role == 'felt')} If it has the other sign, add {report.remedy(negated)}."
+    shift = [report.derived("It is the shift of the felt hand from the real one", "response+§")] * (
+        report.role == "felt"
+    )
+    return report.question("sign", f"{found}.", *shift, report.derived("It has the other sign", negated))
 
 
 def _is_clear(votes: Ints) -> bool:
     return bool((votes > 0).sum() > max(_MAJORITY * (votes < 0).sum(), len(votes) / 2))
 
 
-def _too_small(report: Report) -> str | None:
+def _too_small(report: Report) -> Question | None:
     written = report.written[~np.isnan(report.values)]
     size = float(np.nanquantile(np.abs(report.values), 0.95))
     if report.reach < 5 or size > report.reach / 4 or report.options.relative_to or report.options.radians:
         return None
     found = f"{report.start} reaches only {short(size)}, where the hand reaches {short(report.reach)}."
     if (written == written.round()).all() and (_votes(report) > 0).any():
-        return f"{found} If it numbers landmarks, multiply it by their spacing, as in {report.remedy('5.625*§')}."
+        usual = report.derived("It numbers landmarks that are 5.625° apart", "5.625*§")
+        return report.question("unit", found, usual, report.derived("I'll give their spacing", "<size>*§", "<size>"))
     if 0 < size < np.pi / 2 and np.degrees(size) < 2 * report.reach:
-        return f"{found} If it is in radians, add {report.remedy('degrees(§)')}."
+        return report.question("unit", found, report.derived("It is in radians", "degrees(§)"))
     return None

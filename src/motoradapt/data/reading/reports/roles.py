@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.cells import key
 from motoradapt.data.reading.names import bare
 from motoradapt.data.reading.options import ReadOptions
@@ -39,7 +40,9 @@ def column_for(rows: Rows, role: str, options: ReadOptions) -> str | None:
             rows.rename(name, f"{name}_in_file")
         return None
     if role in rows and is_ignored(role, options):
-        rows.set_aside[role] = f"--ignore {role} leaves that column unchecked. Leave the option out."
+        others = tuple(name for name in options.ignore if key(name) != role)
+        answer = Answer("Check it, and use it", {"ignore": others})
+        rows.set_aside[role] = Question(f"{role} ignored", f"'{role}' is ignored, and so is unchecked.", [answer])
         return None
     named = [role] if role in named else [name for name in named if not is_ignored(name, options)]
     if len(named) > 1:
@@ -47,9 +50,16 @@ def column_for(rows: Rows, role: str, options: ReadOptions) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
-def set_aside(rows: Rows, role: str, fault: str, aloud: bool = True) -> None:
+def which_report(role: str, text: str, *names: str) -> Question:
+    answers = [Answer(f"'{name}' is the {role}", {"column": {role: name}}) for name in names]
+    other = Answer("I'll name another column", {"column": {role: "<name>"}}, "<name>")
+    return Question(f"{role} column", text, [*answers, other, Answer(f"There is no {role}", {"column": {role: ""}})])
+
+
+def set_aside(rows: Rows, role: str, fault: Question, aloud: bool = True) -> None:
+    """It is asked only if a model is to be fitted to that column."""
     rows.set_aside[role] = fault
-    rows.notes += [f"No column is taken as '{role}'. {fault}"] if aloud else []
+    rows.notes += [f"No column is taken as '{role}'. {fault.in_a_line()}"] if aloud else []
 
 
 def take(rows: Rows, role: str, column: str, values: np.ndarray) -> None:

@@ -10,13 +10,21 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.preparation import UNSCORED, baseline_trials, baselines, within_half_a_turn
 from motoradapt.data.reading.cells import parse
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.reports.checks import Report, fault_in
-from motoradapt.data.reading.reports.roles import WITHHELD, column_for, copy_of, is_stated, set_aside, take
+from motoradapt.data.reading.reports.roles import (
+    WITHHELD,
+    column_for,
+    copy_of,
+    is_stated,
+    set_aside,
+    take,
+    which_report,
+)
 from motoradapt.data.reading.rows import LINE, PERSON, Rows, split
 from motoradapt.data.reading.screening import find_outliers
 from motoradapt.data.trial_table import REPORTS
@@ -37,17 +45,17 @@ def copy_reports(rows: Rows, options: ReadOptions) -> None:
         values, words = parse(rows.frame[column])
         if (words & ~left_out).any():
             row, name = (words & ~left_out).argmax(), as_name(rows.spelling(column))
-            blanked = quoted(f"{role}={name} if {name}!={rows.cell(row, column)[:40]!r} else ''")
-            fault = f"{rows.place(row, column)}: '{rows.cell(row, column)[:40]}' is not a number."
-            fault += f" Correct it or, if it stands for no report, add --derive {blanked}."
+            cell = rows.cell(row, column)[:40]
+            answer = Answer("It stands for no report", {"derive": [f"{role}={name} if {name}!={cell!r} else ''"]})
+            fault = Question(f"{role} {cell}", f"{rows.place(row, column)}: '{cell}' is not a number.", [answer])
             if is_stated(role, options):
-                raise InputError(fault)
+                raise InputError(questions=[fault])
             set_aside(rows, role, fault, aloud=_count_values(values) >= _FEWEST_VALUES)
         elif is_stated(role, options) or _count_values(values) >= _FEWEST_VALUES:
             rows[copy_of(role)] = np.where(left_out, np.nan, values)
         elif _count_values(values):
-            remedy = f"If it is one, add --column {role}={rows.typed(column)}."
-            set_aside(rows, role, f"'{rows.spelling(column)}' has too few values for a report. {remedy}", aloud=False)
+            name = rows.spelling(column)
+            set_aside(rows, role, which_report(role, f"'{name}' has too few values for a report.", name), aloud=False)
 
 
 def _count_values(values: Floats) -> int:
@@ -63,26 +71,24 @@ def take_reports(rows: Rows, options: ReadOptions, negative: Bools | None, model
         column = str(column_for(rows, role, options))
         written = np.where(rows[LINE] == 0, np.nan, rows.frame.pop(copy_of(role)).to_numpy(float))
         if not is_stated(role, options) and column in modelled:
-            set_aside(rows, role, f"A model reads it as an input. To fit it too, add --column {role}={column}.", False)
+            set_aside(rows, role, which_report(role, "A model reads it as an input.", column), aloud=False)
             continue
         if role == "aim" and WITHHELD in rows and (told := rows[WITHHELD] & (written == 0)).any():
             written = np.where(told, np.nan, written)
             rows.notes.append(f"Left out {counted(int(told.sum()), 'aim')} of exactly 0 where the aim was withheld.")
         if np.isnan(written).all() and is_stated(role, options):
-            raise InputError(
-                f"{rows.source}: '{rows.spelling(column)}' is blank or excluded on every trial, so it gives no {role}. "
-                "Name another column, or leave the option out."
-            )
+            text = f"{rows.source}: '{rows.spelling(column)}' is blank or excluded on every trial."
+            raise InputError(questions=[which_report(role, text)])
         values = _in_frame(rows, written, options)
         levelled, note = _without_baseline(rows, role, values, options) if options.baseline else (values, "")
         # A baseline for each target may be what brings directions in the room to the target.
         report = Report(rows, role, column, written, levelled if options.baseline_per else values, options)
         fault = None if negative is None else fault_in(report, negative)
-        if fault and not is_stated(role, options) and not options.as_is:
+        if fault and not is_stated(role, options) and not options.as_is and fault.topic not in options.accept:
             set_aside(rows, role, fault)
             continue
         if fault:
-            rows.doubt(fault, options)
+            rows.ask(fault, options, "It is right as it stands")
         take(rows, role, column, levelled)
         rows.notes += [note] if note else []
         if options.cycle and not options.keep_wild:

@@ -1,0 +1,63 @@
+"""A simulated user who knows the right table, and may only pick among the answers that are offered."""
+
+from collections import deque
+from itertools import islice, product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import motoradapt as ma
+from motoradapt.base.questions import added
+
+_MOST_READINGS = 150
+
+
+class Reached(NamedTuple):
+    options: dict
+    rounds: int
+
+
+def is_right(table, right):
+    """Whatever people are called, and wherever trials start. What a trial does not show is not compared."""
+
+    def essence(trials):
+        person = pd.factorize(trials["participant"])[0]
+        shown = trials["perturbation"].where(trials["feedback"] == "normal", trials["clamp_error"])
+        numbers = [trials["trial"] - trials["trial"].min(), shown.mask(trials["feedback"] == "none", 0)]
+        numbers += [trials["feedback"].map(["normal", "clamp", "none"].index), trials["response"]]
+        rows = np.column_stack(numbers).astype(float)
+        return sorted((rows[person == i] for i in range(person.max() + 1)), key=lambda own: np.nansum(own[:, -1]))
+
+    found, wanted = essence(table), essence(right)
+    return len(found) == len(wanted) and all(
+        a.shape == b.shape and np.allclose(a, b, atol=1e-3, equal_nan=True) for a, b in zip(found, wanted, strict=True)
+    )
+
+
+def answer_until_right(source, right, options=(), knows=(), judge=is_right):
+    """The fewest rounds of answers that give the right table, or None. `knows` has the words for each kind of blank.
+
+    The user's knowledge is stood in for by trying every choice, so this shows that true answers are always offered.
+    """
+    waiting = deque([Reached(dict(options), 0)])
+    for _ in range(_MOST_READINGS):
+        if not waiting:
+            break
+        given, rounds = reached = waiting.popleft()
+        try:
+            if judge(ma.read(source, **given).table, right):
+                return reached
+        except ma.InputError as refusal:
+            choices = [[*_filled(question.answers, dict(knows))] for question in refusal.questions]
+            for answers in islice(product(*choices), _MOST_READINGS) if choices else ():
+                chosen = {}
+                for answer in answers:
+                    chosen |= added({**answer.options, **chosen}, answer.change)
+                waiting.append(Reached(given | chosen, rounds + 1))
+    return None
+
+
+def _filled(answers, knows):
+    for answer in answers:
+        yield from map(answer.filled, knows.get(answer.blank, ())) if answer.blank else [answer]
