@@ -33,6 +33,7 @@ def _schedule(random):
         "probe and washout": [*start, (16, size, "none"), (end, 0, "normal")],
         "rebound": [*start, (16, -size, "normal"), (end, 0, "clamp")],
         "savings": [*start, (end, 0, "none"), (end, 0, "normal"), (learn // 2, size, "normal")],
+        "clamp": [start[0], (learn, 15, "clamp"), (end, 0, "none")],
         "clamp and rotation": [start[0], (learn // 2, 15, "clamp"), (end, 0, "normal"), (learn // 2, size, "normal")],
     }
     name = random.choice([*designs, "gradual", "interleaved", "force field"])
@@ -165,6 +166,34 @@ def _run_together(cells, options, random):
     return cells.rename(columns={"participant": "flag", "trial": "counter"})
 
 
+def _room_radians(cells, options, random):
+    cells = _absolute(cells, options, random)
+    turned = cells["response"] - random.choice([0, 90]) + 180
+    return cells.assign(response=np.radians(turned % 360 - 180))
+
+
+def _words(cells, options, random):
+    """Only the dark trials are marked by the user, although the same column has a word for clamps."""
+    if not (cells["feedback"] == "clamp").any():
+        return None
+    ending = random.choice(["_cursor", " trial", "2", "Block"])
+    words = {"normal": f"live{ending}", "clamp": f"clamped{ending}", "none": f"hidden{ending}"}
+    shown = cells["perturbation"].mask(cells["feedback"] == "clamp", cells["clamp_error"])
+    options["no_feedback_when"] = [f"FLAG=hidden{ending}"]
+    return cells.assign(flag=cells["feedback"].map(words), perturbation=shown).drop(columns=["feedback", "clamp_error"])
+
+
+def _clamps_beside_a_direction(cells, options, random):
+    """Every perturbation is a clamp, and the only flag is each person's direction."""
+    is_clamp = cells["feedback"] == "clamp"
+    if (cells["perturbation"].ne(0) & ~is_clamp).any() or (is_clamp & cells["clamp_error"].eq(0)).any():
+        return None
+    leftward = cells.groupby("participant")["clamp_error"].transform("sum") > 0
+    feedback = cells["feedback"].mask(is_clamp, "normal")
+    cells = cells.assign(flag=leftward * 1, perturbation=cells["clamp_error"], feedback=feedback)
+    return cells.drop(columns=["clamp_error", *["feedback"] * bool((feedback == "normal").all())])
+
+
 DISGUISES = {
     "darkness": _hide("none", False),
     "zero-error clamp": _hide("clamp", False),
@@ -176,7 +205,27 @@ DISGUISES = {
     "gain": _gain,
     "return movements": _returns,
     "people run together": _run_together,
+    "radians in the room": _room_radians,
+    "words for the kinds": _words,
+    "clamps beside a direction": _clamps_beside_a_direction,
 }
+TRUE_OPTIONS = {
+    "none": (),
+    "darkness": ("no_feedback_when",),
+    "zero-error clamp": ("clamp_when",),
+    "visual clamp": ("clamp_when", "column"),
+    "errors as hand": ("errors",),
+    "hand as errors": ("column",),
+    "absolute directions": ("relative_to", "wrap"),
+    "other sign": ("sign",),
+    "gain": ("derive",),
+    "return movements": ("drop_when",),
+    "people run together": ("column",),
+    "radians in the room": ("derive",),
+    "words for the kinds": ("clamp_when", "column"),
+    "clamps beside a direction": ("clamp_when", "column"),
+}
+"""What the true answer to each disguise gives."""
 
 
 def case_of(right, kind, random):
@@ -191,6 +240,10 @@ def case_of(right, kind, random):
         cells = cells.assign(**{name: -cells[name] for name in ("perturbation", "clamp_error") if name in cells})
     names = {name: _nonsense(random) for name in cells}
     options["column"] = {role: name for role, name in names.items() if role in (*CORE, "error")}
+    for name in {"no_feedback_when"} & set(options):
+        options[name] = [condition.replace("FLAG", names["flag"]) for condition in options[name]]
+    if kind == "gain":
+        right = right.assign(perturbation=right["perturbation"] / 15, response=right["response"] / 15)
     return Case(kind, cells.rename(columns=names), options, right, names)
 
 

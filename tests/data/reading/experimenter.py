@@ -1,7 +1,7 @@
 """A simulated user who knows the right table, and may only pick among the answers that are offered."""
 
-from collections import deque
-from itertools import islice, product
+import heapq
+from itertools import count, islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 import motoradapt as ma
 from motoradapt.base.questions import added
 
-_MOST_READINGS = 150
+_MOST_READINGS = 60
 
 
 class Reached(NamedTuple):
@@ -35,16 +35,19 @@ def is_right(table, right):
     )
 
 
-def answer_until_right(source, right, options=(), knows=(), judge=is_right):
+def answer_until_right(source, right, options=(), knows=(), judge=is_right, likely=()):
     """The fewest rounds of answers that give the right table, or None. `knows` has the words for each kind of blank.
 
     The user's knowledge is stood in for by trying every choice, so this shows that true answers are always offered.
+    Answers that give only `likely` options are tried first. That saves time, but may then not give the fewest rounds.
     """
-    waiting = deque([Reached(dict(options), 0)])
+    order = count()
+    waiting = [(0, 0, next(order), Reached(dict(options), 0))]
     for _ in range(_MOST_READINGS):
         if not waiting:
             break
-        given, rounds = reached = waiting.popleft()
+        cost, _, _, reached = heapq.heappop(waiting)
+        given, rounds = reached
         try:
             if judge(ma.read(source, **given).table, right):
                 return reached
@@ -54,7 +57,8 @@ def answer_until_right(source, right, options=(), knows=(), judge=is_right):
                 chosen = {}
                 for answer in answers:
                     chosen |= added({**answer.options, **chosen}, answer.change)
-                waiting.append(Reached(given | chosen, rounds + 1))
+                step = 0.3 + sum(not answer.change.keys() <= set(likely) for answer in answers if likely)
+                heapq.heappush(waiting, (cost + step, rounds, next(order), Reached(given | chosen, rounds + 1)))
     return None
 
 

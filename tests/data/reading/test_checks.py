@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from data.reading.disguises import DISGUISES, cases
+from data.reading.disguises import DISGUISES, TRUE_OPTIONS, cases
+from data.reading.experimenter import answer_until_right
 from data.reading.studies import read, refusal, saved, study
 
 import motoradapt as ma
@@ -11,26 +12,15 @@ from motoradapt.data.reading.checks import reading as checks
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
-REMEDIES = {
-    "darkness": "--no-feedback-when",
-    "zero-error clamp": "--clamp-when",
-    "visual clamp": "--clamp-when",
-    "errors as hand": "--errors",
-    "hand as errors": "--column response=",
-    "absolute directions": "--relative-to",
-    "other sign": "--sign same",
-    "gain": "--derive",
-    "return movements": "--drop-when",
-    "people run together": "--column participant=",
-}
 DARK = study(perturbation=np.repeat([0.0, 30, 0], [20, 40, 30]), feedback=np.repeat(["normal", "none"], [60, 30]))
 DISGUISED = DARK.drop(columns=["feedback", "clamp_error"]).assign(valo=(DARK["trial"] <= 60) * 1)
 
 
 @pytest.mark.parametrize("kind", DISGUISES)
-def test_a_disguise_is_refused_for_what_it_is(kind):
-    for _, case in cases([kind] * 2, seed=0):
-        assert REMEDIES[kind] in refusal(case.cells, **case.options)
+def test_a_disguise_is_asked_about_and_answered(kind):
+    for _, case in cases([kind], seed=0):
+        reached = answer_until_right(case.cells, case.right, case.options, likely=TRUE_OPTIONS[kind])
+        assert reached and reached.rounds
 
 
 def test_harmless_columns_change_nothing():

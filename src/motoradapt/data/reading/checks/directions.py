@@ -38,7 +38,7 @@ def check_origin(rows: Rows, sample: Sample, reading: Reading, options: ReadOpti
         return
     is_early = seen & (seen.cumsum(axis=1) <= _EARLY)
     name, answers, column = rows.spelling(rows.recorded), [], None
-    for origin, own, relative, answer in _frames(sample, reading, options):
+    for origin, own, relative, answer in _frames(sample, reading, is_early):
         as_read, other = score([replace(reading, responses=each, in_units=False) for each in (own, relative)])
         lead = other.log_likelihood - as_read.log_likelihood
         nearer = np.nanmedian(np.abs(own)) - np.nanmedian(np.abs(relative))
@@ -68,13 +68,13 @@ def check_origin(rows: Rows, sample: Sample, reading: Reading, options: ReadOpti
         rows.ask(Question("origin", text, [*answers, named]), options, "From the target already", column)
 
 
-def _frames(sample: Sample, reading: Reading, options: ReadOptions) -> Iterator[tuple[str, Floats, Floats, Answer]]:
+def _frames(sample: Sample, reading: Reading, is_early: Bools) -> Iterator[tuple[str, Floats, Floats, Answer]]:
     """Each column that could be the target's angle, the responses in degrees, those from it, and how to say so."""
     rows, values = sample.rows, sample.values()
     response, may_be_radians = as_name(rows.spelling(rows.recorded)), np.nanmax(np.abs(values)) <= _TURN
     for name in [name for name in ("target", *sample.free_columns) if name in rows]:
         given = sample.spread(parse(rows.frame[name])[0], np.nan)
-        if (both := ~np.isnan(given + values)).sum() < 0.9 * (~np.isnan(values)).sum():
+        if (both := ~np.isnan(given + values)).sum() < 0.9 * (~np.isnan(values)).sum() or not both[is_early].any():
             continue
         target, is_small = as_name(rows.spelling(name)), np.abs(given[both]).max() <= _TURN
         is_radians = may_be_radians and is_small and (given[both] % 1).any()
@@ -83,8 +83,8 @@ def _frames(sample: Sample, reading: Reading, options: ReadOptions) -> Iterator[
             continue
         own, moved = (np.degrees(values), f"degrees({response})") if may_be_radians else (values, response)
         # Screens count from the top or the side, and targets need not.
-        mean = np.degrees(np.angle(np.exp(1j * np.radians(own - origins)[both]).mean()))
-        turn = -90 * round(mean / 90) if np.ptp(origins[both]) and (name == "target" or abs(mean) > 75) else 0
+        mean = np.degrees(np.angle(np.exp(1j * np.radians(own - origins)[both & is_early]).mean()))
+        turn = -90 * round(mean / 90) if np.ptp(origins[both]) else 0
         relative = wrapped(own - np.nan_to_num(origins) + turn)
         if len(np.unique(relative[both].round(6))) <= 8:
             continue
