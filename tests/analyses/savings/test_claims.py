@@ -62,7 +62,7 @@ def test_a_short_washout_is_found_and_warned_of():
 )
 def test_a_random_schedule_has_no_exposures(perturbation):
     with pytest.raises(ma.InputError, match="no exposures"):
-        savings(learners(np.append(np.zeros(20), perturbation)), as_is=True)
+        savings(learners(np.append(np.zeros(20), perturbation)))
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from motoradapt.data.reading.rows import Rows
 
 Modelled = Callable[[pd.DataFrame], Iterable[str]]
 """From one person's trials, to the columns that a fit's models read."""
+_SETTLING = 12
 _ONE_SD = 0.68
 _FOLDED = 200
 """So many responses, with one in twenty near 0, are not all positive by chance."""
@@ -101,8 +102,8 @@ def _lead_at_changes(values: Floats, reading: Reading, perturbation: Floats, gai
     """For each person, how much likelier it is that the values jump with the perturbation than that they stay."""
     steps, jumps = np.diff(perturbation, axis=1), np.diff(values, axis=1)
     is_abrupt = np.abs(steps) > np.abs(reading.drive).max(axis=1, keepdims=True) / 3
-    # A quick learner's answer to one change must not pass for a jump at the next.
-    is_abrupt[:, 1:] &= ~is_abrupt[:, :-1].copy()
+    # What is still being learned from one change must not pass for a jump at the next.
+    is_abrupt &= pd.DataFrame(is_abrupt.T).rolling(_SETTLING, min_periods=1).sum().to_numpy().T == 1
     noise = pd.DataFrame(np.abs(jumps).T).quantile(_ONE_SD).to_numpy()[:, None] + 0.1 * np.abs(gain[:, None] * steps)
     leads = (jumps**2 - (jumps - gain[:, None] * steps) ** 2) / (2 * noise**2 + 1e-300)
     usable = is_abrupt & reading.normal[:, 1:] & (reading.normal | ~reading.has_begun)[:, :-1] & ~np.isnan(leads)
