@@ -1,4 +1,4 @@
-"""Experiments as a list of blocks, in Python or in TOML."""
+"""Experiments as a list of blocks, in Python, in words or in TOML."""
 
 from motoradapt.data.paradigms.block import Block
 from motoradapt.data.paradigms.builtin import PARADIGMS

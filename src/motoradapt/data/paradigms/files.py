@@ -1,4 +1,4 @@
-"""Paradigms by name, and to and from TOML."""
+"""Paradigms by name or in words, and to and from TOML."""
 
 import os
 from dataclasses import fields
@@ -12,6 +12,7 @@ from motoradapt.base.toml_files import read_toml
 from motoradapt.data.paradigms.block import Block
 from motoradapt.data.paradigms.builtin import PARADIGMS
 from motoradapt.data.paradigms.paradigm import Paradigm, block_name
+from motoradapt.data.paradigms.words import is_line, read_paradigm
 
 FORMAT = 1
 _MOST_BYTES = 2_000_000
@@ -20,7 +21,7 @@ ParadigmChoice = str | os.PathLike[str] | Paradigm
 
 
 def load_paradigm(paradigm: ParadigmChoice) -> Paradigm:
-    """A built-in paradigm by name, or your own from a TOML file.
+    """A built-in paradigm by name, or your own as a line of blocks or from a TOML file.
 
     Parameters
     ----------
@@ -34,13 +35,19 @@ def load_paradigm(paradigm: ParadigmChoice) -> Paradigm:
     --------
     >>> len(ma.load_paradigm("rebound").schedule())
     288
+    >>> len(ma.load_paradigm("40 at 0, 100 at 30, break, 20 dark").schedule())
+    160
     """
     if isinstance(paradigm, Paradigm):
         return paradigm
     if not isinstance(paradigm, str | os.PathLike):
-        raise InputError(f"A paradigm is a name, a file or a motoradapt.Paradigm, not {type(paradigm).__name__}.")
+        raise InputError(
+            f"A paradigm is a name, blocks, a file or a motoradapt.Paradigm, not {type(paradigm).__name__}."
+        )
     if isinstance(paradigm, str) and paradigm in PARADIGMS:
         return PARADIGMS[paradigm]
+    if is_line(paradigm):
+        return read_paradigm(str(paradigm))
     path = user_path(paradigm)
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:

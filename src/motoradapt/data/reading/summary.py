@@ -5,12 +5,14 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import run_starts
+from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, short
-from motoradapt.data.trial_table import drive_of
+from motoradapt.data.paradigms.words import is_plain, write_line, write_prefix
+from motoradapt.data.reading.rows import first_in_run, positions
+from motoradapt.data.trial_table import drive_of, follows_break
 
-_MOST_BLOCKS = 12
+_MOST_LINES, _MOST_NAMED = 6, 12
 
 
 def facts(table: pd.DataFrame, step: str, reports: Collection[str] = ()) -> dict[str, str]:
@@ -29,9 +31,7 @@ def facts(table: pd.DataFrame, step: str, reports: Collection[str] = ()) -> dict
         found |= {heading: f"{table[role].count():,} reported"} if role in reports else {}
     if "aiming" in reports and not table["aiming"].all():
         found["Aim withheld"] = counted(int((table["aiming"] == 0).sum()), step)
-    schedules = len(set(schedule_keys(table)))
-    whose = "" if schedules == 1 else f"{schedules:,} different schedules; for {people[0]}, "
-    found["Blocks"] = whose + _blocks(table.iloc[: lengths[0]])
+    found |= _blocks(table, codes, list(people))
     for column in [column for column in ("phase", "target", "hand", "context") if column in table]:
         values = table[column].dropna().drop_duplicates()
         values = values.sort_values() if values.dtype.kind in "iuf" else values
@@ -60,12 +60,63 @@ def schedule_keys(table: pd.DataFrame) -> np.ndarray:
     return np.add.reduceat(hashes.to_numpy(), starts)
 
 
-def _blocks(person: pd.DataFrame) -> str:
-    shown, feedback = drive_of(person), person["feedback"].to_numpy()
-    first = np.flatnonzero(run_starts(shown, feedback))
-    if len(first) > 2 * _MOST_BLOCKS:
-        return f"{len(first):,} stretches, with perturbations from {short(shown.min())} to {short(shown.max())}"
-    words = {"normal": "at {}", "clamp": "clamped at {}", "none": "without feedback"}
-    lengths = np.diff(first, append=len(person))
-    parts = (f"{n} {words[feedback[i]].format(f'{shown[i]:.4g}')}" for i, n in zip(first, lengths, strict=True))
-    return listed(parts, _MOST_BLOCKS)
+def _blocks(table: pd.DataFrame, codes: Ints, people: list[str]) -> dict[str, str]:
+    """Everyone's blocks as the option takes them back, unless too many people differ."""
+    starts, drive = run_starts(codes), drive_of(table)
+    first, kinds = np.flatnonzero(starts), 2 * pd.factorize(table["feedback"])[0] + follows_break(table)
+    groups = table["group"].iloc[first].fillna("").tolist() if "group" in table else None
+    is_negative = first_in_run(drive, starts) < 0
+    for shown in (drive, np.where(is_negative, -drive, drive)):
+        models = _models(starts, shown, kinds)
+        prefixes = None if models is None else _prefixes(models, groups, None if shown is drive else people)
+        if models is None or prefixes is None:
+            continue
+        phases = pd.factorize(table["phase"])[0] if "phase" in table else codes
+        is_named = "phase" in table and (phases == phases[first[models][codes] + positions(starts)]).all()
+        lines = [_line(table[codes == model], is_named) for model in prefixes]
+        if all(lines):
+            turned = is_negative[first] != is_negative[first[models]] if shown is not drive else np.zeros(0, bool)
+            names = listed((people[person] for person in np.flatnonzero(turned)), 6)
+            found = {
+                "Blocks": "; ".join(f"{prefix}{line}" for prefix, line in zip(prefixes.values(), lines, strict=True))
+            }
+            return found | ({"Reversed": f"for {counted(int(turned.sum()), 'participant')} ({names})"} if names else {})
+    own, schedules = table[codes == 0], len(set(schedule_keys(table)))
+    shown = drive_of(own)
+    stretches = run_starts(shown, own["feedback"].to_numpy()).sum()
+    outline = f"{stretches:,} stretches, with perturbations from {short(shown.min())} to {short(shown.max())}"
+    whose = f"{schedules:,} different schedules; " * (schedules > 1) + f"for {people[0]}, " * (len(people) > 1)
+    return {"Blocks": whose + (_line(own, "phase" in table) or outline)}
+
+
+def _models(starts: Bools, shown: Floats, kinds: Ints) -> Ints | None:
+    """For each person, the one whose trials they had for as long as they stayed. None if there are many such."""
+    first, step = np.flatnonzero(starts), positions(starts)
+    lengths, models = np.diff(first, append=len(starts)), np.full(len(first), -1)
+    for _ in range(_MOST_LINES):
+        model = np.where(models < 0, lengths, 0).argmax()
+        theirs = first[model] + np.minimum(step, lengths[model] - 1)
+        is_alike = np.logical_and.reduceat((shown == shown[theirs]) & (kinds == kinds[theirs]), first)
+        models[(models < 0) & is_alike] = model
+        if models.min() >= 0:
+            return models
+    return None
+
+
+def _prefixes(models: Ints, groups: list[str] | None, people: list[str] | None) -> dict[int, str] | None:
+    """Whose each model's line is: everyone's, some groups', or some people's beside the commonest."""
+    counts = pd.Series(models).value_counts()
+    if len(counts) == 1:
+        return {int(models[0]): ""}
+    if groups and len(set(zip(groups, models, strict=True))) == len(set(groups)) and all(map(is_plain, set(groups))):
+        return {int(m): write_prefix("group", dict.fromkeys(np.array(groups)[models == m])) for m in pd.unique(models)}
+    if people and counts.iloc[1:].sum() <= _MOST_NAMED and all(map(is_plain, people)):
+        others = {int(m): write_prefix("participant", np.array(people)[models == m]) for m in counts.index[1:]}
+        return {int(counts.index[0]): "", **others}
+    return None
+
+
+def _line(person: pd.DataFrame, is_named: bool) -> str | None:
+    names = person["phase"].fillna("").astype(str).tolist() if is_named else []
+    named = write_line(person, names) if names and all(map(is_plain, set(names) - {""})) else None
+    return named or write_line(person)

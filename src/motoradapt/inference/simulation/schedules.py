@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.files import user_path
-from motoradapt.data.paradigms import PARADIGMS, Paradigm, ParadigmChoice, load_paradigm
+from motoradapt.data.paradigms import Paradigm, ParadigmChoice, load_paradigm
+from motoradapt.data.paradigms.words import is_line
 from motoradapt.data.reading.assembly.conditions import resolve_conditions
 from motoradapt.data.reading.assembly.gaps import gap_lengths
 from motoradapt.data.reading.assembly.numbering import OverlapError, number_trials
@@ -91,7 +92,7 @@ def table_source(given: ScheduleChoice) -> Path | pd.DataFrame | None:
     """The file or the frame, if the schedule is a table of trials that is yet to be read."""
     if not isinstance(given, str | os.PathLike | Paradigm | Data):
         return frame if isinstance(frame := as_pandas(given), pd.DataFrame) else None
-    if isinstance(given, Paradigm | Data) or Path(given).suffix.lower() in ("", ".toml") or given in PARADIGMS:
+    if isinstance(given, Paradigm | Data) or is_line(given) or Path(given).suffix.lower() in ("", ".toml"):
         return None
     if not (path := user_path(given)).is_file():
         raise InputError(f"There is no file {path}. Check its name and folder.")
@@ -143,7 +144,7 @@ def _checked(cells: pd.DataFrame, source: str, reading: ReadOptions) -> pd.DataF
             f"{source}: a trial number comes twice, or sessions have no clear order. Number the trials straight "
             "through, or number the sessions in a column 'session'."
         ) from None
-    refuse_rows(np.roll(gap_lengths(rows), 1) > 0, "each person's trials must be numbered with none absent")
+    refuse_rows(gap_lengths(rows) > 0, "each person's trials must be numbered with none absent")
     resolve_conditions(rows, ReadOptions(as_is=True))
     table = rows.frame[rows.columns].astype({"feedback": "str"})
     table = table.assign(averaged_cycles=True) if key(rows.spelling("trial")).startswith("cycle") else table

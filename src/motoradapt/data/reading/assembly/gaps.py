@@ -1,40 +1,69 @@
 """Trials that have no row. The person moved and learned in them, so they are put back without a response."""
 
-from typing import Any
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Ints, run_starts
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
+from motoradapt.base.errors import ask, listed
 from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer, Question
+from motoradapt.data.paradigms.words import write_line
+from motoradapt.data.reading.assembly.tools import derivations
+from motoradapt.data.reading.cells import is_empty, parse
 from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import LINE, PERSON, Rows, positions
+from motoradapt.data.reading.rows import LINE, PERSON, Rows, first_in_run, positions
 from motoradapt.data.trial_table import drive_of
 
 LOST = " lost"
 """The column that marks rows which hold nothing but their trial's number."""
+STATE_BLOCKS = Answer(
+    "I'll state the blocks, as in '40 at 0, 100 at 30, 20 clamped at 0, 20 dark'", {"blocks": ("<blocks>",)}, "<blocks>"
+)
+NAME_SCHEDULE = Answer("I'll name a table that lists every trial", {"schedule": ("<file>",)}, "<file>")
+_NEVER_RUN = Answer("No trials were run there, and the rows are in order", {"column": {"trial": ""}})
 _SHOWN = ["perturbation", "feedback", "clamp_error"]
+_OF_A_TRIAL = ("response", "error", "break_before", *_SHOWN)
 _MOST_COMPARED = 100
 """The people whose schedules are compared with that of one who starts late."""
 
 
 def gap_lengths(rows: Rows) -> Ints:
-    """How many trials are absent after each row."""
-    absent: Ints = np.diff(rows["trial"], append=0) - 1
-    absent[np.flatnonzero(rows.starts()) - 1] = 0
+    """How many trials are absent before each row, since the person's last."""
+    absent: Ints = np.where(rows.starts(), 0, np.diff(rows["trial"], prepend=0) - 1)
     row = absent.argmax()
     if absent[row] > limits.GAP_TRIALS:
-        raise InputError(
-            f"{rows.place(row + 1)}: {rows.trial(row + 1)} follows a gap of {absent[row]:,} trials, over the limit of "
-            f"{limits.GAP_TRIALS:,}. Correct the number, or take the rows in their order with --column trial= ."
+        text = (
+            f"{rows.place(row)}: {rows.trial(row)} follows a gap of {absent[row]:,} trials, over the limit of "
+            f"{limits.GAP_TRIALS:,}. If the number is mistyped, correct it. If not, why is there a gap?"
         )
+        raise ask("long gap", text, [_NEVER_RUN])
     return absent
 
 
-def fill_gaps(rows: Rows) -> None:
+def add_absent(rows: Rows, absent: Ints, between: Collection[str] = ()) -> Bools:
+    """Put so many rows before each, and return which are new.
+
+    They get what never changes in a person and, in the columns `between`, what the rows on both sides agree on.
+    """
+    limits.check_added(int(absent.sum()), len(absent), rows.source)
+    after = np.repeat(np.arange(len(absent)), absent + 1)
+    back = absent[after] - positions(run_starts(after))
+    frame, is_new = rows.frame.iloc[after].reset_index(drop=True), back > 0
+    for name in [name for name in rows.columns if name != "trial" and is_new.any()]:
+        if name in _OF_A_TRIAL or rows.varies(name):
+            agree = ~run_starts(rows[PERSON], pd.factorize(rows.frame[name])[0]) & (name in between)
+            frame[name] = frame[name].where(~is_new | agree[after])
+    frame["trial"] -= back
+    frame[LINE] = frame[LINE].where(~is_new, 0)
+    rows.frame = frame
+    return is_new
+
+
+def fill_gaps(rows: Rows, options: ReadOptions) -> None:
     if LOST in rows:
         lost = rows.frame.pop(LOST).to_numpy(bool)
         rows.notes.append(
@@ -45,42 +74,68 @@ def fill_gaps(rows: Rows) -> None:
     first = np.flatnonzero(rows.starts())
     if (rows["trial"][first - 1] - rows["trial"][first]).sum() + len(first) == len(rows.frame):
         return
-    absent = gap_lengths(rows)
-    before = np.flatnonzero(absent)
-    normal, perturbation = (rows.frame["feedback"] == "normal").to_numpy(), rows["perturbation"]
-    rounding = 1e-5 * np.abs(perturbation[before])
-    known = normal[before] & normal[before + 1] & (np.abs(perturbation[before] - perturbation[before + 1]) <= rounding)
-    if not known.all():
-        row = before[known.argmin()]
-        raise InputError(
-            f"{rows.place(row + 1)}: there is a gap after {rows.trial(row)}, and what happened in its "
-            f"{counted(absent[row], 'trial')} is unknown, as it is not between normal trials of equal perturbation. "
-            "Give every trial's perturbation with --schedule FILE, or add the rows with blank responses."
+    absent, found = gap_lengths(rows), replace(rows)
+    after, sizes = np.flatnonzero(absent), rows["perturbation"]
+    is_new = add_absent(rows, absent, set(rows.columns) - {"response", "error", "break_before"})
+    is_level = np.isclose(sizes[after - 1], sizes[after], rtol=1e-5, atol=0)
+    level = np.repeat(np.where(is_level, sizes[after - 1], np.nan), absent[after])
+    derived = _derived(rows, is_new, options)
+    rows.frame.loc[is_new, "perturbation"] = np.where(np.isnan(derived), level, derived)
+    unknown = is_new & (np.isnan(rows["perturbation"]) | (rows["feedback"] != "normal"))
+    if unknown.any():
+        row = int((~is_new)[: unknown.argmax()].sum())
+        text = (
+            f"{found.place(row)}: there is a gap of {counted(absent[row], 'trial')} after {found.trial(row - 1)}, and "
+            "it is not between normal trials of equal perturbation. What happened in the trials that have no row?"
         )
-    limits.check_added(int(absent.sum()), len(absent), rows.source)
-    origin = np.repeat(np.arange(len(absent)), absent + 1)
-    step = positions(run_starts(origin))
-    frame = rows.frame.iloc[origin].reset_index(drop=True)
-    for name in set(rows.columns) - {"trial", "perturbation", "response", "error", "break_before"}:
-        agree = np.ones(len(absent), bool)
-        agree[before] = _equal(rows.frame[name].iloc[before], rows.frame[name].iloc[before + 1])
-        frame[name] = frame[name].where(agree[origin] | (step == 0))
-    frame["trial"] += step
-    for name, value in {"response": np.nan, "error": np.nan, "break_before": False, LINE: 0}.items():
-        if name in frame:
-            frame[name] = frame[name].where(step == 0, value)
+        raise ask("gap", text, [*_schedules(found), _NEVER_RUN])
+    _without_breaks(rows)
+    whose = "their neighbours'" if np.isnan(derived).all() else "the derived"
     rows.notes.append(
-        f"Filled {counted(len(before), 'gap')} in the trial numbers with {counted(int(absent.sum()), 'trial')} that "
-        f"have their neighbours' perturbation and no response (the first after {rows.trial(before[0])})."
+        f"Filled {counted(len(after), 'gap')} in the trial numbers with {counted(int(absent.sum()), 'trial')} that "
+        f"have {whose} perturbation and no response (the first after {found.trial(after[0] - 1)})."
     )
-    rows.frame = frame
+
+
+def _derived(rows: Rows, is_new: Bools, options: ReadOptions) -> Floats:
+    """The new rows' perturbation by the user's expressions, or NaN where those need a cell that is not known."""
+    values = {"trial": rows.as_in_file("trial")}
+
+    def column(name: str) -> pd.Series:
+        ours = replace(rows, used=set()).find(name)
+        return values.get(ours, rows.frame[ours])
+
+    for name, expression in derivations(options):
+        if all(map(rows.has, (name, *expression.names))) and (ours := rows.find(name)) not in ("trial", rows.recorded):
+            is_blank = np.any([np.zeros(len(is_new), bool), *(is_empty(column(n)) for n in expression.names)], axis=0)
+            values[ours] = expression.evaluate(column, len(is_new)).mask(is_blank & is_new)
+    sizes = parse(values["perturbation"])[0] if "perturbation" in values else np.full(len(is_new), np.nan)
+    # An expression that replaced its own column, as in rotation=-rotation, cannot be run again.
+    is_checked = ~is_new & (rows["perturbation"] != 0)
+    return sizes[is_new] if np.allclose(sizes[is_checked], rows["perturbation"][is_checked]) else sizes[is_new] * np.nan
+
+
+def _without_breaks(rows: Rows) -> None:
+    if "break_before" in rows:
+        rows["break_before"] = rows.frame["break_before"].eq(True).to_numpy(bool)
+
+
+def _schedules(rows: Rows) -> Iterator[Answer]:
+    """Ways to say what happened in absent trials. People who agree on every trial may have them all between them."""
+    drive = drive_of(rows.frame)
+    drive = drive * np.where(first_in_run(drive, rows.starts()) < 0, -1, 1)
+    trials = rows.frame[["trial", "feedback"]].assign(perturbation=drive, clamp_error=drive).drop_duplicates()
+    trials = trials.sort_values("trial")
+    if (np.diff(trials["trial"]) == 1).all() and (line := write_line(trials)):
+        yield Answer("Everyone had the same blocks", {"blocks": (line,)})
+    yield from (STATE_BLOCKS, NAME_SCHEDULE)
 
 
 def late_starters(rows: Rows) -> list[int]:
-    """The people whose trial numbers begin in the midst of the others'."""
+    """The people whose trial numbers begin after 1, in the midst of the others'."""
     first = np.flatnonzero(rows.starts())
     begin, end = rows["trial"][first], rows["trial"][np.roll(first, -1) - 1]
-    is_late = (begin > begin.min()) & (begin <= end[begin == begin.min()].max())
+    is_late = (begin > max(begin.min(), 1)) & (begin <= end[begin == begin.min()].max())
     return [int(person) for person in rows[PERSON][first[is_late]]]
 
 
@@ -91,49 +146,35 @@ def fill_late_starts(rows: Rows, suspects: list[int], options: ReadOptions) -> N
         return
     rows.overruled |= not late <= set(suspects)
     first = np.flatnonzero(rows.starts())
-    spans = {rows[PERSON][a]: slice(a, b) for a, b in zip(first, [*first[1:], len(rows.frame)], strict=True)}
+    spans = dict(zip(rows[PERSON][first], np.split(np.arange(len(rows.frame)), first[1:]), strict=True))
     trial, shown = rows["trial"], pd.util.hash_pandas_object(rows.frame[_SHOWN], index=False).to_numpy()
     origin, perturbed = trial[first].min(), drive_of(rows.frame) != 0
-    punctual = [span for span in spans.values() if trial[span.start] == origin][:_MOST_COMPARED]
-    copied: dict[int, Ints] = {}
+    punctual = [span for span in spans.values() if trial[span[0]] == origin][:_MOST_COMPARED]
+    absent, copied = np.zeros(len(trial), np.int64), []
     for own in [span for person, span in spans.items() if person in late and person in suspects]:
-        count = trial[own.start] - origin
-        leads = [np.arange(span.start, span.start + count) for span in punctual if span.stop > span.start + count]
-        alike = [lead for lead in leads if np.array_equal(shown[lead[-1] + 1 :][: own.stop - own.start], shown[own])]
+        row, count = own[0], trial[own[0]] - origin
+        alike = [span[:count] for span in punctual if np.array_equal(shown[span[count:][: len(own)]], shown[own])]
         if alike and all(np.array_equal(shown[lead], shown[alike[0]]) for lead in alike) and not options.as_is:
-            copied[int(own.start)] = alike[0]
-        elif any(perturbed[lead].any() for lead in leads):
-            rows.doubt(
-                f"{rows.place(own.start)}: {rows.person(own.start)} starts at trial {trial[own.start]}, by when others "
-                "had been perturbed, and is read as having learned nothing before. Give every trial's perturbation "
-                "with --schedule FILE, or leave the person out with --select "
-                f"{quoted('participant!=' + rows.cell(own.start, 'participant'))}.",
-                options,
+            absent[row] = count
+            copied.append(alike[0])
+        elif any(perturbed[span[:count]].any() for span in punctual):
+            text = (
+                f"{rows.place(row)}: {rows.person(row)} starts at trial {trial[row]}, by when others had been "
+                "perturbed. What happened before that trial?"
             )
+            leave = {"select": [f"participant!={rows.people[each]}" for each in suspects]}
+            answers = [*_schedules(rows), Answer("It is not known, so leave out those who start late", leave)]
+            rows.ask(Question("late start", text, answers), options, "Nothing: those who start late began there")
         else:
-            rows.notes.append(f"The first {counted(count, 'trial')} of {rows.person(own.start)} are absent.")
+            rows.notes.append(f"The first {counted(count, 'trial')} of {rows.person(row)} are absent.")
     if copied:
-        _put_before(rows, copied)
-
-
-def _put_before(rows: Rows, copied: dict[int, Ints]) -> None:
-    """Before each of these rows, the schedule of those others, and what never changes in the row's own person."""
-    source = np.concatenate(list(copied.values()))
-    own = np.repeat(list(copied), [len(lead) for lead in copied.values()])
-    limits.check_added(len(own), len(rows.frame), rows.source)
-    added = rows.frame.iloc[own].reset_index(drop=True)
-    for name in rows.columns:
-        if name in ("trial", "phase", "session", "break_before", *_SHOWN):
-            added[name] = rows.frame[name].iloc[source].reset_index(drop=True)
-        elif name in ("response", "error") or rows.varies(name):
-            added[name] = added[name].where(np.zeros(len(own), bool))
-    rows.notes.append(
-        f"The first trials of {listed(rows.cell(row, 'participant') for row in copied)} are a gap. Filled it with "
-        f"{counted(len(own), 'trial')} without a response, from the others who had the same schedule after it."
-    )
-    rows.frame = pd.concat([added.assign(**{LINE: 0}), rows.frame], ignore_index=True)
-    rows.keep(np.argsort(rows[PERSON], kind="stable"))
-
-
-def _equal(left: pd.Series, right: pd.Series) -> Any:
-    return left.reset_index(drop=True).eq(right.reset_index(drop=True)).fillna(False).to_numpy(bool)
+        rows.notes.append(
+            f"The first trials of {listed(rows.cell(row, 'participant') for row in np.flatnonzero(absent))} are a gap. "
+            f"Filled it with {counted(int(absent.sum()), 'trial')} without a response, from the others who had the "
+            "same schedule after it."
+        )
+        others, is_new = rows.frame, add_absent(rows, absent)
+        source = np.cumsum(~is_new) - 1
+        source[is_new] = np.concatenate(copied)
+        for name in [name for name in ("phase", "session", "break_before", *_SHOWN) if name in rows]:
+            rows.frame[name] = others[name].iloc[source].reset_index(drop=True)

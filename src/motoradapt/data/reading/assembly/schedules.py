@@ -6,18 +6,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Ints, run_starts
-from motoradapt.base.errors import InputError, listed
-from motoradapt.data.reading.assembly.gaps import gap_lengths
+from motoradapt.base.arrays import Ints
+from motoradapt.base.errors import InputError, ask, listed
+from motoradapt.base.questions import Answer
+from motoradapt.data.paradigms import load_paradigm
+from motoradapt.data.paradigms.words import is_line
+from motoradapt.data.reading.assembly.gaps import NAME_SCHEDULE, STATE_BLOCKS, add_absent, gap_lengths
 from motoradapt.data.reading.assembly.layouts import without_empty_rows
 from motoradapt.data.reading.assembly.numbering import number_trials
-from motoradapt.data.reading.assembly.roles import as_rows, assign_roles, roles_given
+from motoradapt.data.reading.assembly.roles import as_rows, assign_roles, roles_given, which_column
 from motoradapt.data.reading.cells import distinct, key, parse, spelled
-from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.loading import from_frame, load_cells
 from motoradapt.data.reading.names import candidates
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, LINE, PERSON, Rows, positions
+from motoradapt.data.reading.rows import FILE, LINE, PERSON, Rows
+
+_BLOCKS_INSTEAD = replace(STATE_BLOCKS, options={**STATE_BLOCKS.options, "schedule": None})
 
 
 def join_own_schedules(rows: Rows, options: ReadOptions) -> None:
@@ -40,7 +44,7 @@ def join_own_schedules(rows: Rows, options: ReadOptions) -> None:
 def load_schedule(name: str, rows: Rows, options: ReadOptions) -> Rows:
     """The schedule's rows in order. Its `people` are the participants or groups that have one of their own."""
     path = Path(name)
-    if path.suffix.lower() == ".toml" or not (path.suffix or path.exists()):
+    if is_line(name) or path.suffix.lower() == ".toml" or not (path.suffix or path.exists()):
         cells = from_frame(_paradigm(name), name)
     else:
         cells = load_cells(path, replace(options, variable=()))
@@ -51,34 +55,32 @@ def load_schedule(name: str, rows: Rows, options: ReadOptions) -> Rows:
         del given["feedback"]  # it was the data's column that was set aside
     roles = assign_roles(cells, name, given, options)
     plan = as_rows(without_empty_rows(cells, name, roles, options), name, roles, options)
-    if plan.frame.empty or not roles.keys() & {"perturbation", "clamp_error"}:
-        raise InputError(
-            f"The schedule {name} needs a row for each trial and a column for the perturbation. "
-            "Name that column with --column perturbation=NAME."
-        )
+    if plan.frame.empty:
+        raise InputError(f"The schedule {name} needs a row for each trial.")
+    if not roles.keys() & {"perturbation", "clamp_error"}:
+        text = f"The schedule {name} has no column that is clearly the perturbation. Which is it?"
+        raise InputError(questions=[which_column("perturbation", text, _free_columns(plan))])
     owner = _owner(plan)
     codes, plan.people = distinct(plan.frame[owner]) if owner else (np.zeros(len(plan.frame), np.int64), ["all"])
     plan.frame[PERSON] = codes
     number_trials(plan, options)
-    absent = gap_lengths(plan)
-    if absent.any():
-        raise InputError(
-            f"The schedule {name} has a gap after trial {plan['trial'][absent.argmax()]}. List every trial."
-        )
+    if (absent := gap_lengths(plan)).any():
+        last = plan["trial"][absent.argmax() - 1]
+        raise InputError(f"The schedule {name} has a gap after trial {last}. List every trial.")
     return plan
 
 
 def _paradigm(name: str) -> pd.DataFrame:
-    from motoradapt.data.paradigms import load_paradigm
-
     paradigm = load_paradigm(name)
     schedule = paradigm.schedule()
     if not schedule.equals(paradigm.schedule(seed=1)):
-        raise InputError(
-            f"The paradigm {name} orders its trials at random, so it cannot say what these people had. "
-            "Give the trials as they were run, in a table, with --schedule FILE."
-        )
+        text = f"The paradigm {name} orders its trials at random. Which trials did these people have?"
+        raise ask("random schedule", text, [NAME_SCHEDULE, _BLOCKS_INSTEAD])
     return schedule
+
+
+def _free_columns(rows: Rows) -> list[str]:
+    return [rows.spelling(name) for name in rows.columns if name not in rows.origins]
 
 
 def _owner(plan: Rows) -> str | None:
@@ -104,25 +106,20 @@ def join_schedule(rows: Rows, plan: Rows, numbered: bool) -> None:
     if outside.any() or unequal.any():
         row = (outside | unequal).argmax()
         person = np.searchsorted(first_rows, row, side="right") - 1
-        raise InputError(
+        text = (
             f"{rows.source}: {rows.person(row)} has trials {rows['trial'][first_rows[person]]} to "
             f"{rows['trial'][first_rows[person] + counts[person] - 1]}, but the schedule {plan.source} has "
-            f"{length[person]:,} trials from {origin[person]}. Make them agree, or number the trials in both."
+            f"{length[person]:,} trials from {origin[person]}. Which trials were run?"
         )
+        raise ask("schedule's length", text, [NAME_SCHEDULE, _BLOCKS_INSTEAD])
     if numbered and restarts:
         _check_in_step(rows, plan, np.repeat(begin, counts) + offset)
-    spans = offset[first_rows + counts - 1] + 1
-    limits.check_added(int(spans.sum()) - len(offset), len(offset), rows.source)
-    owner = np.repeat(np.arange(len(spans)), spans)
-    step = positions(run_starts(owner))
-    source = np.full(len(owner), -1)
-    source[np.repeat(np.cumsum(spans) - spans, counts) + offset] = np.arange(len(offset))
-    frame = _spread(rows, source, first_rows[owner])
-    frame["trial"] = origin[owner] + step
-    if has_dropped:
-        step = (replace(rows, frame=frame).trials_in_file() - origin[owner]).astype(np.int64)
-    _add_planned(rows, frame, plan, begin[owner] + step)
-    added = f", which adds {(source < 0).sum():,} trials without a response" if (source < 0).any() else ""
+    absent = np.where(rows.starts(), offset, np.diff(offset, prepend=0) - 1)
+    add_absent(rows, absent)
+    owner = np.cumsum(rows.starts()) - 1
+    trials = rows.trials_in_file().astype(np.int64) if has_dropped else rows["trial"]
+    _add_planned(rows, plan, begin[owner] + trials - origin[owner])
+    added = f", which adds {absent.sum():,} trials without a response" if absent.any() else ""
     rows.notes.append(f"The schedule is from {plan.source}{added}.")
 
 
@@ -142,11 +139,15 @@ def _check_in_step(rows: Rows, plan: Rows, planned: Ints) -> None:
         last = np.flatnonzero(np.roll(plan.starts(), -1))[np.unique(plan[PERSON][planned])]
         is_in_step = np.isin(last, planned).all() and pd.Series(own).groupby(planned).nunique().max() == 1
     if not is_in_step:
-        raise InputError(
+        text = (
             f"Trial numbers start again in {rows.source}, and its sessions or blocks do not add up to those of the "
-            f"schedule {plan.source}. Give a schedule for each file, or give this one the data's own session, block "
-            "and trial numbers and add it with --join in place of --schedule."
+            f"schedule {plan.source}. How do they go together?"
         )
+        joined = Answer(
+            "It has the data's own session, block and trial numbers", {"schedule": None, "join": plan.files}
+        )
+        is_joinable = "trial" in plan.origins and plan.origins.keys() & {"session", "block"}
+        raise ask("schedule's sessions", text, [*[joined] * bool(is_joinable), _BLOCKS_INSTEAD])
 
 
 def _plans_of(rows: Rows, plan: Rows, first_rows: Ints) -> Ints:
@@ -154,7 +155,8 @@ def _plans_of(rows: Rows, plan: Rows, first_rows: Ints) -> Ints:
     if owner is None or (len(plan.people) == 1 and owner not in rows):
         return np.zeros(len(first_rows), np.int64)
     if owner not in rows:
-        raise InputError(f"{plan.source} has a schedule for each group, so name the data's with --column group=NAME.")
+        text = f"{plan.source} has a schedule for each group. Which column of {rows.source} is the group?"
+        raise InputError(questions=[which_column("group", text, _free_columns(rows))])
     codes, names = distinct(rows.frame[owner].iloc[first_rows])
     which = pd.Index(plan.people).get_indexer(pd.Index(names))
     if (which < 0).any():
@@ -162,23 +164,11 @@ def _plans_of(rows: Rows, plan: Rows, first_rows: Ints) -> Ints:
     return which[codes]
 
 
-def _spread(rows: Rows, source: Ints, own_first: Ints) -> pd.DataFrame:
-    """The data's rows at their places in the schedule. Rows between them get what never changes in a person."""
-    frame = rows.frame.iloc[np.where(source < 0, own_first, source)].reset_index(drop=True)
-    if (source < 0).any():
-        of_a_trial = ("response", "error", "perturbation", "feedback", "clamp_error", "break_before")
-        for name in rows.columns:
-            if name in of_a_trial or rows.varies(name):
-                frame[name] = frame[name].where(source >= 0)
-        frame[LINE] = frame[LINE].where(source >= 0, 0)
-    return frame
-
-
-def _add_planned(rows: Rows, frame: pd.DataFrame, plan: Rows, planned: Ints) -> None:
+def _add_planned(rows: Rows, plan: Rows, planned: Ints) -> None:
     """Where both files have a column, the data's own cells stand, and their perturbations must agree."""
     own = {key(name): name for name in rows.columns if name not in ROLES}
     own = {name: name if name in ROLES else own.get(key(name), name) for name in plan.columns}
-    rows.frame, added = frame, frame[LINE].to_numpy() == 0
+    frame, added = rows.frame, rows[LINE] == 0
     for name in [name for name in plan.columns if name not in ("trial", "participant")]:
         column = plan.frame[name].iloc[planned].reset_index(drop=True)
         if own[name] not in frame:
@@ -188,10 +178,9 @@ def _add_planned(rows: Rows, frame: pd.DataFrame, plan: Rows, planned: Ints) -> 
             stated = rows.numbers(name)
             differs = ~np.isnan(stated) & ~np.isclose(stated, np.nan_to_num(parse(column)[0]), rtol=1e-4, atol=0)
             if differs.any():
-                raise InputError(
-                    f"{rows.place(differs.argmax(), name)} differs from the schedule {plan.source}. Correct one of "
-                    "them, or add --column perturbation= to use the schedule alone."
-                )
+                text = f"{rows.place(differs.argmax(), name)} differs from the schedule {plan.source}. Which is right?"
+                answers = [Answer("The schedule", {"column": {name: ""}}), Answer("The data", {"schedule": None})]
+                raise ask("schedule differs", text, answers)
             frame[name] = column
         else:
             (codes, names), (others, more) = distinct(frame[own[name]]), distinct(column)
