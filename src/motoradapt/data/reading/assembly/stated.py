@@ -91,8 +91,8 @@ def _lines_of(rows: Rows, lines: list[Line]) -> tuple[Ints, Bools]:
     again = pd.DataFrame({"person": rows[PERSON], "line": which, "part": part})[starts & (which >= 0)].duplicated()
     if again.any():
         raise InputError(
-            f"A line of blocks would begin a second time at {rows.trial(again.index[again.argmax()])}. A line is for trials that "
-            "follow each other, such as those of a group or a session."
+            f"A line of blocks would begin a second time at {rows.trial(again[again].index[0])}. A line is for "
+            "trials that follow each other, such as those of a group or a session."
         )
     return which, starts
 
@@ -198,8 +198,9 @@ def _mismatch(rows: Rows, wrong: Bools, topic: str, found: str, answers: list[An
 
 def _check_kinds(rows: Rows, is_marked: Bools, options: ReadOptions) -> None:
     """Columns whose meaning is certain must agree with the blocks, on each kind of trial that they mark at all."""
-    flags = [name for name in rows.columns if key(name) in (*CLAMP_FLAGS, *CURSOR_FLAGS, *NO_CURSOR_FLAGS)]
-    if not flags and "feedback" not in rows:
+    flags = ("feedback", *CLAMP_FLAGS, *CURSOR_FLAGS, *NO_CURSOR_FLAGS)
+    columns = [name for name in rows.columns if key(name) in flags]
+    if not columns:
         return
     compared = (rows[LINE] != 0) & (rows[_KIND] >= 0)
     frame = rows.frame[compared].reset_index(drop=True).assign(perturbation=0.0)
@@ -215,12 +216,11 @@ def _check_kinds(rows: Rows, is_marked: Bools, options: ReadOptions) -> None:
     wrong = compared & (own != stated) & (missed | (stated == _NORMAL) | ((own == _DARK) & (rows[_SIZE] != 0)))
     if wrong.any():
         row, answers = wrong.argmax(), []
-        if stated[row] == _NORMAL:
-            name = next((name for name in ("feedback", *flags) if name in rows and rows.varies(name)), "participant")
-            option = "clamp_when" if own[row] == _CLAMP else "no_feedback_when"
+        option = "clamp_when" if own[row] == _CLAMP else "no_feedback_when"
+        for name in filter(rows.varies, columns if stated[row] == _NORMAL else []):
             marks = {option: [f"{rows.typed(name)}={rows.cell(row, name)}"]}
-            answers.append(Answer("Both: the file marks further such trials within the blocks", marks))
-        ignored = [rows.typed(name) for name in ("feedback", *flags) if name in rows]
+            answers.append(Answer(f"Both: '{rows.spelling(name)}' marks further such trials within the blocks", marks))
+        ignored = [*map(rows.typed, columns)]
         answers.append(Answer(f"The blocks, whatever is in {listed(ignored)}", {"ignore": ignored}))
         raise _mismatch(rows, wrong, "kinds differ from blocks", ("normal", "clamped", "dark")[own[row]], answers)
 
