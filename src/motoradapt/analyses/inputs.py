@@ -26,5 +26,5 @@ def _files_of(given: Given) -> list[Path]:
         case str() | os.PathLike():
             path = user_path(given.rpartition(":")[0] if isinstance(given, str) and names_code(given) else given)
             # A folder may bear the name of a built-in model or paradigm.
-            return [path.resolve()] if path.is_file() else []
+            return [path.resolve()] if os.path.isfile(path) else []  # noqa: PTH113 (blocks may be too long a name)
     return []

@@ -66,12 +66,18 @@ _MODELS = {
         "help": "A model from 'motoradapt models', or your own as FILE.py:NAME. Repeat it to compare models.",
     }
 }
+_BLOCKS = {
+    "metavar": "BLOCKS",
+    "dest": "paradigm",
+    "help": 'A paradigm in one line, as in "40 at 0, 30 ramping to 30, 100 at 30, break, 20 clamped at 0, 20 dark".',
+}
 _PARADIGMS = {
     "--paradigm": {
         "metavar": "NAME|FILE",
         "action": "append",
         "help": "From 'motoradapt paradigms', or TOML. Repeat it to compare paradigms.",
-    }
+    },
+    "--blocks": _BLOCKS | {"action": "append"},
 }
 _RESULTS: Arguments = {"results": {"metavar": "RESULTS", "type": user_path, "help": "A folder that 'fit' wrote."}}
 _PEOPLE: Arguments = {
@@ -81,9 +87,9 @@ _PEOPLE: Arguments = {
 _SCHEDULE: Arguments = {
     "--paradigm": {
         "metavar": "NAME|FILE",
-        "required": True,
         "help": "From 'motoradapt paradigms', TOML, or a table of your own trials.",
-    }
+    },
+    "--blocks": _BLOCKS,
 }
 _FIGURE: Arguments = {
     "--kind": {
@@ -94,7 +100,7 @@ _FIGURE: Arguments = {
 }
 _NO_REPORT = {"--no-report": {"action": "store_true", "help": "Write the tables only."}}
 _FITTING = {"running": RunOptions, "parameters": ParameterOptions, "fitting": EstimationOptions}
-_COMMON_READING = ("--column", "--clamp-when", "--no-feedback-when", "--baseline")
+_COMMON_READING = ("--column", "--blocks", "--clamp-when", "--no-feedback-when", "--baseline")
 
 COMMANDS = {
     "fit": Command(
@@ -170,7 +176,8 @@ COMMANDS = {
         }
         | {
             "--paradigm": _PARADIGMS["--paradigm"]
-            | {"help": "Start with this one, from 'motoradapt paradigms' or TOML."}
+            | {"help": "Start with this one, from 'motoradapt paradigms' or TOML."},
+            "--blocks": _PARADIGMS["--blocks"],
         }
         | _out("PAGE.html", "The page to write."),
         {"exploring": ExploreOptions},
@@ -239,8 +246,11 @@ COMMANDS = {
     "paradigms": Command(
         "paradigms:run",
         "List the built-in paradigms.",
-        "[NAME]",
-        {"name": {"metavar": "NAME", "nargs": "?", "help": "Print this paradigm as TOML. A file is checked."}},
+        "[NAME | --blocks BLOCKS]",
+        {
+            "name": {"metavar": "NAME", "nargs": "?", "help": "Print this paradigm as TOML. A file is checked."},
+            "--blocks": _BLOCKS,
+        },
     ),
     "models": Command(
         "models:run",

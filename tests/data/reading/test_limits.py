@@ -25,7 +25,7 @@ for path in sys.argv[1:]:
     try:
         read(path)
     except InputError as error:
-        print(error)
+        print(str(error).splitlines()[0])
 """
 
 

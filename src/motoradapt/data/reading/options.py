@@ -117,6 +117,13 @@ class ReadOptions(Options):
         ("same", "opposite", "aligned"),
         "Responses go with the perturbation, go against it, or were all flipped to positive (default: the data say).",
     )
+    blocks: Names = option(
+        _texts,
+        "BLOCKS",
+        'The design, as in "baseline: 40 at 0, 30 ramping to 30, 100 at 30, break, 20 clamped at 0, 20 dark". '
+        'Where it differs, repeat it with a prefix such as "group=old:" or "session=2:".',
+        repeats=True,
+    )
     schedule: Paths = option(
         _paths,
         "FILE|PARADIGM",

@@ -1,5 +1,6 @@
 """The steps from files to the trial table, in their order."""
 
+import os
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,6 +26,7 @@ from motoradapt.data.reading.assembly.openmotor import apply_conventions, check_
 from motoradapt.data.reading.assembly.people import identify, join_files, name_sessions
 from motoradapt.data.reading.assembly.roles import account, further_roles
 from motoradapt.data.reading.assembly.schedules import join_own_schedules, join_schedule, load_schedule
+from motoradapt.data.reading.assembly.stated import lay_blocks, resolve_blocks
 from motoradapt.data.reading.assembly.tools import apply_tools
 from motoradapt.data.reading.assembly.wide_joins import join_wide
 from motoradapt.data.reading.cells import distinct, key, natural, parse, spelled, truth
@@ -93,7 +95,7 @@ def read_data(source: Readable, options: ReadOptions, modelled: Modelled | None 
     late = _arrange(rows, options)
     _prepare(rows, options, late)
     data = _interpret(rows, options, presumed, modelled)
-    paths += [Path(name) for name in options.other_files if Path(name).is_file()]
+    paths += [Path(name) for name in options.other_files if os.path.isfile(name)]  # noqa: PTH113
     return replace(data, sources=tuple(map(Source.of, paths)))
 
 
@@ -155,6 +157,8 @@ def _arrange(rows: Rows, options: ReadOptions) -> list[int]:
     drop_summaries(rows, options)
     if len(options.schedule) == 1:
         join_schedule(rows, load_schedule(options.schedule[0], rows, options), numbered)
+    if options.blocks:
+        lay_blocks(rows, options, numbered)
     late = late_starters(rows)
     if options.select:
         preparation.select(rows, options)
@@ -169,12 +173,12 @@ def _prepare(rows: Rows, options: ReadOptions, late: list[int]) -> None:
     recorded = rows.recorded
     copy_reports(rows, options)
     preparation.read_responses(rows, recorded, options)
-    resolve_conditions(rows, options)
+    (resolve_blocks if options.blocks else resolve_conditions)(rows, options)
     check_conventions(rows, options)
     scale.check_learnable(rows, recorded)
     scale.check_codes(rows, recorded, options)
     _type_other_columns(rows, recorded)
-    fill_gaps(rows)
+    fill_gaps(rows, options)
     fill_late_starts(rows, late, options)
     mark_filled_trials(rows, options)
     mark_withheld(rows, options)

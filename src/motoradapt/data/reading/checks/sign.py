@@ -8,6 +8,7 @@ from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
+from motoradapt.data.reading.assembly.stated import THE_BLOCKS
 from motoradapt.data.reading.assembly.tools import condition_on
 from motoradapt.data.reading.cells import distinct
 from motoradapt.data.reading.checks.evidence import CLEAR, pooled
@@ -79,7 +80,8 @@ def check_counterbalancing(rows: Rows, sample: Sample, people: pd.DataFrame, opt
         own = pd.Series(codes).groupby(sample.rows[PERSON]).agg(["min", "max"]).loc[people.index]
         if (own["min"] == own["max"]).all() and _splits(people["z"], own["min"]):
             value = values[int(people["z"].groupby(own["min"]).mean().to_numpy().argmin())]
-            roles = (rows.recorded,) if options.schedule or options.clamp_size else ("perturbation", "clamp_error")
+            is_given = options.schedule or options.clamp_size or rows.origins.get("perturbation") == THE_BLOCKS
+            roles = (rows.recorded,) if is_given else ("perturbation", "clamp_error")
             text = (
                 f"{rows.source}: responses go against the perturbation where '{rows.spelling(name)}' is "
                 f"{value or 'blank'}, and with it elsewhere. What does that column say?"

@@ -41,7 +41,8 @@ def paths_of(source: Given) -> list[Path]:
 def _matches(path: Path) -> list[Path]:
     """Windows leaves patterns such as *.csv to the program. Brackets there are more often part of a name."""
     folder = next((parent for parent in path.parents if parent.exists()), None)
-    if path.exists() or folder is None:  # as on a drive that is not connected
+    # A drive that is not connected has no folder, and Path raises for blocks that are too long to be a name.
+    if os.path.exists(path) or folder is None:  # noqa: PTH110
         return [path]
     rest = str(path.relative_to(folder))
     return sorted(_found(folder, rest.replace("[", "[[]")) or _found(folder, rest), key=by_number) or [path]
