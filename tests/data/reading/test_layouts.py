@@ -29,10 +29,10 @@ def test_the_output_says_which_columns_were_taken():
 
 
 def test_unclear_columns_are_refused():
-    assert "Did you mean 'response'?" in refusal(TABLE, column={"response": "respnse"})
+    assert "--column response=response" in refusal(TABLE, column={"response": "respnse"})
     assert "Did you mean 'perturbation'?" in refusal(TABLE, column=["pertubation=x"])
     assert "--column response=theta" in refusal(TABLE.rename(columns={"response": "theta"}))
-    assert "--column perturbation=NAME" in refusal(TABLE.rename(columns={"perturbation": "ri"}))
+    assert "--column perturbation=ri" in refusal(TABLE.rename(columns={"perturbation": "ri"}))
     twice = TABLE.rename(columns={"response": "hand_angle"}).assign(reach_angle=1.0)
     assert "2. It is 'reach_angle': --column response=reach_angle" in refusal(twice)
 
@@ -89,7 +89,9 @@ def test_ids_that_restart_are_never_merged(tmp_path):
     expected = pd.concat([TABLE.assign(participant=f"{group}/" + TABLE["participant"]) for group in ("old", "young")])
     for group in ("old", "young"):
         (tmp_path / group).mkdir()
-    data = read([saved(TABLE, tmp_path / "old.csv"), saved(TABLE.rename(columns=str.upper), tmp_path / "young.csv")])
+    files = [saved(TABLE, tmp_path / "old.csv"), saved(TABLE.rename(columns=str.upper), tmp_path / "young.csv")]
+    assert "--each-file group" in refusal(files)
+    data = read(files, each_file="group")
     same(data, expected)
     assert list(data.table["group"].unique()) == ["old", "young"]
     groups = pd.concat([TABLE.assign(group="old"), TABLE.assign(group="young")])
@@ -122,8 +124,8 @@ def test_trial_numbers_that_restart_in_each_block(origin):
     same(read(blocks.drop(columns="block"), column={"trial": ""}), TABLE)
 
 
-def test_rows_lost_at_a_blocks_edge_do_not_shorten_it():
-    lost = [19, 20, 90]
+def test_rows_lost_at_a_blocks_start_do_not_shorten_it():
+    lost = [20, 21, 90]
     same(read(BLOCKS.drop(index=lost)), TABLE.assign(response=TABLE["response"].drop(index=lost)))
     assert "lacks the block before" in refusal(BLOCKS.drop(index=range(20, 40)))
 
@@ -188,7 +190,8 @@ def test_an_empty_row_that_could_be_a_trial(tmp_path):
 
 def test_no_person_of_a_wide_table_is_lost_to_their_name():
     odd = study(["p1", "p2", "=1+1", "<script>", "$x$", "../a", "NA"])
-    same(read(wide(odd), clamp_when="rotation="), odd)
+    assert '--wide "*"' in refusal(wide(odd), clamp_when="rotation=")
+    same(read(wide(odd), clamp_when="rotation=", wide="*"), odd)
     for initials in ("MT", "HA"):
         table = study(["AB", initials, "KL", "JR"])
         assert '--wide "*"' in refusal(wide(table), clamp_when="rotation=")

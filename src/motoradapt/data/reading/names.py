@@ -1,6 +1,7 @@
 """The names that labs give their columns, without case, spacing or punctuation."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from motoradapt.data.reading.cells import key
@@ -31,19 +32,15 @@ CLAMP_FLAGS = ("clamp", "clamped", "isclamp", "clampi", "errorclamp", "clamptria
 CURSOR_FLAGS = ("showcursor", "cursorvisible", "cursorshown", "visualfeedback", "vf", "fbi")
 NO_CURSOR_FLAGS = ("nofeedback", "nocursor")
 GAINS, MIRRORS = ("gain", "cursorgain"), ("mirror", "mirrored", "mirrorreversal")
-AVERAGES = ("mean", "average", "avg", "median")
+AVERAGES = ("mean", "average", "avg", "median", "total")
 STUDIES = ("dataset", "study", "experiment", "exp")
-GROUP_WORDS = (*STUDIES, "group", "grp", "cohort", "condition", "cond")
+PERSON_WORDS = (*SPELLINGS["participant"], "p", "s", "vp")
 SESSION_WORDS = (
-    *("session", "sess", "ses", "day", "week", "visit", "block", "run", "part", "pre", "post", "retest", "retention"),
-    *("tag", "sitzung", "jour", "séance", "dia", "día", "sesión", "dag", "giorno"),
+    *(*SPELLINGS["session"], "ses", "week", "visit", "block", "run", "part", "tag", "sitzung", "jour", "dia", "dag"),
+    *("pre", "post", "pretest", "posttest", "retest", "before", "after", "baseline", "retention", "washout"),
 )
 _LAST_RESORTS = ("id", "cycle", "cyclenumber", "schedule", "day")
 _KNOWN = {spelling for spellings in SPELLINGS.values() for spelling in spellings}
-_MEASURE = re.compile(
-    r"time|angle|theta|error|veloc|speed|force|cursor|target|reach|deviat|direction|durat|score|dist|resp|adapt"
-    r"|^(?:hand|aim|pos|vel|rt|mt|iti|[xyz]|age|mean|average|avg|median|sd|std|sem?|total|sum|n|count|index|row)\d*$"
-)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -56,9 +53,21 @@ def is_known(name: str) -> bool:
     return bare(name) in _KNOWN
 
 
-def is_measure(name: str) -> bool:
-    """Whether a column is named for a quantity, and so not for a person."""
-    return name[:1].isalpha() and (bool(_MEASURE.search(bare(name))) or is_known(name))
+def parts_of(name: str) -> list[str]:
+    """Its words and numbers."""
+    return re.findall(r"\d+|[^\W\d_]+", name.casefold())
+
+
+def points_among(columns: Sequence[str]) -> list[tuple[str, str]]:
+    """The pairs that are named alike but for an x and a y."""
+    by_name = {name.casefold(): name for name in columns}
+    twins = [
+        (name, f"{text[:i]}y{text[i + 1 :]}")
+        for text, name in by_name.items()
+        for i in range(len(text))
+        if text[i] == "x"
+    ]
+    return [(name, by_name[twin]) for name, twin in twins if twin in by_name]
 
 
 def speaks_of_feedback(name: str) -> bool:
@@ -82,7 +91,7 @@ def family(name: str) -> str | None:
 
 def named_for(role: str, columns: list[str]) -> list[str]:
     """The columns whose names are usual for the role. Names that often mean something else count only if alone."""
-    fitting = [name for name in columns if bare(name) in SPELLINGS[role]]
+    fitting = [name for name in columns if bare(name) in SPELLINGS.get(role, ())]
     return [name for name in fitting if bare(name) not in _LAST_RESORTS] or fitting
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from motoradapt.base.arrays import Floats
-from motoradapt.data.reading.cells import parse
-from motoradapt.data.reading.names import family
+from motoradapt.data.reading.cells import key, parse
+from motoradapt.data.reading.names import AVERAGES, family
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import PERSON, Rows
 
@@ -15,6 +15,12 @@ _CLOSE = 0.15
 
 
 def drop_summaries(rows: Rows, options: ReadOptions) -> None:
+    if "summaries" in options.accept:
+        return
+    named = [i for i, name in enumerate(rows.people) if key(name.rpartition("/")[2]) in AVERAGES]
+    if 0 < len(named) < len(rows.people):
+        rows.notes += [f"Left out '{rows.people[i]}', which is named as a summary of participants." for i in named]
+        rows.keep(~np.isin(rows[PERSON], named))
     first = np.flatnonzero(rows.starts())
     lengths = np.diff(first, append=len(rows.frame))
     if len(first) < 3 or lengths.min() < 8:
@@ -34,11 +40,8 @@ def drop_summaries(rows: Rows, options: ReadOptions) -> None:
         if kind := next(filter(None, kinds), None):
             found[suspect] = kind
     for suspect, kind in found.items():
-        if options.as_is:
-            rows.doubt(f"'{names[suspect]}' is the {kind} of other participants, but is read as a person.", options)
-        else:
-            rows.notes.append(f"Left out '{names[suspect]}', which is the {kind} of other participants.")
-    if found and not options.as_is:
+        rows.notes.append(f"Left out '{names[suspect]}', which is the {kind} of other participants.")
+    if found:
         rows.keep(~np.isin(rows[PERSON], rows[PERSON][first[list(found)]]))
 
 

@@ -1,40 +1,30 @@
 """One file's cells, in whatever layout, as a row for each person and trial."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Floats
-from motoradapt.base.errors import InputError, listed, unknown
+from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import quoted
-from motoradapt.data.reading.assembly.roles import (
-    WHO_AND_WHEN,
-    as_rows,
-    assign_roles,
-    check_namesakes,
-    column_option,
-    roles_given,
-)
+from motoradapt.base.questions import Answer
+from motoradapt.data.reading.assembly.lacking import no_response
+from motoradapt.data.reading.assembly.roles import WHO_AND_WHEN, as_rows, assign_roles, check_namesakes, roles_given
 from motoradapt.data.reading.assembly.tools import derived_roles, names_read
 from motoradapt.data.reading.cells import distinct, empty_rows, key, label, parse
 from motoradapt.data.reading.data import is_trial_table
 from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.header import column_names, numbered_names
 from motoradapt.data.reading.formats.matrices import orientation
-from motoradapt.data.reading.names import AVERAGES, SPELLINGS, bare, family, is_measure
+from motoradapt.data.reading.names import AVERAGES, PERSON_WORDS, SPELLINGS, bare, family, parts_of
 from motoradapt.data.reading.options import ROLES, ReadOptions
 from motoradapt.data.reading.rows import LINE, Rows, is_ignored, split
 
-_FEW_VALUES = 12
-_SAME_NOISE = 0.8
-_TRIAL_OR_NOT = (
-    "and there are no trial numbers. Add --empty-rows trials if it is a trial without a response, or "
-    "--empty-rows skip if it is no trial."
-)
+_OF_PEOPLE = {f"{word}#" for word in (*PERSON_WORDS, "")}
+_OF_TRIALS = {f"{word}#" for word in (*SPELLINGS["trial"], "t", "")}
 STACKED = "those columns"
 """Where the responses of a wide table come from."""
 
@@ -53,11 +43,8 @@ def long_rows(cells: pd.DataFrame, source: str, options: ReadOptions, known: dic
     given = dict.fromkeys(("response", "error") if to_come else (), "") | given
     given |= {"response": "", "error": ""} if options.wide else {}
     roles = assign_roles(cells, source, given, options)
-    initials = [name for name in cells.columns if re.fullmatch("[A-Z]{2,3}", name) and not is_measure(name)]
-    if "response" not in given and "participant" not in roles and len(initials) > 1 and roles.get("response") == "HA":
-        raise InputError(
-            f"{source}: 'HA' could be the hand angle or a person's initials. Add --column response=HA or --wide \"*\"."
-        )
+    if "response" not in given and "participant" not in roles and roles.get("response") == "HA":
+        _check_initials(cells, source)
     count, cells = len(cells), without_empty_rows(cells, source, roles, options)
     notes += [f"Skipped {counted(count - len(cells), 'empty row')} in {source}."] if len(cells) < count else []
     rows = as_rows(cells, source, roles, options)
@@ -65,11 +52,16 @@ def long_rows(cells: pd.DataFrame, source: str, options: ReadOptions, known: dic
     if not known and not is_trial_table(cells):
         check_namesakes(rows, given, options)
     if options.wide or not (to_come or roles.keys() & {"response", "error"}):
-        if "participant" in roles:
-            _stack_trial_columns(rows, options)
-        else:
-            _stack_people_columns(rows, options)
+        numbers, clean = _free_numbers(rows, options)
+        columns = _named_columns(rows, options.wide, list(numbers)) if options.wide else _evident(rows, numbers)
+        (_stack_trial_columns if "participant" in roles else _stack_people_columns)(rows, columns, clean)
     return rows
+
+
+def _check_initials(cells: pd.DataFrame, source: str) -> None:
+    if sum(bool(re.fullmatch("[A-Z]{2,3}", name)) for name in cells.columns if name not in ("RT", "MT")) > 2:
+        answers = [Answer("The hand angle", {"column": {"response": "HA"}}), Answer("A person", {"wide": ["*"]})]
+        raise ask("initials", f"{source}: 'HA' could be the hand angle or a person's initials. Which is it?", answers)
 
 
 def without_empty_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], options: ReadOptions) -> pd.DataFrame:
@@ -89,7 +81,7 @@ def without_empty_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], 
         blank = np.isnan(parse(cells[roles["perturbation"]])[0]) & ~empty
         inside &= np.roll(blank, 1) | np.roll(blank, -1)
     if inside.any() and cells.shape[1] <= 4:
-        raise InputError(f"{source}, row {cells.index[inside][0]} is empty, {_TRIAL_OR_NOT}")
+        raise _trial_or_not(f"{source}, row {cells.index[inside][0]} is empty")
     return cells[~empty]
 
 
@@ -101,7 +93,15 @@ def _without_dashes(cells: pd.DataFrame, source: str, roles: dict[str, str], opt
         return cells
     if options.empty_rows == "skip":
         return cells.iloc[1:]
-    raise InputError(f"{source}, row {cells.index[0]} holds only dashes, {_TRIAL_OR_NOT}")
+    raise _trial_or_not(f"{source}, row {cells.index[0]} holds only dashes")
+
+
+def _trial_or_not(seen: str) -> InputError:
+    answers = [
+        Answer("It is a trial without a response", {"empty_rows": "trials"}),
+        Answer("It is no trial", {"empty_rows": "skip"}),
+    ]
+    return ask("empty rows", f"{seen}, and there are no trial numbers. What is that row?", answers)
 
 
 def _upright(cells: pd.DataFrame, source: str, options: ReadOptions) -> pd.DataFrame:
@@ -130,32 +130,6 @@ def _upright(cells: pd.DataFrame, source: str, options: ReadOptions) -> pd.DataF
     return turned
 
 
-def _no_responses(rows: Rows, numbers: dict[str, Floats]) -> InputError:
-    likely = [rows.spelling(name) for name, values in numbers.items() if _could_be_responses(rows, values)]
-    example = " or ".join(column_option("response", name) for name in likely if len(likely) <= 3)
-    wide = "" if "participant" in rows else ' If there is a column for each person, name those, as in --wide "p*".'
-    return InputError(
-        f"{rows.source} has no column that is clearly the response. Name it with {example or '--column response=NAME'}"
-        f", or a column of errors with --column error=NAME.{wide} Its columns are: "
-        f"{listed(map(rows.spelling, rows.columns), 30)}."
-    )
-
-
-def _could_be_responses(rows: Rows, values: Floats) -> bool:
-    """Unlike times and counts, responses lie on both sides of zero. They also move with the perturbation."""
-    seen = values[~np.isnan(values)]
-    if (
-        len(np.unique(seen)) < min(len(seen) / 2, 20)
-        or not len(seen)
-        or min((seen < 0).mean(), (seen > 0).mean()) < 0.02
-    ):
-        return False
-    if "perturbation" not in rows:
-        return True
-    pairs = pd.DataFrame({"size": parse(rows.frame["perturbation"])[0], "value": values}).abs().rank().dropna()
-    return bool(pairs["size"].nunique() < 2 or pairs["size"].corr(pairs["value"]) > 2 / np.sqrt(len(pairs)))
-
-
 def _free_numbers(rows: Rows, options: ReadOptions) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """The columns of numbers that no role or option claims, and those of them that hold no text."""
     used = [*(split(condition)[0] for condition in options.conditions), *names_read(options)]
@@ -176,45 +150,72 @@ def _named_columns(rows: Rows, patterns: tuple[str, ...], free: list[str]) -> li
     for pattern in patterns:
         fitting = [name for name in free if name == pattern or fnmatchcase(name.casefold(), pattern.casefold())]
         if not fitting:
-            raise unknown("column of numbers", pattern, free, f"in {rows.source}, for --wide")
+            text = f"{rows.source} has no column of numbers like '{pattern}'. Which hold the responses?"
+            raise ask("response column", text, _layouts(rows, _free_numbers(rows, ReadOptions())[0]))
         chosen |= set(fitting)
     return [name for name in free if name in chosen]
 
 
-def _people_columns(rows: Rows, numbers: dict[str, Floats]) -> list[str]:
-    """Columns are people if they are numbered alike, or are named for no quantity and hold numbers of like size."""
-    kinds = {name: family(name) for name in numbers}
-    sizes = Counter(filter(None, kinds.values()))
-    numbered = [name for name in numbers if sizes[kinds[name] or ""] > 1]
-    named = [name for name in numbers if sizes[kinds[name] or ""] <= 1 and not is_measure(name)]
-    several = len({kinds[name] for name in numbered}) > 1
-    if several and any(map(is_measure, numbered)):
-        raise _no_responses(rows, numbers)
-    if not numbered and (len(named) <= len(numbers) / 2 or (len(named) < 2 and not any(map(family, named)))):
-        raise _no_responses(rows, numbers)
-    if len(numbered) == len(numbers) and not several:
-        return numbered
-    table, model = pd.DataFrame(numbers), numbered or named
-    spread, whole = table.quantile(0.9) - table.quantile(0.1), (table.fillna(0) % 1 == 0).all()
-    ratio = spread / spread[model].median()
-    odd = (ratio > 8) | ((ratio < 1 / 8) & (spread > 0)) | (whole & (spread > 0) & (whole[model].mean() < 0.5))
-    # In a language that we do not know, ids and conditions are named for no quantity either.
-    odd |= (spread > 0) & (table.nunique() <= min(len(table) / 10, _FEW_VALUES))
-    if (several or not numbered) and odd[model].any():
-        raise _no_responses(rows, numbers)
-    # One person's noise is unlike another's, but two measures of one reach share theirs.
-    shared = table[[] if numbered else named[:_FEW_VALUES]].diff().rank().corr().abs().to_numpy()
-    if len(shared) > 1 and np.median(shared[np.triu_indices(len(shared), 1)]) > _SAME_NOISE:
-        raise _no_responses(rows, numbers)
-    people = {*numbered, *(name for name in named if not numbered or (spread[name] > 0 and not odd[name]))}
-    typical = table[model].median(axis=1)
-    for name in [name for name in numbers if name not in people and bare(name) not in AVERAGES]:
-        if spread[name] > 0 and not odd[name] and typical.std() > 0 and table[name].corr(typical) > 0.3:
-            raise InputError(
-                f"{rows.source}: the column '{name}' is named like a measure, but runs like the participants' "
-                f'columns. If it is a person, add --wide "*". If not, add --ignore {quoted(rows.typed(name))}.'
-            )
-    return [name for name in numbers if name in people]
+def _families(names: list[str]) -> dict[str, list[str]]:
+    """The columns that are numbered alike, with the most first."""
+    found = defaultdict(list)
+    for name in names:
+        found[family(name) or ""].append(name)
+    return {kind: own for kind, own in sorted(found.items(), key=lambda item: -len(item[1])) if kind}
+
+
+def _could_be_responses(numbers: dict[str, Floats]) -> list[str]:
+    """Not summaries, nor constants, nor whole numbers among fractions, which are codes and counts."""
+    seen = {name: values[~np.isnan(values)] for name, values in numbers.items()}
+    varying = [name for name, own in seen.items() if (own != own[:1]).any() and not {*parts_of(name)} & {*AVERAGES}]
+    return [name for name in varying if (seen[name] % 1).any()] or varying
+
+
+def _evident(rows: Rows, numbers: dict[str, Floats]) -> list[str]:
+    """Columns are people, or a person's trials, if they are numbered as such and no other column could be one."""
+    kinds = _OF_TRIALS if "participant" in rows else _OF_PEOPLE
+    kind, columns = next(iter(_families(list(numbers)).items()), ("", []))
+    possible = _could_be_responses(numbers)
+    if "participant" in rows:
+        who = [name for name in (*WHO_AND_WHEN, "group") if name in rows]
+        is_clear = "trial" not in rows and not rows.frame[who].dropna(how="all").duplicated().any()
+    else:
+        # Columns that only have numbers may be a headerless table's measures, which differ in kind.
+        unlike = [name for name in columns if name not in possible and np.nanstd(np.append(numbers[name], 0)) > 0]
+        is_clear = set(possible) <= set(columns) and not (kind == "#" and unlike)
+    if kind not in kinds or not is_clear:
+        raise no_response(rows, _layouts(rows, numbers))
+    return columns
+
+
+def _layouts(rows: Rows, numbers: dict[str, Floats]) -> list[Answer]:
+    """The ways in which several columns could hold the responses."""
+    if "participant" in rows and "trial" in rows:
+        return []
+    families = {kind: own for kind, own in _families(list(numbers)).items() if len(own) > 1}
+    sets = list(families.values())[:2]
+    each = "trial" if "participant" in rows else "person"
+    sets += [_could_be_responses(numbers), list(numbers)] if each == "person" else []
+    answers = [
+        Answer(f"Each of {listed(own, 4)} is a {each}", {"wide": _patterns(own, list(numbers))})
+        for own in map(list, dict.fromkeys(map(tuple, sets)))
+        if len(own) > 1
+    ]
+    if each == "person" and "trial" not in rows and families:
+        own, top = next(iter(families.values())), rows.frame.columns[0]
+        ids = next((name for name in rows.columns if name not in (*numbers, *ROLES)), top)
+        if ids not in (*own, *ROLES) and rows.frame[ids].is_unique:
+            chosen = {"column": {"participant": rows.spelling(ids)}, "wide": _patterns(own, list(numbers))}
+            answers.append(Answer(f"Each row is a person, and each of {listed(own, 4)} a trial", chosen))
+    return [*answers, Answer(f"I'll name the columns, one for each {each}", {"wide": ("<names>",)}, "<names>")]
+
+
+def _patterns(chosen: list[str], free: list[str]) -> tuple[str, ...]:
+    """A short way to name these columns, which serves for other files too."""
+    for pattern in (re.sub(r"\d+", "*", chosen[0]), "*"):
+        if [name for name in free if fnmatchcase(name.casefold(), pattern.casefold())] == chosen:
+            return (pattern.replace(",", "?"),)
+    return tuple(name.replace(",", "?") for name in chosen)
 
 
 def _stack(rows: Rows, columns: list[str], parsed: dict[str, Floats]) -> None:
@@ -228,9 +229,7 @@ def _stack(rows: Rows, columns: list[str], parsed: dict[str, Floats]) -> None:
     rows.spellings = {name: ours for name, ours in rows.spellings.items() if ours in rows}
 
 
-def _stack_people_columns(rows: Rows, options: ReadOptions) -> None:
-    numbers, clean = _free_numbers(rows, options)
-    people = _named_columns(rows, options.wide, list(numbers)) if options.wide else _people_columns(rows, numbers)
+def _stack_people_columns(rows: Rows, people: list[str], clean: dict[str, Floats]) -> None:
     count, chosen = len(rows.frame), set(people)
     others = [name for name in rows.columns if name not in chosen and name not in ROLES]
     _stack(rows, people, clean)
@@ -240,14 +239,12 @@ def _stack_people_columns(rows: Rows, options: ReadOptions) -> None:
     rows.notes.append(f"{rows.source} has a column for each of {counted(len(people), 'participant')}.{rest}")
 
 
-def _stack_trial_columns(rows: Rows, options: ReadOptions) -> None:
+def _stack_trial_columns(rows: Rows, columns: list[str], clean: dict[str, Floats]) -> None:
     """A row for each person, and a numbered column for each trial."""
-    numbers, clean = _free_numbers(rows, options)
-    commonest, size = Counter(map(family, numbers)).most_common(1)[0] if numbers else (None, 0)
-    numbered = [name for name in numbers if family(name) == commonest]
-    columns = _named_columns(rows, options.wide, list(numbers)) if options.wide else numbered
-    if "trial" in rows or not all(map(family, columns)) or size < 3 or size < len(rows.frame) / 1000:
-        raise _no_responses(rows, numbers)
+    if "trial" in rows or not all(map(family, columns)):
+        text = f"{rows.source} has a column of ids, so {listed(columns, 4)} can only be numbered trials. What are they?"
+        people = Answer(f"People: '{rows.spelling('participant')}' holds no ids", {"column": {"participant": ""}})
+        raise ask("wide columns", text, [people, Answer("Not responses", {"wide": ()})])
     count = len(rows.frame)
     _stack(rows, columns, clean)
     rows.frame["trial"] = np.repeat([int(re.findall(r"\d+", name)[-1]) for name in columns], count)

@@ -1,12 +1,13 @@
 """Which column is what."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from difflib import get_close_matches
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError, listed, unknown
+from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.questions import Answer, Question
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import distinct, key, parse
@@ -34,7 +35,7 @@ def named_roles(columns: list[str], source: str, given: dict[str, str]) -> dict[
     for role, name in given.items():
         fitting = [name] if name in columns else [column for column in columns if key(column) == key(name)]
         if name and not fitting:
-            raise unknown("column", name, columns, f"in {source}, for --column {role}")
+            raise no_such_column(role, name, columns, source)
         roles |= {role: fitting[0]} if name else {}
     return roles
 
@@ -44,7 +45,11 @@ def assign_roles(cells: pd.DataFrame, source: str, given: dict[str, str], option
     roles = named_roles(list(cells.columns), source, given)
     columns = [name for name in cells.columns if not is_ignored(name, options)]
     if "response" in roles and "error" in roles:
-        raise InputError("--column names both a response and an error. Keep the one that you want fitted.")
+        answers = [
+            Answer(f"The {role}s in '{roles[role]}'", {"column": {other: ""}})
+            for role, other in (("response", "error"), ("error", "response"))
+        ]
+        raise ask("response or error", "Both a response and an error are named. Which is to be fitted?", answers)
     for role in [role for role in ROLES if role not in given]:
         if role in ("response", "error") and roles.keys() & {"response", "error"}:
             continue
@@ -60,9 +65,18 @@ def assign_roles(cells: pd.DataFrame, source: str, given: dict[str, str], option
     return roles
 
 
-def which_column(role: str, text: str, names: Iterable[str]) -> Question:
+def which_column(role: str, text: str, names: Iterable[str], others: Iterable[Answer] = ()) -> Question:
     answers = [Answer(f"It is '{name}'", {"column": {role: name}}) for name in islice(names, _MOST_OFFERED)]
-    return Question(f"{role} column", text, [*answers, Answer("I'll name it", {"column": {role: "<name>"}}, "<name>")])
+    named = Answer("I'll name the column", {"column": {role: "<name>"}}, "<name>")
+    return Question(f"{role} column", text, [*answers, *others, named])
+
+
+def no_such_column(role: str, name: str, columns: list[str], source: str) -> InputError:
+    by_key = {key(column): column for column in columns}
+    close = [by_key[each] for each in get_close_matches(key(name), by_key)]
+    text = f"{source} has no column '{name}'. Its columns are: {listed(columns, 30)}. Which is the {role}?"
+    question = which_column(role, text, dict.fromkeys([*close, *named_for(role, columns)]))
+    return InputError(questions=[question])
 
 
 def _several(source: str, role: str, names: list[str]) -> Question:

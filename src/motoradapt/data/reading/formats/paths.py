@@ -11,10 +11,11 @@ from pathlib import Path, PurePath
 import pandas as pd
 
 from motoradapt.base.converters import Given
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
 from motoradapt.base.files import user_path
 from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import flag_of, quoted
+from motoradapt.base.questions import Answer
+from motoradapt.base.spelling import flag_of
 from motoradapt.data.reading.cells import key
 from motoradapt.data.reading.options import ReadOptions
 
@@ -159,17 +160,18 @@ def name_fields(pattern: str, files: list[str]) -> dict[str, list[str]]:
         matches = [(lazy.fullmatch(name), greedy.fullmatch(name)) for name in names for lazy, greedy in readings]
         first, second = next((pair for pair in matches if pair[0]), matches[0])
         if not first or not second:
-            raise InputError(
-                f"{whole} does not fit --name-pattern {quoted(pattern)}. Mend that, or leave the file out."
-            )
+            raise _which_pattern(f"{whole} does not fit the pattern '{pattern}'. Leave the file out, or mend that.")
         for field, one, other in zip(fields, first.groups(), second.groups(), strict=True):
             if field != "*" and one != other:
-                raise InputError(
-                    f"In {whole}, the {field} could be '{one}' or '{other}'. Put more of the name's fixed text into "
-                    "the pattern, or rename the file."
+                raise _which_pattern(
+                    f"In {whole}, the {field} could be '{one}' or '{other}'. More fixed text settles it."
                 )
             found.get(field, []).append(one)
     return found
+
+
+def _which_pattern(text: str) -> InputError:
+    return ask("name pattern", text, [Answer("I'll give another pattern", {"name_pattern": "<pattern>"}, "<pattern>")])
 
 
 def _matcher(texts: list[str], fields: list[str]) -> re.Pattern[str]:
