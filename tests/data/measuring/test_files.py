@@ -91,24 +91,24 @@ FIELD = {"field": "15Ns/m", "all_clamp": True}
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda s: s.assign(time=(s["time"] * 200).round()), {}, "--time-unit s, ms or us, or --rate"),
+        (lambda s: s.assign(time=(s["time"] * 200).round()), {}, "--time-unit ms"),
         (lambda s: s, {"time_unit": "ms"}, "Check --time-unit"),
         (lambda s: s.drop(columns="time"), {}, "--rate"),
         (lambda s: s.assign(vx=s["vx"] / 100, vy=s["vy"] / 100), {}, "0.01 times.*--velocity-unit"),
         (lambda s: s.assign(target=np.radians(s["target"])), {}, "--angle-unit"),
         (numbered_targets, {}, "targets' numbers"),
-        (lambda s: s.assign(fx=s["vy"]), {}, "--field 15Ns/m"),
-        (lambda s: s.assign(fx=s["vy"]), FIELD, "--length-unit m, cm or mm"),
+        (lambda s: s.assign(fx=s["vy"]), {}, "--measure displacement"),
+        (lambda s: s.assign(fx=s["vy"]), FIELD, "--length-unit cm"),
         (lambda s: s.assign(fx=s["vy"]), FIELD | {"length_unit": "m"}, "10 m long"),
         (lambda s: s, {"field": "15"}, "with its unit"),
-        (lambda s: s, FIELD, "needs force"),
+        (lambda s: s, FIELD, "force=<name>"),
         (lambda s: s, {"movement_time": "0.45:0.55"}, "milliseconds"),
         (lambda s: s, {"movement_time": "100:200"}, "median movement time is 529 ms"),
         (lambda s: s.rename(columns={"x": "x_cm", "y": "y_mm"}), {}, "units disagree"),
         (lambda s: s.rename(columns={"x": "HandX"}).assign(PosX=0), {}, "--column x=HandX"),
-        (lambda s: s.drop(columns="trial"), {}, "--column trial=NAME"),
+        (lambda s: s.drop(columns="trial"), {}, "trial=<name>"),
         (lambda s: s.assign(x=s["x"].astype(str).mask(s.index == 4, "oops")), {}, "row 5, column 'x': 'oops'"),
-        (lambda s: s.assign(feedback=s["time"] > 0.3), {}, "changes within.*--select"),
+        (lambda s: s.assign(feedback=s["time"] > 0.3), {}, "(?s)changes within.*--select"),
         (lambda s: s, {"column": "speed=vx"}, "no role 'speed'"),
         (lambda s: s, {"trial_numbers": "5,9"}, "lists 2 trials"),
         (lambda s: s.assign(participant=s["participant"].mask(s.index == 599, "Total")), {}, "row 600 is the only"),
@@ -132,7 +132,7 @@ def test_restarting_trial_numbers_are_never_averaged(layout):
     both = pd.concat([session(reach(turn=k), reach(turn=k + 1)).assign(run=k) for k in (1, 5)], ignore_index=True)
     both = both.sample(frac=1, random_state=0) if layout == "shuffled" else both
     both["time"] += (layout == "one clock") * (both.index // 200) * 1.5
-    with pytest.raises(InputError, match="--column block=NAME"):
+    with pytest.raises(InputError, match="block=run"):
         measure(both)
     assert responses(both, column="block=run") == [1, 2, 5, 6]
     assert responses(both, select="run=5") == [5, 6]
@@ -160,6 +160,27 @@ def test_a_file_for_each_person_or_trial(samples, tmp_path):
     assert list(by_person["participant"]) == list(by_trial["participant"]) == ["007"] * 3 + ["Müller"] * 3
     assert list(by_trial["trial"]) == [9, 10, 11] * 2
     assert list(by_trial["response"]) == pytest.approx(TURNS * 2)
+
+
+def test_files_of_one_trial_are_not_people(samples, tmp_path):
+    (tmp_path / "P01").mkdir()
+    for trial, rows in samples.drop(columns="participant").groupby("trial"):
+        rows.to_csv(tmp_path / "P01" / f"trial{trial:03}.csv", index=False)
+    with pytest.raises(InputError) as caught:
+        measure(tmp_path / "P01" / "*.csv")
+    table = measure(tmp_path / "P01" / "*.csv", **caught.value.questions[0].answers[0].options).table
+    assert table[["participant", "trial"]].to_numpy().tolist() == [["P01", 1], ["P01", 2], ["P01", 3]]
+
+
+def test_unknown_names_are_reached_by_answers(samples):
+    both = pd.concat([samples, samples.assign(participant="b", x=samples["x"] + 1)]).drop(columns=["vx", "vy", "note"])
+    cells, options = both.rename(columns={"participant": "wer", "trial": "nr", "x": "ort_x", "y": "ort_y"}), {}
+    for _ in range(3):
+        with pytest.raises(InputError) as caught:
+            measure(cells, **options)
+        options |= caught.value.questions[0].answers[0].options
+    assert options == {"column": {"x": "ort_x", "y": "ort_y", "trial": "nr", "participant": "wer"}}
+    assert responses(cells, **options) == pytest.approx(TURNS * 2, abs=0.01)
 
 
 def structs(turns):

@@ -115,5 +115,5 @@ def test_published_channel_trials(real_data):
     assert found.ravel() == pytest.approx(direct, abs=1e-12)
     with pytest.raises(InputError, match="too crooked"):
         measure(path, variable="BeFC", field="0.06Ns/cm", length_unit="cm")
-    with pytest.raises(InputError, match=r"FC, BeFC.*--variable"):
+    with pytest.raises(InputError, match="--variable BeFC"):
         measure(path, field="0.06Ns/cm", length_unit="cm")

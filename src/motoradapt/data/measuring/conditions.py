@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from motoradapt.base.arrays import Bools
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
+from motoradapt.base.questions import Answer
 from motoradapt.data.measuring.options import METRES, MeasureOptions, field_in_si
 from motoradapt.data.reading.assembly.conditions import resolve_conditions
 from motoradapt.data.reading.assembly.preparation import baseline_trials
@@ -34,17 +35,15 @@ def channel_trials(trials: Rows, clamp: Bools, astray: float) -> Bools:
     """
     if clamp.any():
         return clamp
+    marked = Answer("I'll mark them", {"clamp_when": ["<column=value>"]}, "<column=value>")
+    only = "Only channel trials have a similarity index. Which are they?"
     if "feedback" in trials or "perturbation" in trials:
-        raise InputError(
-            f"{trials.source}: nothing marks the channel trials, and only they have a similarity index. "
-            "Mark them with --clamp-when COLUMN=VALUE, or add --all-clamp if the file holds no others."
-        )
+        text = f"{trials.source}: nothing marks the channel trials. {only}"
+        raise ask("channel trials", text, [marked, Answer("The file holds no others", {"all_clamp": True})])
     if astray > 0.05:
-        raise InputError(
-            f"{trials.source}: {astray:.0%} of the movements are too crooked to have been in a channel, and only "
-            "channel trials have a similarity index. Mark those with --clamp-when COLUMN=VALUE, or choose another "
-            "--measure without --field."
-        )
+        text = f"{trials.source}: {astray:.0%} of the movements are too crooked to have been in a channel. {only}"
+        path = {"field": None, "baseline_force": None, "measure": "displacement"}
+        raise ask("channel trials", text, [marked, Answer("There were none, so measure the path", path)])
     trials.frame["feedback"] = "clamp"
     trials.notes.append("Every trial is taken as a channel trial. If only some are, add --clamp-when COLUMN=VALUE.")
     return ~clamp

@@ -133,6 +133,7 @@ class MeasureOptions(Options):
         repeats=True,
     )
     ignore: Names = ReadOptions.borrowed("ignore")
+    accept: Names = ReadOptions.borrowed("accept")
     as_is: bool = ReadOptions.borrowed("as_is")
     name_pattern: str | None = ReadOptions.borrowed("name_pattern")
     join: Paths = ReadOptions.borrowed("join", "Add the columns of another table, such as each trial's target.")
@@ -148,6 +149,7 @@ class MeasureOptions(Options):
         ("participant", "group", "session", "trial"),
         "What each file holds. A trial's file ends in its number, in a folder named for the participant.",
     )
+    session_order: Names = ReadOptions.borrowed("session_order")
     ids_within: Names = ReadOptions.borrowed("ids_within")
     trials_in: str | None = ReadOptions.borrowed("trials_in", "Which way the trials run in a MATLAB struct array.")
     decimal: str | None = ReadOptions.borrowed("decimal")

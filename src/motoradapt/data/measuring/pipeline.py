@@ -11,17 +11,18 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.asking import asking
+from motoradapt.base.errors import InputError, ask, listed
+from motoradapt.base.questions import Answer
 from motoradapt.base.signatures import called_with
 from motoradapt.data.measuring import conditions, forces, kinematics, units
 from motoradapt.data.measuring.measured import Measured
 from motoradapt.data.measuring.movement import Movement, Unmeasurable, trace
-from motoradapt.data.measuring.options import ANGLE_CONVENTIONS, MeasureOptions
-from motoradapt.data.measuring.samples import UNEQUAL, load_samples
+from motoradapt.data.measuring.options import ANGLE_CONVENTIONS, SAMPLE_ROLES, TRIAL_ROLES, MeasureOptions
+from motoradapt.data.measuring.samples import UNEQUAL, load_samples, no_positions
 from motoradapt.data.measuring.table import Outcome, trial_table
 from motoradapt.data.measuring.targets import HOW_TO_GIVE, Aims, apart, find_aims, travelled
 from motoradapt.data.measuring.trials import Samples, gather
-from motoradapt.data.reading.assembly.roles import column_option
 from motoradapt.data.reading.cells import key, truth
 from motoradapt.data.reading.formats.frames import Files, Frame, as_pandas, columns_apart
 from motoradapt.data.reading.formats.paths import in_order
@@ -55,7 +56,24 @@ def measure(arguments: MeasureArguments) -> Measured:
     --------
     >>> measured = ma.measure("samples.csv", field="15Ns/m", length_unit="cm", all_clamp=True)  # doctest: +SKIP
     """
-    source, chosen = as_pandas(arguments.source), arguments.only(MeasureOptions)
+    return asking(partial(_within_reach, as_pandas(arguments.source)), arguments.only(MeasureOptions))
+
+
+def _within_reach(source: Files | pd.DataFrame, options: MeasureOptions) -> Measured:
+    """The steps that are shared with reading may offer answers for which measuring has no option."""
+
+    def can_take(answer: Answer) -> bool:
+        roles = answer.options.get("column", {}).keys()
+        return answer.options.keys() <= vars(options).keys() and roles <= {*SAMPLE_ROLES, *TRIAL_ROLES}
+
+    try:
+        return _measured(source, options)
+    except InputError as refusal:
+        refusal.questions = [replace(q, answers=list(filter(can_take, q.answers))) for q in refusal.questions]
+        raise
+
+
+def _measured(source: Files | pd.DataFrame, chosen: MeasureOptions) -> Measured:
     paths: list[Path] = []
     if not isinstance(source, pd.DataFrame):
         paths, reading = in_order(source, chosen.reading())
@@ -78,7 +96,7 @@ def measure(arguments: MeasureArguments) -> Measured:
         values, reasons = _attempt(profiles, lambda trial: forces.similarity(profiles[trial]))
         outcomes = {"similarity": Outcome(values, unprofiled | reasons)} | outcomes
     if name not in outcomes:
-        raise InputError(_why_not(name, samples))
+        raise _why_not(name, samples)
     if name == "similarity":
         conditions.scale_field(samples.rows, chosen)
 
@@ -109,15 +127,20 @@ def _attempt(trials: Iterable[int], work: Callable[[int], Result]) -> tuple[dict
 def _chosen_measure(samples: Samples, options: MeasureOptions) -> str:
     has_force = samples.signals.keys() & FORCES
     if options.field and not has_force:
-        raise InputError(
-            f"--field needs force, and {samples.rows.source} has none. Name it with --column force=NAME if it is "
-            "taken across the movement, or with --column force_x=NAME --column force_y=NAME."
-        )
+        answers = [
+            Answer("One column has it, taken across the movement", {"column": {"force": "<name>"}}, "<name>"),
+            Answer("No force was recorded", {"field": None}),
+        ]
+        text = f"A field is given, but {samples.rows.source} has no column that is clearly force. Where is it?"
+        along = Answer("One column has it along x", {"column": {"force_x": "<name>"}}, "<name>")
+        raise ask("force column", f"{text} With two columns, name force_y too.", [along, *answers])
     if has_force and not options.field and not options.measure:
-        raise InputError(
-            f"{samples.rows.source} holds force. For the similarity index give the field, as in --field 15Ns/m; "
-            "for a measure of the path choose one, as in --measure displacement."
-        )
+        answers = [
+            Answer("The similarity index, for a field such as 15Ns/m", {"field": "<strength>"}, "<strength>"),
+            Answer("The sideways displacement of the path", {"measure": "displacement"}),
+            Answer("The direction at peak speed", {"measure": "peak-direction"}),
+        ]
+        raise ask("measure", f"{samples.rows.source} holds force. What is to be measured?", answers)
     default = "similarity" if options.field else "distance-direction" if options.distance else "peak-direction"
     return options.measure or default
 
@@ -126,10 +149,10 @@ def _is_planar(samples: Samples) -> bool:
     return all(samples.signals.keys() & {axis, f"v{axis}"} for axis in "xy")
 
 
-def _why_not(name: str, samples: Samples) -> str:
+def _why_not(name: str, samples: Samples) -> InputError:
     if not _is_planar(samples):
-        return f"The measure {name} needs both x and y. Name them with --column x=NAME --column y=NAME."
-    return f"The measure {name} is taken from the target's direction. Give that with {HOW_TO_GIVE}."
+        return no_positions(f"The measure {name} needs both x and y.")
+    return ask("target", f"The measure {name} is taken from the target's direction. Where is that?", HOW_TO_GIVE)
 
 
 def _movements(samples: Samples, options: MeasureOptions) -> tuple[dict[int, Movement], dict[int, str]]:
@@ -236,8 +259,9 @@ def _check_force_frame(samples: Samples, went: Floats, options: MeasureOptions) 
     if "force" in samples.signals and "force" not in options.column and went.size:
         name = samples.names["force"]
         if (apart(went, went[0]) > 45).mean() > 0.05 and (apart(went, went[-1]) > 45).mean() > 0.05:
-            raise InputError(
-                f"The movements go in several directions, and '{name}' does not say along which its force is. Add "
-                f"{column_option('force', name)} if it is to the right of each movement, or "
-                f"{column_option('force_x', name)} if along x."
-            )
+            text = f"The movements go in several directions. Along which is the force in '{name}'?"
+            answers = [
+                Answer("To the right of each movement", {"column": {"force": name}}),
+                Answer("Along x", {"column": {"force_x": name}}),
+            ]
+            raise ask("direction of force", text, answers)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError, listed, unknown
+from motoradapt.base.errors import InputError, ask, listed, unknown
+from motoradapt.base.questions import Answer
 from motoradapt.data.measuring.options import SAMPLE_ROLES, MeasureOptions
 from motoradapt.data.reading.assembly.people import identify, join_files, name_sessions
 from motoradapt.data.reading.assembly.preparation import selected
@@ -19,10 +20,11 @@ from motoradapt.data.reading.assembly.roles import (
     account,
     as_rows,
     assign_roles,
-    column_option,
     further_roles,
     named_roles,
+    no_such_column,
     roles_given,
+    which_column,
 )
 from motoradapt.data.reading.assembly.tools import apply_tools
 from motoradapt.data.reading.cells import empty_rows, key
@@ -30,11 +32,13 @@ from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.loading import from_frame, load_cells
 from motoradapt.data.reading.formats.matlab import load_matlab
 from motoradapt.data.reading.formats.paths import for_file
-from motoradapt.data.reading.names import candidates
+from motoradapt.data.reading.names import candidates, points_among
 from motoradapt.data.reading.rows import Rows, is_ignored
 
 UNEQUAL = "fields_differ_in_length"
 """The column that marks a struct whose series cannot be paired sample by sample."""
+_ROWS_SEARCHED = 100_000
+_TRIAL_FILES = Answer("Each file is one trial, in a folder named for the participant", {"each_file": "trial"})
 _STEMS = {
     "": "- p pos position hand handpos handposition mouse stylus pen robot handle finger",
     "v": "v vel velocity handv handvel handvelocity",
@@ -85,7 +89,7 @@ def load_samples(sources: list[Path] | pd.DataFrame, options: MeasureOptions) ->
         count = len(rows.frame)
         rows.keep(selected(rows, options.select))
         rows.notes.append(f"Selected {len(rows.frame):,} of {count:,} samples by {' and '.join(options.select)}.")
-    identify(rows, options.reading())
+    identify(rows, options.reading(), [_TRIAL_FILES])
     rows.notes[:0] = account(rows, options.reading())[:1]
     return rows
 
@@ -114,10 +118,8 @@ def _sample_roles(columns: list[str], source: str, options: MeasureOptions) -> d
         ranked = ([key(role)], _SPELLINGS[role], _LAST_RESORTS.get(role, []))
         fitting = next(filter(None, ([name for name in free if free[name] & set(rank)] for rank in ranked)), [])
         if len(fitting) > 1:
-            raise InputError(
-                f"{source} has several columns that could be {role}: {listed(fitting)}. "
-                f"Choose one, as in {column_option(role, fitting[0])}."
-            )
+            text = f"{source} has several columns that could be {role}. Which is it?"
+            raise InputError(questions=[which_column(role, text, fitting)])
         roles |= {role: fitting[0]} if fitting else {}
     return {role: name for role, name in roles.items() if role in SAMPLE_ROLES}
 
@@ -133,17 +135,23 @@ def _check_columns(rows: Rows, options: MeasureOptions) -> None:
     columns = [rows.spelling(name) for name in rows.columns]
     for role, name in options.column.items():
         if name and role not in rows:
-            raise unknown("column", name, columns, f"in {rows.source}, for --column {role}")
+            raise no_such_column(role, name, columns, rows.source)
+    held = f"Its columns are: {listed(columns, 30)}."
+    free = [rows.spelling(name) for name in rows.columns if name not in rows.origins]
     if not {"x", "y", "vx", "vy"} & set(rows.columns):
-        raise InputError(
-            f"{rows.source} has no columns that are clearly the hand's position. Name them with --column x=NAME "
-            f"--column y=NAME. Its columns are: {listed(columns, 30)}."
-        )
+        raise no_positions(f"{rows.source} has no columns that are clearly the hand's position. {held}", free)
     if "trial" not in rows:
-        raise InputError(
-            f"{rows.source} has no column that is clearly the trial. Name it with --column trial=NAME, or add "
-            f"--each-file trial if the file is one trial. Its columns are: {listed(columns, 30)}."
-        )
+        text = f"{rows.source} has no column that is clearly the trial. {held} What tells the trials apart?"
+        top = rows.frame.iloc[:_ROWS_SEARCHED]
+        lasting = [name for name in free if 1 < top[rows.find(name)].nunique() <= len(top) / 8]
+        lasting.sort(key=lambda name: -top[rows.find(name)].nunique())
+        raise InputError(questions=[which_column("trial", text, lasting[:4], [_TRIAL_FILES])])
+
+
+def no_positions(text: str, columns: Sequence[str] = ()) -> InputError:
+    answers = [Answer(f"'{x}' and '{y}'", {"column": {"x": x, "y": y}}) for x, y in points_among(columns)]
+    named = [Answer(f"I'll name {axis}", {"column": {axis: "<name>"}}, "<name>") for axis in "xy"]
+    return ask("positions", f"{text} Which are x and y?", [*answers[:6], *named])
 
 
 def _with_roles(cells: pd.DataFrame, source: str, options: MeasureOptions) -> Rows:
@@ -176,7 +184,11 @@ def _load(path: Path, options: MeasureOptions) -> pd.DataFrame:
         structs = dict(_struct_arrays(variables))
         choices = [*structs, *(name for name, value in variables.items() if isinstance(value, pd.DataFrame))]
         if structs and variable is None and len(choices) > 1:
-            raise InputError(f"{path} holds several variables: {listed(choices, 30)}. Choose one with --variable NAME.")
+            answers = [Answer(f"'{name}'", {"variable": (name,)}) for name in choices[:4]]
+            answers.append(Answer("I'll name it", {"variable": ("<name>",)}, "<name>"))
+            raise ask(
+                "variable", f"{path} holds several variables: {listed(choices, 30)}. Which has the samples?", answers
+            )
         for name, array in sorted(structs.items(), key=lambda item: item[0] != variable):
             if variable is None or key(name) == key(variable):
                 return _unrolled(array, f"{path}: '{name}'", options)
@@ -225,10 +237,8 @@ def _people(array: Any, source: str, options: MeasureOptions) -> tuple[list[list
     named = list(_fields(array.flat[0]))
     labelled = all(options.column.get(role) or candidates(role, named) for role in ("participant", "trial"))
     if not options.trials_in and not labelled and max(array.shape) < 2 * min(array.shape):
-        raise InputError(
-            f"{source} is {array.shape[0]} × {array.shape[1]}, and it is not clear which way the trials run. Add "
-            "--trials-in columns if each row is a person, or --trials-in rows if each row is a trial."
-        )
+        answers = [Answer("A person", {"trials_in": "columns"}), Answer("A trial", {"trials_in": "rows"})]
+        raise ask("way of trials", f"{source} is {array.shape[0]} × {array.shape[1]}. What is each row?", answers)
     way = options.trials_in or ("rows" if array.shape[0] > array.shape[1] else "columns")
     array = array.T if way == "rows" else array
     layout = f"{len(array)} people, with {array.shape[1]} trials in its {way} (--trials-in changes that)"

@@ -7,14 +7,26 @@ import pandas as pd
 
 from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Floats
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.errors import InputError, ask, listed
+from motoradapt.base.questions import Answer
 from motoradapt.data.measuring.movement import Movement
 from motoradapt.data.measuring.options import ANGLE_CONVENTIONS, MeasureOptions
 from motoradapt.data.measuring.trials import Samples
 from motoradapt.data.measuring.units import stated_unit
 
-HOW_TO_GIVE = "--column target=NAME (an angle), --column target_x=NAME --column target_y=NAME, or --target-angle"
-_WAY_HOME = "If the records begin with the way back to the start, give --start X,Y or cut them with --select."
+HOW_TO_GIVE = (
+    Answer("A column has its angle", {"column": {"target": "<name>"}}, "<name>"),
+    Answer(
+        "Two columns have its position, named alike",
+        {"column": {"target_x": "<stem>x", "target_y": "<stem>y"}},
+        "<stem>",
+    ),
+    Answer("There is one target, at this angle, where 90 is along +y", {"target_angle": "<degrees>"}, "<degrees>"),
+)
+_WAY_HOME = (
+    Answer("The records begin with the way back to the start, which is here", {"start": "<x,y>"}, "<x,y>"),
+    Answer("Only some samples are the movement, as in state=reach", {"select": ["<column=value>"]}, "<column=value>"),
+)
 EARLY_TRIALS = 10
 """So many of a person's first movements are expected to go toward their targets."""
 
@@ -105,11 +117,10 @@ def _target_degrees(samples: Samples, options: MeasureOptions) -> Floats:
     largest = np.abs(values).max(initial=0)
     numbered = largest <= 36 and not (values % 1).any() and (np.diff(values) == 1).any()
     if unit is None and (0 < largest < 6.3 or numbered):
-        raise InputError(
-            f"Column '{samples.names['target']}' holds {listed(f'{value:.4g}' for value in values)}, which may be "
-            "degrees, radians or the targets' numbers. Give --angle-unit degrees or radians, or the targets' "
-            "positions with --column target_x=NAME --column target_y=NAME, or measure without it: --column target=."
-        )
+        text = f"Column '{samples.names['target']}' holds {listed(f'{value:.4g}' for value in values)}. What are these?"
+        answers = [Answer(name.capitalize(), {"angle_unit": name}) for name in ("degrees", "radians")]
+        answers.append(Answer("The targets' numbers, so do without them", {"column": {"target": ""}}))
+        raise ask("unit of targets", text, [*answers, HOW_TO_GIVE[1]])
     if unit == "radians" and largest > 4 * np.pi:
         raise InputError(f"Column '{samples.names['target']}' reaches {largest:g}, so it is not in radians.")
     return np.degrees(angles) if unit == "radians" else angles
@@ -128,11 +139,17 @@ def _check_convention(samples: Samples, went: Floats, angles: Floats, source: st
     }
     best = min(misses, key=lambda name: misses[name])
     if misses["right-ccw"] > max(10, 2 * misses[best]):
-        raise InputError(
+        text = (
             f"The first movements miss {source} by {misses['right-ccw']:.0f}° if 0° is along +x and angles grow "
-            f"counterclockwise (--angles right-ccw), but by {misses[best]:.0f}° with --angles {best}. "
-            f"Say which holds. {_WAY_HOME}"
+            f"counterclockwise, but by {misses[best]:.0f}° if they are '{best}'. Which holds?"
         )
+        raise ask("angles", text, [_convention(best), _convention("right-ccw"), *_WAY_HOME])
+
+
+def _convention(name: str) -> Answer:
+    zero, turn = ANGLE_CONVENTIONS[name]
+    way = "counterclockwise" if turn > 0 else "clockwise"
+    return Answer(f"0° is along {'+y' if zero else '+x'}, and angles grow {way}", {"angles": name})
 
 
 def _check_toward(
@@ -140,7 +157,5 @@ def _check_toward(
 ) -> None:
     miss = _early_misses(samples, went, degrees).median()
     if miss > 45 and not options.angles:
-        raise InputError(
-            f"The first movements miss {source} by {miss:.0f}°. {question} If so, confirm with --angles right-ccw. "
-            + _WAY_HOME
-        )
+        text = f"The first movements miss {source} by {miss:.0f}°. {question}"
+        raise ask("missed targets", text, [Answer("Yes", {"angles": "right-ccw"}), *_WAY_HOME])

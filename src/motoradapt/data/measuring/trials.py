@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Floats, Ints, run_starts
-from motoradapt.base.errors import InputError, listed
-from motoradapt.base.spelling import quoted
+from motoradapt.base.errors import InputError, ask, listed
+from motoradapt.base.questions import Answer
 from motoradapt.base.tables import with_columns
 from motoradapt.data.measuring.options import PLACES, SIGNALS, MeasureOptions
-from motoradapt.data.measuring.samples import unit_of
+from motoradapt.data.measuring.samples import no_positions, unit_of
 from motoradapt.data.reading.assembly.numbering import number_trials
 from motoradapt.data.reading.cells import distinct, key, number_in, parse
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, NO_CURSOR_FLAGS
@@ -60,9 +60,9 @@ class Samples:
 def gather(rows: Rows, options: MeasureOptions) -> Samples:
     numbers = rows.numbers("trial")
     if np.isnan(numbers).any():
-        raise InputError(
-            f"{rows.place(np.isnan(numbers).argmax(), 'trial')} is blank. Fill it in, or leave out such samples "
-            f"with --select {quoted(rows.typed('trial') + '!=')}."
+        text = f"{rows.place(np.isnan(numbers).argmax(), 'trial')} is blank. Fill it in, unless:"
+        raise ask(
+            "blank trials", text, [Answer("Such samples belong to no trial", {"select": [f"{rows.typed('trial')}!="]})]
         )
     alone = np.bincount(rows[PERSON])[rows[PERSON]] == 1
     if alone.any():
@@ -80,7 +80,7 @@ def gather(rows: Rows, options: MeasureOptions) -> Samples:
     signals = {role: _signal(rows, role)[order] for role in SIGNALS if role in rows and role not in ignored}
     signals = {role: values for role, values in signals.items() if not np.isnan(values).all() or role == "time"}
     if not signals.keys() & {"x", "y", "vx", "vy"}:
-        raise InputError(f"{rows.source} holds no positions. Name them with --column x=NAME --column y=NAME.")
+        raise no_positions(f"{rows.source} holds no positions.")
 
     trials = replace(rows, frame=_trial_values(rows, order, begins, options))
     trials.frame[_BEGIN], trials.frame[_END] = begins, np.append(begins[1:], len(order))
@@ -91,7 +91,7 @@ def gather(rows: Rows, options: MeasureOptions) -> Samples:
         angles, words = parse(trials.frame["target"])
         constants |= {} if words.any() or np.isnan(angles).all() else {"target": angles}
     samples = Samples(trials, signals, constants, spans, {role: rows.spelling(role) for role in signals | constants})
-    _check_one_movement_each(samples, order)
+    _check_one_movement_each(samples, rows, order)
     if options.trial_numbers:
         _renumber(trials, options.trial_numbers)
     return samples
@@ -134,14 +134,11 @@ def _trial_values(rows: Rows, order: Ints, begins: Ints, options: MeasureOptions
         if not changes.any():
             frame[name] = rows.frame[name].iloc[order[where]].reset_index(drop=True)
         elif needed:
-            other = (
-                f", or do without the column: --column {name}=" if name in ("feedback", *_OFF_BETWEEN_MOVEMENTS) else ""
-            )
-            raise InputError(
-                f"{rows.place(order[changes.argmax()], name)} changes within {rows.trial(order[changes.argmax()])}. "
-                "If trial numbers restart, add --column block=NAME. Otherwise keep only the movement's own samples, "
-                f"as in --select state=reach{other}."
-            )
+            row = order[changes.argmax()]
+            without = [Answer("The column is not needed", {"column": {name: ""}})] if name in rows.origins else []
+            text = f"{rows.place(row, name)} changes within {rows.trial(row)}. Why?"
+            own = np.split(order, begins[1:])[np.searchsorted(begins, changes.argmax(), "right") - 1]
+            raise ask(f"changing {name}", text, [*_why_several(rows, own), *without])
         else:
             left_out.append(rows.spelling(name))
     if left_out:
@@ -165,17 +162,39 @@ def _single_values(codes: Ints, begins: Ints, ignored: np.ndarray) -> tuple[Ints
     return where, counts & (codes != np.repeat(codes[where], np.diff(begins, append=len(codes))))
 
 
-def _check_one_movement_each(samples: Samples, order: Ints) -> None:
+def _check_one_movement_each(samples: Samples, rows: Rows, order: Ints) -> None:
     """Two movements under one trial number would be averaged into a third that nobody made."""
     motion = samples.stacked(*(role for role in ("x", "y", "vx", "vy") if role in samples.signals))
     time = samples.signals.get("time", order.astype(float))
     for trial, span in enumerate(samples.spans):
         if _holds_two(time[span], motion[span], order[span]):
-            raise InputError(
-                f"{samples.rows.place(trial)}: {samples.rows.trial(trial)} holds more than one movement, as its time "
-                "or its rows start again. If trial numbers restart, add --column block=NAME. If these are different "
-                "people, add --ids-within COLUMN. If they are parts of a trial, choose one with --select COLUMN=VALUE."
-            )
+            where = f"{samples.rows.place(trial)}: {samples.rows.trial(trial)}"
+            text = f"{where} holds more than one movement, as its time or its rows start again. Why?"
+            raise ask("several movements", text, _why_several(rows, order[span]))
+
+
+def _why_several(rows: Rows, own: Ints) -> list[Answer]:
+    """What could tell apart the movements in these samples, which have one trial number."""
+
+    def meanings(name: str, blank: str = "") -> list[Answer]:
+        which = "A column that I'll name" if blank else f"'{name}'"
+        people = {"column": {"participant": name}} if rows.is_vacant("participant") else {"ids_within": [name]}
+        return [
+            Answer(f"{which} tells people apart", people, blank),
+            Answer(f"{which} gives blocks, in which trial numbers restart", {"column": {"block": name}}, blank),
+        ]
+
+    cells = rows.frame.iloc[own]
+    labels = [name for name in rows.columns if name not in rows.origins and 1 < cells[name].nunique() <= len(own) / 8]
+    answers = [answer for name in labels[:2] for answer in meanings(rows.spelling(name))]
+    answers += [
+        Answer(f"The movement is where '{rows.spelling(name)}' is {value}", {"select": [f"{rows.typed(name)}={value}"]})
+        for name in labels
+        if cells[name].nunique() <= 4
+        for value in distinct(cells[name])[1]
+    ][:4]
+    some = Answer("Only some samples are the movement, as in state=reach", {"select": ["<condition>"]}, "<condition>")
+    return [*answers, *meanings("<name>", "<name>"), some]
 
 
 def _holds_two(time: Floats, motion: Floats, lines: Ints) -> bool:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from motoradapt.base.arrays import Floats
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
+from motoradapt.base.questions import Answer
 from motoradapt.data.measuring.movement import Movement
 from motoradapt.data.measuring.options import METRES, SECONDS, MeasureOptions, field_in_si
 from motoradapt.data.measuring.trials import Samples
@@ -16,6 +17,8 @@ STEPS = (2e-5, 0.11)
 """The seconds between samples that a recording of movement can have."""
 REACHES = (0.005, 2.0)
 """The metres that a typical reach can have."""
+_CLOCK = Answer("I'll name the column", {"column": {"time": "<name>"}}, "<name>")
+_RATE = Answer("At a steady rate, of so many samples a second", {"rate": "<hz>"}, "<hz>")
 
 
 def stated_unit(samples: Samples, roles: Sequence[str], given: str | None, flag: str) -> str | None:
@@ -32,13 +35,13 @@ def seconds(samples: Samples, options: MeasureOptions, notes: list[str]) -> Floa
     """Each sample's time."""
     if "time" not in samples.signals:
         if not options.rate:
-            raise InputError("No column holds time. Name it with --column time=NAME, or give --rate in Hz.")
+            raise ask("clock", "No column is clearly the time. When were the samples taken?", [_CLOCK, _RATE])
         notes.append(f"The rows are taken as consecutive samples at {options.rate:g} Hz.")
         return np.arange(samples.count) / options.rate
     time, name = samples.signals["time"], samples.names["time"]
     steps = np.concatenate([np.diff(np.unique(time[rows])) for rows in samples.some_trials()])
     if not (steps > 0).any():
-        raise InputError(f"Column '{name}' does not advance within a trial. Name the clock with --column time=NAME.")
+        raise ask("clock", f"Column '{name}' does not advance within a trial. Which is the clock?", [_CLOCK])
     step = float(np.nanmedian(steps))
     if options.rate:
         if (time % 1 > 0).any() or step != 1 or "time" in samples.units:
@@ -51,9 +54,9 @@ def seconds(samples: Samples, options: MeasureOptions, notes: list[str]) -> Floa
         # Above 10 kHz nobody records movement, and steps of exactly 1 may only count samples.
         likely = [name for name in possible if step * SECONDS[name] > 1.1e-4 and step != 1]
         if len(likely) != 1:
-            raise InputError(
-                f"Column '{name}' advances by {step:g} a sample, which does not tell its unit. "
-                "Give --time-unit s, ms or us, or --rate in Hz if it counts samples."
+            answers = [Answer(f"It is in {unit}", {"time_unit": unit}) for unit in possible]
+            raise ask(
+                "unit of time", f"Column '{name}' advances by {step:g} a sample. What is its unit?", [*answers, _RATE]
             )
         unit = likely[0]
     elif unit not in possible:
@@ -115,10 +118,9 @@ def field_per_length(samples: Samples, movements: Collection[Movement], options:
     if force not in (None, "n"):
         raise InputError(f"The force's column gives its unit as {force}. Convert it to newtons, and rename it.")
     if unit not in METRES:
-        raise InputError(
-            f"The field needs the unit of the positions, in which a typical reach is {reach:.3g} long. "
-            "Give --length-unit m, cm or mm."
-        )
+        text = f"The field needs the unit of the positions, in which a typical reach is {reach:.3g} long. What is it?"
+        fitting = [name for name in METRES if REACHES[0] <= reach * METRES[name] <= REACHES[1]] or METRES
+        raise ask("unit of length", text, [Answer(f"They are in {name}", {"length_unit": name}) for name in fitting])
     if not REACHES[0] <= reach * METRES[unit] <= REACHES[1]:
         raise InputError(f"A typical reach would be {reach:.3g} {unit} long. Check --length-unit.")
     return field_in_si(str(options.field)) * METRES[unit]
