@@ -20,7 +20,7 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         asked = [question.written(IN_SHELL.get()) for question in self.questions]
-        return "\n\n".join(asked) or for_caller(super().__str__())
+        return "\n\n".join(filter(None, [for_caller(super().__str__()), *asked]))
 
 
 def ask(topic: str, text: str, answers: Iterable[Answer]) -> InputError:

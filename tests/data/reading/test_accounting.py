@@ -24,7 +24,7 @@ def test_files_sort_as_people_number_them(tmp_path):
         assert str(data).index("block9.csv") < str(data).index("block10.csv")
 
 
-@pytest.mark.parametrize("names", ["young_1 young_2 old_1", "subject1 subject2 subject3", "a_1 a_2 a_3", "1 2 3"])
+@pytest.mark.parametrize("names", ["anna bob cy", "subject1 subject2 subject3", "P1_may P2_may P3_june", "1 2 3"])
 def test_numbered_files_that_begin_alike_are_people(names, tmp_path):
     right = study(names.split())
     for name, own in right.groupby("participant"):

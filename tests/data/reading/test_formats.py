@@ -32,7 +32,7 @@ def test_excel_sheets(tmp_path):
     assert "Did you mean 'Long'?" in refusal(path, variable="Lnog")
     assert "row 6, column 'response': 'x'" in refusal(path, variable="Bad")
     same(read(path, variable="Long"), NAMED)
-    same(read(path, variable="wide form", clamp_when="rotation="), NAMED)
+    same(read(path, variable="wide form", wide="*", clamp_when="rotation="), NAMED)
 
 
 def test_a_workbook_in_the_old_binary_format(tmp_path):

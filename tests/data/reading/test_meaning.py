@@ -113,7 +113,7 @@ def test_files_that_differ_in_sign(tmp_path):
 def test_hopeless_participants_do_not_stop_the_rest():
     hopeless = [person("blank").assign(response=np.nan), person("stuck").assign(response=0.1), person("idle", rate=0)]
     table = pd.concat([TABLE, *hopeless, person("control", direction=0), person("brief").iloc[:1]])
-    same(read(lab(table, -1)), table)
+    same(read(lab(table, -1), accept="unequal lengths"), table)
 
 
 def test_no_learning_decides_nothing():

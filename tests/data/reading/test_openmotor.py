@@ -92,7 +92,7 @@ def repeated():
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_sequences_of_a_person_are_joined(step, tmp_path):
-    data = read(saved(repeated().iloc[::step], tmp_path / "a.csv"))
+    data = read(saved(repeated().iloc[::step], tmp_path / "a.csv"), accept="unequal lengths")
     expected = as_read(SEQUENCES).assign(participant=np.repeat(["a", "b", "s13"], [120, 120, 60]))
     same(data, expected.assign(trial=expected.groupby("participant").cumcount()))
     own = data.table.query("participant == 'a'")
@@ -162,5 +162,5 @@ def test_epoch_means():
 
 def test_setting_a_doubt_aside_keeps_the_conventions():
     cells = repeated()
-    pd.testing.assert_frame_equal(read(cells, as_is=True).table, read(cells).table)
+    pd.testing.assert_frame_equal(read(cells, as_is=True).table, read(cells, accept="unequal lengths").table)
     assert "--keep-excluded" in refusal(cells.assign(subject_excluded_by_authors=True), as_is=True)

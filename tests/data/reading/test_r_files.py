@@ -47,7 +47,7 @@ def test_text_of_no_stated_encoding():
 @pytest.mark.parametrize("form", ["down", "across", "wide", "turned", "alone", "alone_across"])
 def test_a_matrix_names_its_people(form, tmp_path):
     plan = saved(TRIALS.iloc[:60][["perturbation"]], tmp_path / "plan.csv") if "alone" in form else None
-    data = read(R / "matrices.RData", variable=form, schedule=plan)
+    data = read(R / "matrices.RData", variable=form, schedule=plan, wide=() if form in ("down", "across") else "*")
     same(data, TRIALS)
     if form in ("down", "across"):
         assert data.table.groupby("participant")["age"].first().to_dict() == {"anna": 10, "bob": 20, "cy": 30}

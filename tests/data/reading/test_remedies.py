@@ -54,7 +54,7 @@ SMALL["feedback"] = np.where(SMALL["clamp_error"], "clamp", "normal")
 NUMBER = PLAIN["participant"].str[1:].astype(int) - 1
 HALF = (TRIAL - 1) // 60 + 1
 DAYS = {f"tag{day}.csv": PLAIN[day == HALF].assign(trial=(TRIAL - 1) % 60 + 1) for day in (1, 2)}
-OWN_IDS = PLAIN.assign(participant="vp_" + PLAIN["participant"])
+OWN_IDS = PLAIN
 OWN_FILES = {
     f"{name}_{day}.csv": own.drop(columns=["participant", "trial"])
     for (name, day), own in OWN_IDS.groupby(["participant", HALF])

@@ -73,7 +73,7 @@ def test_shuffled_rows(seed, spacing):
 
 @pytest.mark.parametrize("choices", [{}, {"sep": ";", "decimal": ",", "encoding": "cp1252", "na_rep": "NA"}])
 def test_wide_files_keep_their_ids(choices, tmp_path):
-    same(read(saved(wide(TABLE), tmp_path / "a.csv", **choices), clamp_when={"rotation": None}), TABLE)
+    same(read(saved(wide(TABLE), tmp_path / "a.csv", **choices), wide="*", clamp_when={"rotation": None}), TABLE)
 
 
 def test_a_refusal_names_the_line_in_the_file(tmp_path):

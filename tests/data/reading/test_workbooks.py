@@ -105,5 +105,5 @@ def test_dashes_for_units_are_not_taken_for_a_trial(tmp_path):
         cell.value = "-"
     book.save(path)
     assert "row 2 holds only dashes" in refusal(path, clamp_when="rotation=")
-    same(read(path, clamp_when="rotation=", empty_rows="skip"), TRIALS)
-    assert len(read(path, clamp_when="rotation=", empty_rows="trials").table) == 183
+    same(read(path, clamp_when="rotation=", wide="*", empty_rows="skip"), TRIALS)
+    assert len(read(path, clamp_when="rotation=", wide="*", empty_rows="trials").table) == 183

@@ -147,7 +147,11 @@ def run(arguments: RunArguments) -> Result:
     overrides = {name: getattr(arguments, name) for name in ("jobs", "cluster", "seed", "checkpoints")}
     keywords: dict[str, Given] = reading | recorded.fit.record() | {"variant": variants}
     keywords |= {name: value for name, value in overrides.items() if value is not None}
-    result = fit([folder / user_path(name) for name in recorded.inputs], chosen, **keywords)
+    try:
+        result = fit([folder / user_path(name) for name in recorded.inputs], chosen, **keywords)
+    except InputError as refusal:
+        advice = f"{path} leaves something open. Put your answer under [read] there, or give it to 'fit'."
+        raise (InputError(advice, refusal.questions) if refusal.questions else refusal) from None
     # A results folder may be run in place, which writes its analysis.toml anew.
     return result if (folder / "fits.csv").exists() else result.made_from(files_behind(result, path))
 

@@ -169,6 +169,9 @@ class ReadOptions(Options):
     each_file: Literal["participant", "group", "session"] | None = choice(
         ("participant", "group", "session"), "What each file holds. Sessions are joined in order, with breaks between."
     )
+    session_order: Names = option(
+        names, "NAMES", "Sessions or blocks in the order in which they were run, as in pre,post.", repeats=True
+    )
     ids_within: Names = option(
         names, "COLUMN", "The same id is another person for each value of this column.", repeats=True
     )

@@ -31,6 +31,7 @@ from motoradapt.data.reading.assembly.tools import apply_tools
 from motoradapt.data.reading.assembly.wide_joins import join_wide
 from motoradapt.data.reading.cells import distinct, key, natural, parse, spelled, truth
 from motoradapt.data.reading.checks import scale
+from motoradapt.data.reading.checks.designs import check_designs
 from motoradapt.data.reading.checks.evidence import weigh
 from motoradapt.data.reading.checks.reading import Modelled, check_reading
 from motoradapt.data.reading.checks.sample import Sample
@@ -194,6 +195,8 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
     # Our own simulations say all that happened in them, whatever their model made of it.
     is_ours = simulated and "feedback" in rows.origins and "clamp_error" in rows.origins
     people = weigh(Sample.of(rows)) if is_ours else check_reading(rows, options, modelled)
+    if not is_ours:
+        check_designs(rows, options)
     if not options.other_units:
         scale.check_scale(rows, people, simulated, options)
     sign = options.sign or ("same" if _marked(rows, "sign_settled") else decide_sign(rows, people, presumed))

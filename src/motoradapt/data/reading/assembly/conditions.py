@@ -12,6 +12,7 @@ from motoradapt.base.numbers import counted
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
+from motoradapt.data.reading.assembly.lacking import no_perturbation
 from motoradapt.data.reading.assembly.roles import column_option
 from motoradapt.data.reading.cells import BLANKS, distinct, key, numbers_in, parse, spelled, truth
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, GAINS, MIRRORS, NO_CURSOR_FLAGS
@@ -215,10 +216,7 @@ def _perturbation(rows: Rows, kind: NDArray[np.int8], clamp_error: Floats, optio
     if "perturbation" not in rows:
         if clamp_error.any():
             return np.zeros(len(kind))
-        raise InputError(
-            f"{rows.source} has no column that is clearly the perturbation. Name it with --column perturbation=NAME, "
-            f"or give it with --schedule FILE. Its columns are: {listed(rows.spellings, 30)}."
-        )
+        raise no_perturbation(rows)
     # A value that marks a kind of trial is a code, and no size.
     zero = rows.matching(options.zero_when, "--zero-when")
     for flag, conditions in (("--clamp-when", options.clamp_when), ("--no-feedback-when", options.no_feedback_when)):

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools
-from motoradapt.base.errors import InputError, listed, unknown
+from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.assembly.joins import join_table
-from motoradapt.data.reading.assembly.roles import RoleFinder
+from motoradapt.data.reading.assembly.roles import RoleFinder, no_such_column
 from motoradapt.data.reading.cells import distinct, key, label, number_in, parse, spelled
 from motoradapt.data.reading.expressions import Expression, as_name
 from motoradapt.data.reading.formats.paths import file_labels, name_fields
@@ -93,7 +93,7 @@ def apply_tools(rows: Rows, options: ReadOptions, roles_of: RoleFinder) -> None:
         _drop(rows, dropped, options)
     for role, name in options.column.items():
         if name and rows.is_vacant(role) and not options.schedule:
-            raise unknown("column", name, map(rows.spelling, rows.columns), f"in {rows.source}, for --column {role}")
+            raise no_such_column(role, name, list(map(rows.spelling, rows.columns)), rows.source)
 
 
 def _column(rows: Rows, options: ReadOptions, name: str) -> pd.Series:
