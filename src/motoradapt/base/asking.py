@@ -7,12 +7,14 @@ from typing import TypeVar
 from motoradapt.base.errors import InputError
 from motoradapt.base.options import Options
 from motoradapt.base.questions import Answer, Question, added
+from motoradapt.base.remembering import remembering
 
 Chosen = TypeVar("Chosen", bound=Options)
 Outcome = TypeVar("Outcome")
 _MOST_QUESTIONS = 6
 
 
+@remembering()
 def asking(attempt: Callable[[Chosen], Outcome], options: Chosen) -> Outcome:
     """The outcome, or else a refusal with all that can be asked at once, and the answers that settle it."""
     try:

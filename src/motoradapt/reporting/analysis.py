@@ -17,7 +17,7 @@ from motoradapt.base.spelling import for_caller
 from motoradapt.base.tables import Schema, write_csv
 from motoradapt.base.text import printable
 from motoradapt.reporting.findings import Account, Finding
-from motoradapt.reporting.page import Block, Items, Section, Table, Text, write_page
+from motoradapt.reporting.page import Block, Items, Picture, Section, Table, Text, write_page
 from motoradapt.reporting.paper.draft import CAUTIONS, Draft
 from motoradapt.reporting.paper.files import write_draft
 from motoradapt.reporting.paper.latex import table_file
@@ -108,6 +108,10 @@ class Analysed(Plotted, Generic[Details]):
         blocks = (block for section in self._sections() for block in section.blocks)
         return [block for block in blocks if isinstance(block, Table) and block.name]
 
+    def _reading(self) -> Sequence[Picture]:
+        """The picture of the data as they were read, if there are any."""
+        return ()
+
     def _equations(self) -> Sequence[Block]:
         """What follows the methods in the report."""
         return ()
@@ -126,7 +130,7 @@ class Analysed(Plotted, Generic[Details]):
         opening = [Text(_SIMULATED, "warning")] if account.is_simulated else []
         opening += [Text(account.headline)] if account.headline else []
         yield Section("Summary", [*opening, *(Text(warning, "warning") for warning in account.warnings)])
-        yield Section("Data", [Items(account.notes)])
+        yield Section("Data", [Items(account.notes), *self._reading()])
         yield from self._sections()
         if account.is_sound and account.results:
             yield Section("Results", [Text(account.results), Text(_FOR_A_PAPER)])

@@ -74,7 +74,7 @@ def test_the_folder_says_that_it_is_simulated(savers, tmp_path):
     assert "(simulated data)" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert all(pd.read_csv(path)["simulated"].all() for path in tmp_path.glob("*.csv"))
     assert all("Simulated data" in path.read_text(encoding="utf-8") for path in tmp_path.glob("figures/*.svg"))
-    assert {path.stem for path in tmp_path.glob("figures/*")} == {"learning", "rate-constants", "measures"}
+    assert {path.stem for path in tmp_path.glob("figures/*")} == {"learning", "rate-constants", "reading", "measures"}
 
 
 def test_rebound_among_probes_and_missing_responses():

@@ -28,7 +28,7 @@ def test_excel_sheets(tmp_path):
         wide(NAMED).to_excel(book, sheet_name="Wide form", index=False)
         NAMED.astype(object).replace({NAMED["response"][2]: "x"}).to_excel(book, sheet_name="Bad", startrow=2)
         book.book.create_sheet("Empty")
-    assert "several sheets: Long, Wide form, Bad. Choose one with --variable" in refusal(path)
+    assert "several sheets: Long, Wide form, Bad." in refusal(path)
     assert "Did you mean 'Long'?" in refusal(path, variable="Lnog")
     assert "row 6, column 'response': 'x'" in refusal(path, variable="Bad")
     same(read(path, variable="Long"), NAMED)

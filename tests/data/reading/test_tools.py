@@ -26,6 +26,11 @@ VALUES = {
     "wrap(b*100)": [-160, 0, -60],
     "degrees(atan2(b, 0))+max(a, 0)+mod(b, 2)": [91, 0, np.nan],
     "column('b')": [2, 0, 3],
+    "'IN' in word": [1, 0, 0],
+    "'in' not in word": [0, 1, 1],
+    "startswith(word, 'w') or endswith(word, 'lm')": [1, 1, 0],
+    "word.lower().startswith('ca')": [0, 1, 0],
+    "contains(b, 3)": [0, 0, 1],
     "9**9**9**9": [np.nan] * 3,
 }
 
@@ -82,6 +87,7 @@ def test_slips_in_expressions_are_explained():
     assert "Did you mean 'clamp'?" in refusal(TABLE, drop_when="feedback=='clamb'")
     assert "Did you mean 'response'?" in refusal(TABLE, derive="x=respons")
     assert "finds 'normal' in 'feedback'" in refusal(TABLE, derive="x=feedback*2")
+    assert "p1, p2, p3" in refusal(TABLE, derive="group='old' if 'Old' in participant else 'young'")
     assert "No row" in refusal(TABLE, drop_when="trial>0")
 
 

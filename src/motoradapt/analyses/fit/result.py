@@ -134,6 +134,9 @@ class Result(Analysed[storage.Details]):
 
         return [*sections(self.record)]
 
+    def _reading(self) -> list[Picture]:
+        return self.pictures("reading", ViewOptions())
+
     def _equations(self) -> Sequence[Block]:
         from motoradapt.analyses.fit.report import equations
 

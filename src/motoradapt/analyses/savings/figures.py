@@ -15,6 +15,7 @@ from motoradapt.analyses.quantities import in_order, with_unit
 from motoradapt.analyses.savings.analysis import AT_TARGETS, at_target
 from motoradapt.analyses.savings.exposures import OBSERVED
 from motoradapt.analyses.savings.inference import EVERYONE, groups_in
+from motoradapt.data.reading.overview import Overview
 from motoradapt.models.keys import level_name
 from motoradapt.reporting.analysis import Analysed
 from motoradapt.reporting.layout import add_legend, add_title, entries_of, panel_rows, share, shortened
@@ -28,6 +29,7 @@ CHOICES = {
     "rate-constants": ("model", "group", "participant"),
     "measures": ("group",),
     "untrained-targets": ("group", "unit"),
+    "reading": (),
 }
 """The options that each kind of figure takes. Means and tests were made for whole groups."""
 _MOST_DOTS = 300
@@ -39,6 +41,7 @@ class Axis:
 
     step: str
     unit: str
+    overview: Overview | None = None
 
 
 def _finished(figure: Figure, found: Analysed[Axis]) -> Figure:

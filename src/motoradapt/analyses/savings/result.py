@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
+from functools import partial
 
 import pandas as pd
 
 from motoradapt.analyses.inputs import files_behind
-from motoradapt.analyses.quantities import labelled, response_unit
+from motoradapt.analyses.quantities import labelled, response_unit, with_unit
 from motoradapt.analyses.savings.account import account_of
 from motoradapt.analyses.savings.analysis import MEANS, RATE_FLAGS, analyse
 from motoradapt.analyses.savings.exposures import OBSERVED
@@ -14,6 +15,7 @@ from motoradapt.analyses.savings.figures import CHOICES, Axis, pictures_of
 from motoradapt.analyses.savings.options import SavingsOptions
 from motoradapt.base.signatures import called_with
 from motoradapt.data.reading.options import ReadOptions
+from motoradapt.data.reading.overview import overview_of
 from motoradapt.data.reading.pipeline import Readable
 from motoradapt.inference.fitting.run import read_for_fitting
 from motoradapt.inference.fitting.variants import ModelChoice, one_spelling
@@ -53,7 +55,14 @@ class Savings(Analysed[Axis]):
     def _pictures_of(self, view: ViewOptions, kind: str | None) -> list[Picture]:
         if (name := kind or "learning") in CHOICES:
             refuse_choices(view, f"The '{name}' figure", CHOICES[name])
-        return list(pictures_of(self, view))
+        return [*pictures_of(self, view), *self._reading()]
+
+    def _reading(self) -> list[Picture]:
+        from motoradapt.data.reading.figure import CAPTION, draw_overview  # it loads Matplotlib
+
+        overview, label = self.details.overview, with_unit("Response", self.details.unit)
+        draw = overview and partial(draw_overview, overview, self.account.is_simulated, label)
+        return [Picture("reading", draw, CAPTION)] if draw else []
 
     def _sections(self) -> list[Section]:
         learning, *others = pictures_of(self, ViewOptions())
@@ -119,6 +128,7 @@ def savings(arguments: SavingsArguments) -> Savings:
     tables, notes = analyse(data, models, options, estimation)
     tables = labelled(tables, data.simulated)
     account = account_of(tables, notes, data, options)
-    result = Savings(tables, account, Axis(data.step, response_unit(data.table, data.options.other_units)))
+    unit = response_unit(data.table, data.options.other_units)
+    result = Savings(tables, account, Axis(data.step, unit, overview_of(data.table, data.step, data.reports)))
     variants = [own.model for own in estimation.variant.values()]
     return result.made_from(files_behind(arguments.data, data, models, variants))

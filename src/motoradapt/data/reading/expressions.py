@@ -4,12 +4,12 @@ import ast
 import keyword
 import operator
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 import pandas as pd
-from simpleeval import SimpleEval
 
 from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Bools, Floats
@@ -21,6 +21,7 @@ from motoradapt.data.reading.cells import (
     distinct,
     equal_to,
     holds_labels,
+    label,
     numbers_in,
     parse,
     plain_label,
@@ -44,10 +45,17 @@ _OF_NUMBERS: dict[str, tuple[int, Callable[..., Floats]]] = {
     **{"abs": (1, np.abs), "round": (1, np.rint), "wrap": (1, wrapped), "mod": (2, np.mod)},
     **{"min": (2, np.minimum), "max": (2, np.maximum), "atan2": (2, np.arctan2), "hypot": (2, np.hypot)},
 }
-_ARGUMENTS = {name: count for name, (count, _) in _OF_NUMBERS.items()} | {"blank": 1, "lower": 1, "column": 1}
+_OF_TEXTS: dict[str, Callable[[str, str], bool]] = {
+    "contains": operator.contains,
+    "startswith": str.startswith,
+    "endswith": str.endswith,
+}
+_ARGUMENTS = {name: count for name, (count, _) in _OF_NUMBERS.items()} | dict.fromkeys(_OF_TEXTS, 2)
+_ARGUMENTS |= {"blank": 1, "lower": 1, "column": 1}
+_LISTS = (ast.Tuple, ast.List)
 _PARTS = (
     *(ast.Name, ast.Load, ast.Constant, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call),
-    *(ast.Tuple, ast.List, ast.And, ast.Or, ast.Not, ast.Eq, ast.NotEq, ast.In, ast.NotIn, *_ARITHMETIC, *_ORDERS),
+    *(*_LISTS, ast.And, ast.Or, ast.Not, ast.Eq, ast.NotEq, ast.In, ast.NotIn, *_ARITHMETIC, *_ORDERS),
 )
 _ALLOWED = (
     "An expression can hold columns, numbers, text in single quotes, + - * / **, comparisons such as == and in, "
@@ -63,12 +71,13 @@ class Expression:
         if len(text) > LONGEST:
             raise InputError(f"An expression is longer than the limit of {LONGEST:,} characters. Split it in steps.")
         try:
-            self.tree = ast.parse(self.text, mode="eval").body
+            self.tree = _Methods().visit(ast.parse(self.text, mode="eval").body)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             equals = " To compare, write ==." if re.search(r"[^=!<>]=[^=]", text) else ""
             quotes = " Put an id in quotes, as in '007'." if re.search(r"(?<![\w.'])0\d", text) else ""
             raise InputError(f"{context} cannot be read.{equals}{quotes} {_ALLOWED}") from None
         self.size = self._check(self.tree, 0)
+        self.constants = [node.value for node in ast.walk(self.tree) if isinstance(node, ast.Constant)]
         calls = [node for node in ast.walk(self.tree) if isinstance(node, ast.Call)]
         called = [node.func for node in calls]
         self.names = [node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name) and node not in called]
@@ -92,6 +101,15 @@ class Expression:
 
     def holds(self, column: Callable[[str], pd.Series], count: int) -> Bools:
         return _truths(self.evaluate(column, count), self.context)
+
+
+class _Methods(ast.NodeTransformer):
+    """Python's `id.startswith('Old')` is our `startswith(id, 'Old')`."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if isinstance(method := node.func, ast.Attribute) and method.attr in (*_OF_TEXTS, "lower"):
+            node.func, node.args = ast.Name(method.attr, ast.Load()), [method.value, *node.args]
+        return self.generic_visit(node)
 
 
 def as_name(column: str) -> str:
@@ -149,46 +167,59 @@ def _folded(value: Value) -> pd.Series:
     return pd.Series(spelled(codes, ["" if name.casefold() in BLANKS[:5] else plain_label(name) for name in names]))
 
 
-class _Evaluator(SimpleEval):  # type: ignore[misc]
+class _Evaluator:
     """Conditions are decided for each row. All numbers are floats, so no power or product can grow without end."""
 
-    nodes: dict[type, Callable[..., Value]]
-
     def __init__(self, column: Callable[[str], pd.Series], count: int, expression: Expression) -> None:
-        self.count, self.text, self.context = count, expression.text, expression.context
-        operators = {kind: self._on_numbers(function) for kind, function in _ARITHMETIC.items()}
-        functions = {name: self._on_numbers(function) for name, (_, function) in _OF_NUMBERS.items()}
-        super().__init__(
-            operators | {ast.Not: lambda value: ~_truths(value, self.context)},
-            functions | {"column": column, "lower": self._lower, "blank": self._blank},
-            lambda node: column(node.id),
-        )
-        self.nodes = {kind: self.nodes[kind] for kind in (ast.Name, ast.BinOp, ast.UnaryOp, ast.Call)} | {
-            ast.Constant: lambda node: node.value if isinstance(node.value, str) else np.asarray(float(node.value)),
-            ast.BoolOp: self._and_or,
-            ast.Compare: self._compare,
-            ast.IfExp: self._if_else,
-            ast.Tuple: self._misplaced_list,
-            ast.List: self._misplaced_list,
-        }
+        self.column, self.count, self.text, self.context = column, count, expression.text, expression.context
 
     def value_of(self, node: ast.expr) -> Value:
-        value: Value = self.eval(self.context, previously_parsed=node)
-        return value
+        match node:
+            case ast.Name(id=name) | ast.Call(func=ast.Name(id="column"), args=[ast.Constant(value=str(name))]):
+                return self.column(name)
+            case ast.Constant(value=value):
+                return value if isinstance(value, str) else np.asarray(value, float)
+            case ast.UnaryOp(op=ast.Not()):
+                return ~_truths(self.value_of(node.operand), self.context)
+            case ast.UnaryOp():
+                return self._computed(_ARITHMETIC[type(node.op)], node.operand)
+            case ast.BinOp():
+                return self._computed(_ARITHMETIC[type(node.op)], node.left, node.right)
+            case ast.Call(func=ast.Name(id=name)):
+                return self._call(name, node.args)
+            case ast.BoolOp():
+                return self._and_or(node)
+            case ast.Compare():
+                return self._compare(node)
+            case ast.IfExp():
+                return self._if_else(node)
+        raise InputError(f"{self.context}: a list goes with the word in, as in block in (1, 2). Write 0.5, not 0,5.")
 
-    def _on_numbers(self, function: Callable[..., Floats]) -> Callable[..., Floats]:
-        return lambda *values: np.asarray(function(*(_numbers(value, self.context) for value in values)))
+    def _computed(self, function: Callable[..., Floats], *parts: ast.expr) -> Floats:
+        return np.asarray(function(*(_numbers(self.value_of(part), self.context) for part in parts)))
 
-    def _lower(self, value: Value) -> Value:
+    def _call(self, name: str, parts: list[ast.expr]) -> Value:
+        if name in _OF_NUMBERS:
+            return self._computed(_OF_NUMBERS[name][1], *parts)
+        if name in _OF_TEXTS:
+            return self._has_text(name, *parts)
+        value = self.value_of(parts[0])
+        if name == "blank":
+            numbers, words = _numbers_and_words(value)
+            return np.asarray(np.isnan(numbers) & ~words)
         codes, names = distinct(_cells(value, self.count))
         return pd.Series(spelled(codes, [name.lower() for name in names]), name=getattr(value, "name", None))
 
-    def _blank(self, value: Value) -> Value:
-        numbers, words = _numbers_and_words(value)
-        return np.asarray(np.isnan(numbers) & ~words)
-
-    def _misplaced_list(self, node: ast.expr) -> Value:
-        raise InputError(f"{self.context}: a list goes with the word in, as in block in (1, 2). Write 0.5, not 0,5.")
+    def _has_text(self, test: str, whole: ast.expr, part: ast.expr) -> Bools:
+        """Without regard to case. As with ==, a text that no row holds is a likely slip."""
+        if not isinstance(sought := self._compared(part), str) or not label(sought):
+            raise InputError(f"{self.context}: {test} takes a column and a text, as in {test}(participant, 'old').")
+        codes, names = distinct(_cells(self.value_of(whole), self.count))
+        plain = unicodedata.normalize("NFC", sought).casefold()
+        found = np.array([_OF_TEXTS[test](name.casefold(), plain) for name in names])
+        if not found.any():
+            raise InputError(f"{self.context} finds '{sought}' in no row. The values are: {listed(names)}.")
+        return np.asarray(found[codes])
 
     def _and_or(self, node: ast.BoolOp) -> Value:
         join = np.logical_and if isinstance(node.op, ast.And) else np.logical_or
@@ -207,9 +238,13 @@ class _Evaluator(SimpleEval):  # type: ignore[misc]
     def _compare(self, node: ast.Compare) -> Value:
         holds = np.asarray(True)
         left = self._compared(node.left)
+        is_quoted = len(node.ops) == 1 and isinstance(node.left, ast.Constant) and isinstance(node.left.value, str)
         for kind, other in zip(node.ops, node.comparators, strict=True):
+            if isinstance(kind, ast.In | ast.NotIn) and is_quoted and not isinstance(other, _LISTS):
+                holds = holds & (self._has_text("contains", other, node.left) == isinstance(kind, ast.In))
+                continue
             if isinstance(kind, ast.In | ast.NotIn):
-                choices = map(self._compared, other.elts if isinstance(other, ast.Tuple | ast.List) else [other])
+                choices = map(self._compared, other.elts if isinstance(other, _LISTS) else [other])
                 found = reduce(np.logical_or, (self._equal(left, choice) for choice in choices), np.asarray(False))
                 holds = holds & (found == isinstance(kind, ast.In))
                 continue

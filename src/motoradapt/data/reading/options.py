@@ -169,6 +169,9 @@ class ReadOptions(Options):
     each_file: Literal["participant", "group", "session"] | None = choice(
         ("participant", "group", "session"), "What each file holds. Sessions are joined in order, with breaks between."
     )
+    each_sheet: Literal["participant", "group", "session"] | None = choice(
+        ("participant", "group", "session"), "What each sheet or variable holds. --variable then picks some, as in S*."
+    )
     session_order: Names = option(
         names, "NAMES", "Sessions or blocks in the order in which they were run, as in pre,post.", repeats=True
     )

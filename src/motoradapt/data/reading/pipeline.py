@@ -13,6 +13,7 @@ import pandas as pd
 from motoradapt.base.asking import asking
 from motoradapt.base.converters import Given
 from motoradapt.base.errors import InputError
+from motoradapt.base.remembering import remembering
 from motoradapt.base.signatures import called_with
 from motoradapt.data.reading.assembly import preparation
 from motoradapt.data.reading.assembly.averages import drop_summaries
@@ -20,9 +21,10 @@ from motoradapt.data.reading.assembly.conditions import mark_filled_trials, reso
 from motoradapt.data.reading.assembly.cycles import average_cycles
 from motoradapt.data.reading.assembly.error_cells import check_error_cells
 from motoradapt.data.reading.assembly.gaps import fill_gaps, fill_late_starts, late_starters
-from motoradapt.data.reading.assembly.layouts import long_rows
+from motoradapt.data.reading.assembly.layouts import STACKED, long_rows
 from motoradapt.data.reading.assembly.numbering import OverlapError, number_trials
 from motoradapt.data.reading.assembly.openmotor import apply_conventions, check_conventions, openmotor_roles
+from motoradapt.data.reading.assembly.padding import drop_padding, mark_padding
 from motoradapt.data.reading.assembly.people import identify, join_files, name_sessions
 from motoradapt.data.reading.assembly.roles import account, further_roles
 from motoradapt.data.reading.assembly.schedules import join_own_schedules, join_schedule, load_schedule
@@ -38,8 +40,9 @@ from motoradapt.data.reading.checks.sample import Sample
 from motoradapt.data.reading.checks.sign import apply_sign, check_sign, decide_sign, directions
 from motoradapt.data.reading.data import DESCRIBING_COLUMNS, REQUIRED_COLUMNS, Data, Renumbering, Source, is_trial_table
 from motoradapt.data.reading.formats.frames import Files, Frame, as_pandas, columns_apart, gathered
-from motoradapt.data.reading.formats.loading import from_frame, load_cells
-from motoradapt.data.reading.formats.paths import check_one_each, for_file, in_order
+from motoradapt.data.reading.formats.loading import from_frame
+from motoradapt.data.reading.formats.paths import check_one_each, in_order
+from motoradapt.data.reading.formats.sheets import as_files, named_tables
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.reports.aiming import mark_withheld, take_aiming
 from motoradapt.data.reading.reports.roles import copy_of
@@ -77,6 +80,7 @@ def read(arguments: ReadArguments) -> Data:
     return asking(partial(read_data, arguments.source), arguments.only(ReadOptions))
 
 
+@remembering()
 @columns_apart()
 def read_data(source: Readable, options: ReadOptions, modelled: Modelled | None = None) -> Data:
     """`modelled` gives the columns that a fit's models read. What those explain is no misreading."""
@@ -90,7 +94,7 @@ def read_data(source: Readable, options: ReadOptions, modelled: Modelled | None 
         check_one_each({"schedule": options.schedule}, 1)
     else:
         paths, options = in_order(given, options)
-    rows, presumed, options = _load([given] if isinstance(given, pd.DataFrame) else paths, options)
+    rows, presumed, options = _load(given if isinstance(given, pd.DataFrame) else paths, as_files(paths, options))
     apply_tools(rows, join_wide(rows, options), partial(further_roles, options))
     check_error_cells(rows, options)
     late = _arrange(rows, options)
@@ -114,14 +118,19 @@ def _read_again(data: Data, options: ReadOptions, modelled: Modelled | None) -> 
     return replace(again, notes=data.notes + again.notes, step="cycle" if data.step == "cycle" else again.step)
 
 
-def _load(sources: Iterable[Path | pd.DataFrame], options: ReadOptions) -> tuple[Rows, str | None, ReadOptions]:
+def _load(source: list[Path] | pd.DataFrame, options: ReadOptions) -> tuple[Rows, str | None, ReadOptions]:
     """All rows, the sign that their format prescribes if it does, and the options with any that they carry."""
     parts, signs = [], set()
-    for position, source in enumerate(sources):
-        name, own = str(source) if isinstance(source, Path) else "DataFrame", for_file(options, position)
-        cells = load_cells(source, own) if isinstance(source, Path) else from_frame(source, name)
+    tables = (
+        named_tables(source, options)
+        if isinstance(source, list)
+        else [("DataFrame", from_frame(source, "DataFrame"), options)]
+    )
+    for name, cells, own in tables:
         known = openmotor_roles(cells)
         parts.append(long_rows(cells, name, own, known))
+        if cells.attrs.get("padded") or parts[-1].origins.get("response") == STACKED:
+            mark_padding(parts[-1])
         if known:
             apply_conventions(parts[-1], own)
         signs.add("opposite" if known else "same" if is_trial_table(cells) or _marked(parts[-1], "simulated") else None)
@@ -160,6 +169,7 @@ def _arrange(rows: Rows, options: ReadOptions) -> list[int]:
         join_schedule(rows, load_schedule(options.schedule[0], rows, options), numbered)
     if options.blocks:
         lay_blocks(rows, options, numbered)
+    drop_padding(rows)
     late = late_starters(rows)
     if options.select:
         preparation.select(rows, options)

@@ -16,6 +16,9 @@ from motoradapt.analyses.fit.figures.participants import participants_figure
 from motoradapt.analyses.fit.figures.pooling import shrinkage_figure
 from motoradapt.analyses.fit.figures.summary import summary_figure
 from motoradapt.analyses.fit.figures.view import View
+from motoradapt.analyses.quantities import with_unit
+from motoradapt.data.reading.figure import CAPTION, draw_overview
+from motoradapt.data.reading.overview import overview_of
 from motoradapt.inference.statistics.checks import SIMULATIONS
 from motoradapt.reporting.layout import add_title
 from motoradapt.reporting.page import Picture
@@ -43,6 +46,20 @@ def _estimates_are(view: View, label: str) -> str:
         f", for each participant, with {view.record.mode.centre if limits else 'their mean'}"
         f"{' and its 95% interval' * bool(limits)}. Hollow points are not determined by the data."
     )
+
+
+def _reading(view: View) -> Iterator[Picture]:
+    def draw() -> Figure:
+        study = view.study.unaveraged
+        table = study.table
+        if view.options.group:
+            table = table[table["group"].isin(list(view.groups))]
+        if view.options.participant:
+            table = table[table["participant"].isin([view.study.participants[i] for i in view.people])]
+        overview = overview_of(table, study.data.step, study.data.reports)
+        return draw_overview(overview, response=with_unit("Response", view.unit))
+
+    yield Picture("reading", draw, CAPTION)
 
 
 def _curves(view: View) -> Iterator[Picture]:
@@ -259,4 +276,5 @@ KINDS = {
     "simulations": Kind(_simulations, ("output", "bin", *_AXIS), needs_code=True),
     "innovations": Kind(_innovations, ("output", "bin"), needs_code=True),
     "trade-offs": Kind(_trade_offs, needs_code=True),
+    "reading": Kind(_reading, ("unit",)),
 }

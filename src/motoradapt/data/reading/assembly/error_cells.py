@@ -5,6 +5,9 @@ import numpy as np
 from motoradapt.base.arrays import Bools
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
+from motoradapt.base.questions import Answer, Question
+from motoradapt.data.reading.assembly.tools import derivations
+from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.formats.workbooks import UNCALCULATED
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows, split
@@ -17,11 +20,13 @@ _NUMBERS = ("trial", "perturbation", "response", "error", "clamp_error")
 
 
 def check_error_cells(rows: Rows, options: ReadOptions) -> None:
-    """In the columns that are used, unless a condition says what such cells stand for."""
+    """In the columns that are used, unless a condition or an expression says what such cells stand for."""
     named = {(rows.find(name), value.upper()) for name, value, _ in map(split, options.conditions) if rows.has(name)}
+    mended = {constant for _, expression in derivations(options) for constant in expression.constants}
     for column in [name for name in rows.columns if name in rows.origins or name in rows.used]:
         errors = () if column in _NUMBERS else (*_FAULTS, *_BLANKS) if column in ("participant", "group") else _FAULTS
         unexplained = tuple(error for error in (*errors, UNCALCULATED) if (column, error) not in named)
+        unexplained = tuple(error for error in unexplained if error not in mended or column in rows.origins)
         _check(rows, column, _holding(rows, column, unexplained), options)
 
 
@@ -45,4 +50,27 @@ def _check(rows: Rows, column: str, wrong: Bools, options: ReadOptions) -> None:
             "Open the workbook in Excel and save it."
         )
     error = rows.cell(row, column)
-    rows.doubt(f"{rows.place(row, column)}: '{error}' is a spreadsheet's error ({count} in all). Correct it.", options)
+    text = f"{rows.place(row, column)}: '{error}' is a spreadsheet's error ({count} in all). What does it stand for?"
+    question = Question(f"error cells in {rows.typed(column)}", text, _meanings(rows, column, wrong))
+    rows.ask(
+        question, options, "Those clamps showed no error" if column == "clamp_error" else "It is a value like any other"
+    )
+
+
+def _meanings(rows: Rows, column: str, wrong: Bools) -> list[Answer]:
+    name, errors = as_name(rows.spelling(column)), list(rows.frame[column][wrong].unique())
+    cells, test = [f"{rows.typed(column)}={error}" for error in errors], " or ".join(f"{name}=={e!r}" for e in errors)
+    blank = "<number>" if column == "clamp_error" else "<text>"
+    value = blank if column == "clamp_error" else repr(blank)
+    mended = Answer("I'll give the value", {"derive": [f"{rows.typed(column)}={value} if {test} else {name}"]}, blank)
+    if column in ("participant", "group", "clamp_error"):
+        return [mended, *[Answer("Those rows are nobody's", {"drop_when": [test]})] * (column == "participant")]
+    marks = {"Those trials were clamps": "clamp_when", "Nothing was shown on them": "no_feedback_when"}
+    marks = marks if column == "feedback" or column not in rows.origins else {}
+    return [
+        *(
+            Answer(text, {option: cells})
+            for text, option in (marks | {"Their responses do not count": "exclude_when"}).items()
+        ),
+        mended,
+    ]

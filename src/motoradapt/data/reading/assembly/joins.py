@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Ints
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
+from motoradapt.base.questions import Answer
 from motoradapt.base.tables import with_columns
 from motoradapt.data.reading.assembly.roles import WHO_AND_WHEN, RoleFinder
 from motoradapt.data.reading.cells import distinct, empty_rows, holds_labels, key, label, parse, plain_label, spelled
 from motoradapt.data.reading.formats.loading import load_cells
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import FILE, TO_COUNT_IN_TABLE, Rows
+from motoradapt.data.reading.rows import FILE, Rows
 
 
 def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder) -> tuple[Bools, list[str]]:
@@ -32,11 +33,11 @@ def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder
         if len(rows.files) == 1 and rows.cell(0, "participant") not in distinct(cells[column])[1]:
             twins[column] = None
     if not any(twins.values()) and not rows.is_vacant("participant"):
-        twins |= dict.fromkeys(_holding_ids(rows, cells, name), "participant")
+        twins |= dict.fromkeys(_holding_ids(rows, cells, name, options), "participant")
     shared = {ours: str(column) for column, ours in twins.items() if ours}
     keys = _keys(cells, shared)
     if "trial" in keys:
-        _check_restarts(rows, cells[shared["trial"]].nunique(), name)
+        _check_restarts(rows, cells[shared["trial"]].nunique(), name, options)
     if keys:
         position: Ints = _by_keys(rows, cells, {ours: shared[ours] for ours in keys}, name)
         how = f"by {listed(rows.spelling(ours) for ours in keys)}"
@@ -48,7 +49,7 @@ def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder
     for column in [column for column in cells.columns if twins[column] not in keys]:
         values = cells[column].reset_index(drop=True).reindex(position).reset_index(drop=True)
         if ours := twins[column]:
-            check_agreement(rows, ours, values, name)
+            check_agreement(rows, ours, values, name, options)
         else:
             free: list[str | None] = [role for role, held in found.items() if held == column and rows.is_vacant(role)]
             for role in free or [None]:
@@ -74,7 +75,7 @@ def _load(path: Path, options: ReadOptions, count: int) -> pd.DataFrame:
     return cells
 
 
-def _holding_ids(rows: Rows, cells: pd.DataFrame, name: str) -> list[str]:
+def _holding_ids(rows: Rows, cells: pd.DataFrame, name: str, options: ReadOptions) -> list[str]:
     """The column that lists the data's people, under whatever name."""
     ids = rows.frame["participant"].drop_duplicates()
     pairs = {column: shared_codes(ids, cells[column]) for column in cells if cells[column].is_unique}
@@ -84,9 +85,13 @@ def _holding_ids(rows: Rows, cells: pd.DataFrame, name: str) -> list[str]:
     # Numbers could as well count trials.
     if len(fitting) != 1 or len(cells) > 2 * len(ids):
         return []
-    if any(position.max() + 1 == len(cells) for position in _orders(rows).values()):
-        raise InputError(f"'{fitting[0]}' in {name} could number people or trials. Rename it to participant or trial.")
-    return fitting
+    people, trials = (f"{fitting[0]} numbers {what}" for what in ("people", "trials"))
+    if people in options.accept or all(position.max() + 1 != len(cells) for position in _orders(rows).values()):
+        return fitting
+    if trials in options.accept:
+        return []
+    answers = [Answer("People", {"accept": [people]}), Answer("Trials, in their order", {"accept": [trials]})]
+    raise ask(f"what {fitting[0]} numbers", f"Does '{fitting[0]}' in {name} number people or trials?", answers)
 
 
 def _keys(cells: pd.DataFrame, shared: dict[str, str]) -> list[str]:
@@ -98,15 +103,18 @@ def _keys(cells: pd.DataFrame, shared: dict[str, str]) -> list[str]:
     return keys
 
 
-def _check_restarts(rows: Rows, count: int, name: str) -> None:
+def _check_restarts(rows: Rows, count: int, name: str, options: ReadOptions) -> None:
     """A table that counts on through the sessions would give each of them the first one's rows."""
     if count <= rows.as_in_file("trial").nunique():
         return
     trials = with_columns(rows.frame, (FILE, *WHO_AND_WHEN)).drop_duplicates()
     if count == trials["participant"].value_counts().max():
-        raise InputError(
+        moved = {"schedule": (name,), "join": tuple(other for other in options.join if other != name)}
+        raise ask(
+            f"trials of {Path(name).name}",
             f"{name} numbers {count:,} trials in one run, but the numbers start again in {rows.source}. Give it the "
-            f"data's own session, block and trial numbers, or add it with --schedule. {TO_COUNT_IN_TABLE}"
+            "data's own session, block and trial numbers, unless it is their schedule.",
+            [Answer("It lists every trial in the order in which they were run", moved)],
         )
 
 
@@ -163,12 +171,15 @@ def _by_order(rows: Rows, count: int, name: str) -> tuple[Ints, str]:
     )
 
 
-def check_agreement(rows: Rows, column: str, values: pd.Series, name: str) -> None:
+def check_agreement(rows: Rows, column: str, values: pd.Series, name: str, options: ReadOptions) -> None:
     first, second = shared_codes(rows.frame[column], values)
     differs = (first != second) & values.notna().to_numpy()
-    if differs.any():
+    topic = f"{rows.typed(column)} in {Path(name).name}"
+    if differs.any() and topic not in options.accept:
         row = differs.argmax()
-        raise InputError(
+        raise ask(
+            topic,
             f"{rows.place(row, column)} is '{rows.cell(row, column)}', but {name} says '{label(values.iloc[row])}'. "
-            "Correct one of them, or rename the column in one file."
+            "Correct the one that is wrong, or rename the column in one file.",
+            [Answer(f"The data are right, and that column of {name} is not needed", {"accept": [topic]})],
         )

@@ -106,7 +106,8 @@ def _trial_or_not(seen: str) -> InputError:
 
 def _upright(cells: pd.DataFrame, source: str, options: ReadOptions) -> pd.DataFrame:
     """A bare matrix, or a table whose rows are named for the perturbation and people, turned to have trials in rows."""
-    if cells.attrs.get("headerless") and (options.column or options.derive) and not options.trials_in:
+    calls_by_number = any(name.isdigit() for name in (*options.column.values(), *names_read(options)))
+    if cells.attrs.get("headerless") and calls_by_number and not options.trials_in:
         return cells
     if cells.attrs.get("headerless") and cells.shape[1] > 1:
         matrix = np.column_stack([parse(cells[name])[0] for name in cells])

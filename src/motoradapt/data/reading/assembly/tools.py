@@ -1,13 +1,15 @@
 """What would otherwise take a script: columns from files' names, other tables and expressions, and dropping rows."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
+from motoradapt.base.questions import Answer
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.assembly.joins import join_table
 from motoradapt.data.reading.assembly.roles import RoleFinder, no_such_column
@@ -86,7 +88,7 @@ def apply_tools(rows: Rows, options: ReadOptions, roles_of: RoleFinder) -> None:
         rows.notes.append(f"Dropped {counted(int(matches.sum()), 'row')} by {expression.context}.")
         dropped |= matches
     for name, (lacking, keys) in unmatched.items():
-        _check_matched(rows, lacking & ~dropped, keys, name)
+        _check_matched(rows, lacking & ~dropped, keys, name, options)
     if dropped.all():
         raise InputError(f"No row of {rows.source} is left by --drop-when, which names the rows to leave out.")
     if dropped.any():
@@ -138,15 +140,17 @@ def _add(rows: Rows, name: str, values: pd.Series, roles_of: RoleFinder, origin:
         rows.add(name, values, role if is_free else None, origin)
 
 
-def _check_matched(rows: Rows, lacking: Bools, keys: list[str], name: str) -> None:
-    if lacking.any():
+def _check_matched(rows: Rows, lacking: Bools, keys: list[str], name: str, options: ReadOptions) -> None:
+    topic = f"rows absent from {Path(name).name}"
+    if lacking.any() and topic not in options.accept:
         row = lacking.argmax()
         which = " and ".join(f"{rows.spelling(column)} '{rows.cell(row, column)}'" for column in keys)
-        remedy = f", or leave them out with {drop_option(rows, keys[0], rows.cell(row, keys[0]))}"
-        raise InputError(
-            f"{name} has no row for {which} ({rows.place(row)}). Add one, which may have blank cells"
-            f"{remedy if keys == ['participant'] else ''}."
-        )
+        answers = [Answer("Nothing more is known of them, so their cells are blank", {"accept": [topic]})]
+        if keys == ["participant"]:
+            ids = distinct(rows.frame["participant"][lacking])[1]
+            test = f"{as_name(rows.spelling('participant'))} in {ids!r}"
+            answers.insert(0, Answer(f"Leave out {listed(ids)}", {"drop_when": [test]}))
+        raise ask(topic, f"{name} has no row for {which} ({rows.place(row)}). Add one, or say why.", answers)
 
 
 def _drop(rows: Rows, dropped: Bools, options: ReadOptions) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
 from motoradapt.base.numbers import counted
+from motoradapt.base.questions import Answer
 from motoradapt.data.reading.assembly.joins import check_agreement, shared_codes
 from motoradapt.data.reading.assembly.layouts import STACKED, long_rows
 from motoradapt.data.reading.assembly.roles import WHO_AND_WHEN, as_rows
@@ -55,17 +56,19 @@ def _join(rows: Rows, second: Rows, name: str, options: ReadOptions) -> None:
     keys = [role for role in WHO_AND_WHEN if role in rows and role in second]
     pairs = [shared_codes(rows.frame[role], second.frame[role]) for role in keys]
     people, others = pairs[0]
-    if (absent := ~np.isin(people, others)).any():
-        raise InputError(
-            f"{second.source} lacks the participant '{rows.cell(absent.argmax(), 'participant')}' of {rows.source}. "
-            "Add them, with blank cells if nothing was recorded."
-        )
+    absent, topic = ~np.isin(people, others), f"people absent from {name}"
+    if absent.any() and topic not in options.accept:
+        who = rows.cell(absent.argmax(), "participant")
+        text = f"{second.source} lacks the participant '{who}' of {rows.source}. Add them, or say why."
+        raise ask(topic, text, [Answer("Nothing of the kind was recorded for them", {"accept": [topic]})])
     # Where trials have no numbers, or numbers that recur, their order tells them apart.
     tables = [pd.DataFrame({role: pair[side] for role, pair in zip(keys, pairs, strict=True)}) for side in (0, 1)]
     wanted, held = (pd.MultiIndex.from_frame(table.assign(place=table.groupby(keys).cumcount())) for table in tables)
     position = held.get_indexer(wanted)
     spare = np.isin(others, people) & ~np.isin(np.arange(len(held)), position)
-    if spare.any() or ((position < 0).any() and ("trial" not in keys or wanted.get_level_values("place").max() > 0)):
+    if spare.any() or (
+        (position[~absent] < 0).any() and ("trial" not in keys or wanted.get_level_values("place").max() > 0)
+    ):
         raise InputError(
             f"{second.source} does not have the trials of {rows.source}: there are "
             f"{counted(int((others == people[0]).sum()), 'row')} for {(people == people[0]).sum():,}"
@@ -77,7 +80,7 @@ def _join(rows: Rows, second: Rows, name: str, options: ReadOptions) -> None:
         # Numbers and blanks may be spelled in any way.
         is_alike = np.isclose(first, other, rtol=1e-4, atol=0, equal_nan=True)
         if column in ROLES:
-            check_agreement(rows, column, theirs.mask(is_alike), second.source)
+            check_agreement(rows, column, theirs.mask(is_alike), second.source, options)
     values = pd.Series(np.append(parse(second.frame["response"])[0], np.nan)[position])
     roles: list[str | None] = [role for role, column in options.column.items() if key(column) == key(name)]
     for role in roles or [None]:

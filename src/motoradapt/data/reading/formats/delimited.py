@@ -1,5 +1,6 @@
 """CSV and its relatives, as text cells. The index holds each row's line in the file."""
 
+import codecs
 import csv
 import io
 import mmap
@@ -7,25 +8,25 @@ import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
+from motoradapt.base.remembering import remembered
 from motoradapt.base.tables import unprotected
 from motoradapt.data.reading.cells import empty_rows, label
 from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.header import TOP_ROWS, column_names, find_header, numbered_names
-from motoradapt.data.reading.formats.libraries import codec_named
+from motoradapt.data.reading.formats.libraries import WIDE_ENCODINGS, codec_named, which_encoding
 from motoradapt.data.reading.names import is_known
 
-_ENCODINGS = ("utf-8", "cp1252", "latin-1")
+_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _LONGEST_LINE = 1 << 22
 _SHORT_FILE = 100_000
 _NOT_A_ROW = re.compile(r'[\s,;|"\x1a]*|```.*|#.*')
@@ -34,6 +35,13 @@ _THOUSANDS = r"\s*[-+−]?[1-9][0-9]{0,2}(?:%s[0-9]{3})+%s\s*"
 
 
 def load_delimited(path: Path, decimal: str | None, encoding: str | None) -> pd.DataFrame:
+    frame, separator, quoted = _parsed(path, encoding)
+    return with_decimal_points(frame, decimal, likely=separator == ";") if separator != "," or quoted else frame
+
+
+@remembered
+def _parsed(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, bool]:
+    """The cells, their separator, and whether any are quoted."""
     lines = limits.count_lines(path)
     limits.check(lines - 1, limits.ROWS, "rows", path)
     encoding, marks = _survey(path, encoding)
@@ -44,7 +52,8 @@ def load_delimited(path: Path, decimal: str | None, encoding: str | None) -> pd.
     if all(_NOT_A_ROW.fullmatch(line.strip()) for line in top):
         raise InputError(f"{path} is empty. Save the table again, with a header and a row for each trial.")
     if sum(line.count("\0") for line in top) > sum(map(len, top)) / 4:
-        raise InputError(f"{path} is not plain text. Save it as CSV, or name its encoding, as in --encoding utf-16-le.")
+        with path.open("rb") as raw:
+            raise which_encoding(path, raw.read(160), WIDE_ENCODINGS)
     separator, width = _separator(top)
     limits.check_shape(lines - 1, width, path)
     first, names, has_header = _header(top[: 10 + 100_000 // width], separator, width, path)
@@ -57,10 +66,8 @@ def load_delimited(path: Path, decimal: str | None, encoding: str | None) -> pd.
             blank = frame.index.isin([i + 1 for i, line in enumerate(file) if line == "\n"])
         frame = frame[~(blank & empty_rows(frame))]
     frame = _unprotected(frame) if "'" in marks else frame
-    if separator != "," or quoted:
-        frame = with_decimal_points(frame, decimal, likely=separator == ";")
     frame.attrs = {"headerless": not has_header, "encoding": encoding}
-    return frame
+    return frame, separator, quoted
 
 
 def _survey(path: Path, given: str | None) -> tuple[str, list[str]]:
@@ -68,9 +75,18 @@ def _survey(path: Path, given: str | None) -> tuple[str, list[str]]:
     if not path.stat().st_size:
         return "utf-8", []
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        marked = next((name for mark, name in _MARKS.items() if content[: len(mark)] == mark), None)
         # Statistical detectors misread a table of numbers with one Müller in it, so the order is fixed.
-        found = given or UnicodeDammit(cast(bytes, content), user_encodings=_ENCODINGS).original_encoding
-        return codec_named(found or "utf-8"), [mark for mark in "'\"" if content.find(mark.encode()) >= 0]
+        fitting = (name for name in ("utf-8", "cp1252") if _decodes(content, name))
+        found = given or marked or next(fitting, "latin-1")
+        return codec_named(found), [mark for mark in "'\"" if content.find(mark.encode()) >= 0]
+
+
+def _decodes(content: mmap.mmap, encoding: str) -> bool:
+    try:
+        return bool(str(content, encoding))
+    except UnicodeDecodeError:
+        return False
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -202,7 +218,7 @@ def _columns_with(frame: pd.DataFrame, pattern: str) -> list[str]:
 
 def with_decimal_points(frame: pd.DataFrame, decimal: str | None, likely: bool = False) -> pd.DataFrame:
     """Text cells with commas made points, if some number shows that they are decimal marks: 0,5 does, 1,234 not."""
-    commas = {}
+    frame, commas = frame.copy(deep=False), {}
     for name in _columns_with(frame, ","):
         frame[name] = frame[name].astype("str")
         commas[name] = frame[name][frame[name].str.contains(",", regex=False)]

@@ -6,8 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
+from motoradapt.base.questions import Answer
 from motoradapt.data.reading.formats import limits
+
+WINDOWS_ENCODINGS = ("cp1252", "cp1250", "cp1251", "cp932", "gbk", "cp949")
+WIDE_ENCODINGS = ("utf-16-le", "utf-16-be", "utf-32-le")
+
+
+def which_encoding(path: Path, sample: bytes, encodings: tuple[str, ...]) -> InputError:
+    """Nobody knows an encoding's name, but everyone knows their own text."""
+    texts = {name: " ".join(sample.decode(name, "ignore").split())[:40] for name in encodings}
+    answers = [Answer(f"'{text}'", {"encoding": name}) for name, text in texts.items() if text and text.isprintable()]
+    answers.append(Answer("I'll name the encoding", {"encoding": "<name>"}, "<name>"))
+    return ask("encoding", f"{path} does not say how its letters are stored. Which of these is its text?", answers)
 
 
 def codec_named(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from motoradapt.base.errors import InputError
+from motoradapt.base.remembering import remembered
 from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.libraries import importing, reading
 
@@ -15,6 +16,7 @@ _OBJECTS = "__function_workspace__"
 """SciPy's name for the part of a file in which MATLAB keeps its objects."""
 
 
+@remembered
 def load_matlab(path: Path) -> dict[str, Any]:
     with reading(path, "a MATLAB file"):
         with path.open("rb") as file:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
 from motoradapt.base.numbers import counted
+from motoradapt.base.questions import Answer
 from motoradapt.data.reading.cells import key
 from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.header import column_names, numbered_names
@@ -223,6 +224,7 @@ def _long(fields: Fields, anchor: str, sides: list[list[str] | None], options: R
         table.insert(0, "participant", np.repeat(ids, trials))
     table = table[begun]
     table.attrs["note"] = f"{path} has matrices of {trials:,} trials for {counted(people, 'participant')}."
+    table.attrs["padded"] = True
     return table
 
 
@@ -247,7 +249,9 @@ def orientation(matrix: Any, source: str, exact: bool = False) -> str:
         return "rows" if down > across else "columns"
     if (down > across) == (matrix.shape[0] > matrix.shape[1]) and max(matrix.shape) >= 2 * min(matrix.shape):
         return "rows" if down > across else "columns"
-    raise InputError(
-        f"{source} is a matrix of {matrix.shape[0]:,} × {matrix.shape[1]:,}, and it is not clear which way the trials "
-        "run. Add --trials-in rows if each row is a trial, or --trials-in columns if each row is a person."
-    )
+    rows, columns = matrix.shape
+    answers = [
+        Answer(f"There are {counted(rows, 'trial')}, one in each row", {"trials_in": "rows"}),
+        Answer(f"There are {counted(columns, 'trial')}, one in each column", {"trials_in": "columns"}),
+    ]
+    raise ask("way of trials", f"{source} is a matrix of {rows:,} × {columns:,}. Which way do the trials run?", answers)

@@ -79,7 +79,7 @@ def in_order(source: Given, options: ReadOptions) -> tuple[list[Path], ReadOptio
             if values and all(value.isdecimal() for value in values):
                 order.sort(key=[int(value) for value in values].__getitem__)
     schedules = tuple(str(path) for name in options.schedule for path in _matches(Path(name)))
-    check_one_each({"schedule": schedules, "variable": options.variable}, len(paths))
+    check_one_each({"schedule": schedules, "variable": () if options.each_sheet else options.variable}, len(paths))
 
     def moved(values: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(values[i] for i in order) if len(values) > 1 else values
@@ -87,7 +87,9 @@ def in_order(source: Given, options: ReadOptions) -> tuple[list[Path], ReadOptio
     # Schedules that were named one by one go with the files as those were typed. A pattern's are sorted already.
     is_pattern = list(map(Path, schedules)) != list(map(Path, options.schedule))
     own = replace(options, schedule=schedules if is_pattern else moved(options.schedule))
-    return [paths[i] for i in order], replace(own, variable=moved(options.variable))
+    return [paths[i] for i in order], replace(
+        own, variable=options.variable if options.each_sheet else moved(options.variable)
+    )
 
 
 def check_one_each(given: dict[str, tuple[str, ...]], files: int) -> None:
@@ -128,12 +130,17 @@ def _ascending(order: list[int], names: list[str]) -> list[list[int]]:
 
 def file_labels(files: list[str]) -> list[str]:
     """Each file's name without its ending, and with as many folders as it takes to tell them apart."""
-    parts = [PurePath(_composed(file)).with_suffix("").parts for file in files]
+    parts = [_without_ending(PurePath(_composed(file))).parts for file in files]
     for depth in range(1, max(map(len, parts)) + 1):
         labels = ["/".join(part[-depth:]) for part in parts]
         if len(set(labels)) == len(labels):
             return labels
     return [PurePath(_composed(file)).name for file in files]
+
+
+def _without_ending(path: PurePath) -> PurePath:
+    """A sheet goes by `book.xlsx/sheet`, where the ending is the workbook's."""
+    return path.parent.with_suffix("") / path.name if Path(path.parent).is_file() else path.with_suffix("")
 
 
 def name_fields(pattern: str, files: list[str]) -> dict[str, list[str]]:
@@ -155,8 +162,8 @@ def name_fields(pattern: str, files: list[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {field: [] for field in named}
     for file in files:
         path = Path(_composed(os.path.abspath(file)))  # noqa: PTH100 - a link is known by its own name
-        whole = "/".join(path.parts[-1 - "".join(texts).count("/") :])
-        names = (whole.removesuffix(path.suffix), whole)
+        names = ["/".join(each.parts[-1 - "".join(texts).count("/") :]) for each in (_without_ending(path), path)]
+        whole = names[1]
         matches = [(lazy.fullmatch(name), greedy.fullmatch(name)) for name in names for lazy, greedy in readings]
         first, second = next((pair for pair in matches if pair[0]), matches[0])
         if not first or not second:

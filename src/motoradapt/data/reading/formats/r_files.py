@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError
+from motoradapt.base.remembering import remembered
 from motoradapt.data.reading.cells import label
 from motoradapt.data.reading.formats import limits
-from motoradapt.data.reading.formats.libraries import codec_named, importing, reading
+from motoradapt.data.reading.formats.libraries import WINDOWS_ENCODINGS, codec_named, importing, reading, which_encoding
 from motoradapt.data.reading.formats.matrices import Fields, Named, holders
 
 Node = Any
@@ -22,6 +22,7 @@ _LATIN1, _UTF8 = 1 << 2, 1 << 3
 _PLAIN_LISTS = {"list", "AsIs", "data.frame"}
 
 
+@remembered
 def load_r(path: Path, encoding: str | None, wanted: str | None) -> Fields:
     """Lists with a class of their own, as fitted models are, count only if they are asked for or are all there is."""
     with reading(path, "an R file"):
@@ -110,10 +111,7 @@ class _Converter:
         try:
             return None if cell.value is None else str(cell.value.decode(encoding))
         except UnicodeDecodeError:
-            raise InputError(
-                f"{self.path} holds the text '{cell.value[:40].decode(errors='replace')}', which is not {encoding}. "
-                "Name its encoding, as in --encoding cp1252 for Western Windows text."
-            ) from None
+            raise which_encoding(self.path, cell.value[:40], WINDOWS_ENCODINGS) from None
 
     def _texts(self, node: Node | None) -> list[str] | None:
         vector = None if node is None else self._vector(node)

@@ -8,6 +8,7 @@ from rdata.parser import DEFAULT_ALTREP_MAP, RData, RObject, RObjectInfo, RObjec
 from rdata.parser._parser import BYTECODE_SPECIAL_SET, parse_r_object_info
 from rdata.parser._xdr import ParserXDR
 
+from motoradapt.base.remembering import remembered
 from motoradapt.data.reading.formats import limits
 
 # From "Serialization Formats" in the manual R Internals.
@@ -19,6 +20,7 @@ _WORKSPACES = (b"RDX2\n", b"RDX3\n")
 _XDR = b"X\n"
 
 
+@remembered
 def parse_r(path: Path) -> RData:
     """Compact vectors, such as 1:1e9, are left unexpanded."""
     content = limits.unpacked_r(path)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 from xml.etree import ElementTree
 
+from motoradapt.base.remembering import remembered
 from motoradapt.data.reading.cells import label
 from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.header import TOP_ROWS, is_number
@@ -20,6 +21,7 @@ UNCALCULATED = "#UNCALCULATED!"
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 
 
+@remembered
 def load_sheets(path: Path) -> dict[str, Any]:
     """Those that are not empty, by name."""
     with importing("python-calamine", path):
@@ -30,20 +32,22 @@ def load_sheets(path: Path) -> dict[str, Any]:
         return {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).start}
 
 
-def with_numbers(sheets: dict[str, Any], path: Path) -> dict[str, Any]:
+def with_numbers(path: Path) -> list[str]:
     """Those that could hold trials, as a sheet of notes cannot. Numbers may be typed as text, or be formulas."""
 
-    def has_number(sheet: Any) -> bool:
-        cells = (label(cell) for row in sheet_rows(sheet, path)[1] for cell in row)
+    def has_number(name: str) -> bool:
+        cells = (label(cell) for row in sheet_rows(path, name)[1] for cell in row)
         return any(cell == UNCALCULATED or is_number(cell) for cell in cells)
 
-    return {name: sheet for name, sheet in sheets.items() if sheet.height > TOP_ROWS or has_number(sheet)}
+    return [name for name, sheet in load_sheets(path).items() if sheet.height > TOP_ROWS or has_number(name)]
 
 
-def sheet_rows(sheet: Any, path: Path) -> tuple[int, list[list[Any]]]:
+@remembered
+def sheet_rows(path: Path, name: str) -> tuple[int, list[list[Any]]]:
     """How many empty rows lie above the cells, and the cells."""
     from python_calamine import CellError
 
+    sheet = load_sheets(path)[name]
     limits.check_shape(sheet.height, sheet.width, path, limits.SHEET_CELLS)
     rows = sheet.to_python(preserve_errors=True)
     for i in [i for i, row in enumerate(rows) if CellError in map(type, row)]:

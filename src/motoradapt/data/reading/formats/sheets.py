@@ -1,0 +1,79 @@
+"""Workbooks with a sheet for each person, group or session. A sheet is then a file, and its workbook the folder."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pandas as pd
+
+from motoradapt.base.errors import InputError, ask, listed, unknown
+from motoradapt.base.questions import Answer
+from motoradapt.data.reading.formats.loading import WORKBOOKS, load_cells, sheet_top, tables_in, which_table
+from motoradapt.data.reading.formats.paths import for_file
+from motoradapt.data.reading.names import is_known
+from motoradapt.data.reading.options import ReadOptions
+
+_UNITS = ("participant", "group", "session")
+
+
+def as_files(paths: list[Path], options: ReadOptions) -> ReadOptions:
+    """The options that say of files what `each_sheet` says of sheets."""
+    outer, inner = options.each_file, options.each_sheet
+    if not inner:
+        return options
+    if options.name_pattern or outer == inner:
+        return replace(options, each_file=outer or inner)
+    if outer:
+        joined = "session" if outer == "session" else inner
+        return replace(options, each_file=joined, name_pattern=f"{{{outer}}}/{{{inner}}}")
+    if len(paths) > 1 and inner != "participant":
+        units = [unit for unit in _UNITS if unit != inner and (unit, inner) != ("participant", "group")]
+        answers = [Answer(f"Each file is a {unit}", {"each_file": unit}) for unit in units]
+        answers.append(Answer(f"They only hold further {inner}s", {"each_file": inner}))
+        raise ask("each workbook", f"Each sheet is a {inner}. What is each of the {len(paths):,} files?", answers)
+    return replace(options, each_file=inner)
+
+
+def named_tables(paths: list[Path], options: ReadOptions) -> Iterator[tuple[str, pd.DataFrame, ReadOptions]]:
+    """Each file's or sheet's name, cells and own options."""
+    for position, path in enumerate(paths):
+        if options.each_sheet:
+            for sheet in _selected(path, options):
+                own = replace(options, variable=(sheet,))
+                yield str(path / sheet), load_cells(path, own), own
+            continue
+        own = for_file(options, position)
+        if not own.variable and len(names := tables_in(path, own)) > 1:
+            raise which_table(path, names, _each_sheet(path, names))
+        yield str(path), load_cells(path, own), own
+
+
+def _selected(path: Path, options: ReadOptions) -> list[str]:
+    names = tables_in(path, replace(options, variable=()))
+    if not names:
+        raise InputError(f"{path} has no sheets with trials. Leave out --each-sheet, or give --each-file in its place.")
+    chosen: list[str] = []
+    for pattern in options.variable or ["*"]:
+        fitting = [name for name in names if name == pattern or fnmatchcase(name.casefold(), pattern.casefold())]
+        if not fitting:
+            raise unknown("sheet", pattern, names, f"in {path}")
+        chosen += fitting
+    return list(dict.fromkeys(chosen))
+
+
+def _each_sheet(path: Path, names: list[str]) -> list[Answer]:
+    """Sheets with other columns than the rest, such as one of ages, may have to be left out."""
+    if path.suffix.lower() not in WORKBOOKS:
+        return [Answer(f"Each is a {unit}", {"each_sheet": unit}) for unit in _UNITS]
+    columns = {name: frozenset(filter(is_known, sheet_top(path, name))) for name in names}
+    usual = Counter(columns.values()).most_common(1)[0][0]
+    alike = tuple(name for name in names if columns[name] == usual)
+    but = f"Each but {listed(name for name in names if name not in alike)}"
+    choices: dict[str, dict[str, tuple[str, ...]]] = {but: {"variable": alike}} if 1 < len(alike) < len(names) else {}
+    return [
+        Answer(f"{which} is a {unit}", {"each_sheet": unit, **chosen})
+        for which, chosen in (choices | {"Each": {}}).items()
+        for unit in _UNITS
+    ]
