@@ -38,7 +38,8 @@ def days_of(table):
 def test_a_sheet_for_each_person(tmp_path):
     path = workbook(tmp_path / "a.xlsx", sheets_of(TABLE) | {"Notes": pd.DataFrame({"note": ["late"]})})
     assert {"each_sheet": "participant"} in answers(path) and {"variable": ("S10",)} in answers(path)
-    same(read(path, each_sheet="participant"), TABLE)
+    same(data := read(path, each_sheet="participant"), TABLE)
+    assert any("not read: Notes" in note for note in data.notes)
     same(read(path, each_sheet="participant", variable="S1*"), TABLE[TABLE["participant"] != "S2.5"])
 
 

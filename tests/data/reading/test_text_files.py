@@ -90,6 +90,8 @@ def test_a_comma_that_may_group_thousands_is_not_guessed(tmp_path):
     path = saved(table.assign(response=table["response"].map("{:,.0f}".format)), tmp_path / "a.csv")
     assert "--decimal" in refusal(path)
     same(read(path, decimal="point"), table)
+    spaced = table["response"].map("{:,.1f}".format).str.replace(",", "\u202f").str.replace(".", ",")
+    same(read(saved(table.assign(response=spaced), tmp_path / "b.csv", sep=";")), table)
     same(read(path, decimal="comma", other_units=True), table.assign(response=table["response"] / 1000))
 
 

@@ -31,6 +31,7 @@ _LONGEST_LINE = 1 << 22
 _SHORT_FILE = 100_000
 _NOT_A_ROW = re.compile(r'[\s,;|"\x1a]*|```.*|#.*')
 _DECIMAL_COMMA = r"\s*[-+−]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?\s*°?\s*"
+_SPACE = "[ \u00a0\u202f]"
 _THOUSANDS = r"\s*[-+−]?[1-9][0-9]{0,2}(?:%s[0-9]{3})+%s\s*"
 
 
@@ -84,7 +85,7 @@ def _survey(path: Path, given: str | None) -> tuple[str, list[str]]:
 
 def _decodes(content: mmap.mmap, encoding: str) -> bool:
     try:
-        return bool(str(content, encoding))
+        return bool(np.frombuffer(content, np.uint8).max() < 128 or str(content, encoding))
     except UnicodeDecodeError:
         return False
 
@@ -221,6 +222,9 @@ def with_decimal_points(frame: pd.DataFrame, decimal: str | None, likely: bool =
     frame, commas = frame.copy(deep=False), {}
     for name in _columns_with(frame, ","):
         frame[name] = frame[name].astype("str")
+        # Spaces between thousands say nothing of the decimal mark.
+        if (spaced := frame[name].str.fullmatch(_THOUSANDS % (_SPACE, ",[0-9]+"))).any():
+            frame[name] = frame[name].mask(spaced, frame[name].str.replace(_SPACE, "", regex=True))
         commas[name] = frame[name][frame[name].str.contains(",", regex=False)]
     if decimal == "point":
         for name in commas:

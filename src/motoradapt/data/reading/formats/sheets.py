@@ -12,6 +12,7 @@ from motoradapt.base.errors import InputError, ask, listed, unknown
 from motoradapt.base.questions import Answer
 from motoradapt.data.reading.formats.loading import WORKBOOKS, load_cells, sheet_top, tables_in, which_table
 from motoradapt.data.reading.formats.paths import for_file
+from motoradapt.data.reading.formats.workbooks import load_sheets
 from motoradapt.data.reading.names import is_known
 from motoradapt.data.reading.options import ReadOptions
 
@@ -40,9 +41,14 @@ def named_tables(paths: list[Path], options: ReadOptions) -> Iterator[tuple[str,
     """Each file's or sheet's name, cells and own options."""
     for position, path in enumerate(paths):
         if options.each_sheet:
-            for sheet in _selected(path, options):
+            chosen = _selected(path, options)
+            every = load_sheets(path) if path.suffix.lower() in WORKBOOKS else ()
+            for sheet in chosen:
                 own = replace(options, variable=(sheet,))
-                yield str(path / sheet), load_cells(path, own), own
+                cells = load_cells(path, own)
+                if others := [name for name in every if name not in chosen]:
+                    cells.attrs["note"] = f"Sheets of {path} that were not read: {listed(others, 30)}."
+                yield str(path / sheet), cells, own
             continue
         own = for_file(options, position)
         if not own.variable and len(names := tables_in(path, own)) > 1:
