@@ -50,7 +50,7 @@ def _estimates_are(view: View, label: str) -> str:
 
 def _reading(view: View) -> Iterator[Picture]:
     def draw() -> Figure:
-        study = view.study.unaveraged
+        study = view.study if view.options.participant else view.study.unaveraged
         table = study.table
         if view.options.group:
             table = table[table["group"].isin(list(view.groups))]
