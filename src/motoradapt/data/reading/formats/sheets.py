@@ -77,9 +77,7 @@ def _each_sheet(path: Path, names: list[str]) -> list[Answer]:
     usual = Counter(columns.values()).most_common(1)[0][0]
     alike = tuple(name for name in names if columns[name] == usual)
     but = f"Each but {listed(name for name in names if name not in alike)}"
-    choices: dict[str, dict[str, tuple[str, ...]]] = {but: {"variable": alike}} if 1 < len(alike) < len(names) else {}
-    return [
-        Answer(f"{which} is a {unit}", {"each_sheet": unit, **chosen})
-        for which, chosen in (choices | {"Each": {}}).items()
-        for unit in _UNITS
-    ]
+    answers = [Answer(f"Each is a {unit}", {"each_sheet": unit}) for unit in _UNITS]
+    if not 1 < len(alike) < len(names):
+        return answers
+    return [Answer(f"{but} is a {unit}", {"each_sheet": unit, "variable": alike}) for unit in _UNITS] + answers
