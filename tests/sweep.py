@@ -139,7 +139,7 @@ def study_of(case: Case) -> pd.DataFrame:
         case "one person":
             return table[person == 0].drop(columns=["participant", "group"])
         case "unequal lengths":
-            return table[trial <= 104 - 4 * (person // 4 if "group-mean" in case.options else person)]
+            return table[trial <= 104 - 4 * person]
         case "cycles":
             return table.rename(columns={"trial": "cycle"})
         case "sessions":

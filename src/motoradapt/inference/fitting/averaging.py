@@ -1,6 +1,7 @@
 """The mean curve of each group, as a study of its own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -95,12 +96,33 @@ def mean_of(responses: Floats, counts: Floats) -> Floats:
         return np.asarray(counts @ np.nan_to_num(responses) / (counts @ ~np.isnan(responses)))
 
 
+def _without_early_ends(study: Study, shared: Sequence[str]) -> Study:
+    """Someone who stopped early gets the rest of their group's longest schedule, without any response."""
+    lengths, longest = np.diff(study.first_row), np.arange(len(study.participants))
+    for members in groups_of(study).values():
+        longest[members] = members[lengths[members].argmax()]
+    if (lengths == lengths[longest]).all():
+        return study
+    theirs, person = ranges(study.first_row, longest)[0], np.repeat(np.arange(len(lengths)), lengths[longest])
+    step = theirs - study.first_row[longest[person]]
+    own, is_added = study.first_row[person] + np.minimum(step, lengths[person] - 1), step >= lengths[person]
+    table, rest = (study.table.iloc[rows].reset_index(drop=True) for rows in (own, theirs))
+    rest[["perturbation", "clamp_error"]] *= (study.sign * study.sign[longest])[person, None]
+    rest["trial"] = study.table["trial"].to_numpy()[study.first_row[person]] + step
+    for name in (name for name in table if name in ("response", *study.outputs) or not study.is_per_person(name)):
+        is_shown = name in ("trial", "perturbation", "feedback", "clamp_error", *shared)
+        table[name] = table[name].mask(is_added, rest[name]) if is_shown else table[name].mask(is_added)
+    in_range = np.where(is_added, study.in_range[theirs], study.in_range[own])
+    return replace(study, table=table, excluded=study.excluded[own] & ~is_added, in_range=in_range)
+
+
 def group_means(study: Study, columns: Sequence[str]) -> Study:
     """A "participant" for each group. Its members must agree in their schedule and in `columns`.
 
     A group keeps its targets and its breaks if its members agree in those too.
     """
     optional = {name: blank for name, blank in _UNLESS_COMMON.items() if name in study.table and name not in columns}
+    study = _without_early_ends(study, [*columns, *optional])
     kept = [*REQUIRED_COLUMNS, *columns, *optional, *MARKS]
     lacking: dict[str, list[str]] = {name: [] for name in optional}
     tables, in_range, dropouts = [], [], []
@@ -141,10 +163,7 @@ def _check_schedules(study: Study, members: Ints, columns: Sequence[str]) -> Non
             "--group-mean), or name the people who share a schedule with --column group=NAME."
         )
 
-    lengths = np.diff(study.first_row)[members]
-    if (lengths != lengths[0]).any():
-        raise refuse(int((lengths != lengths[0]).argmax()), "their number of trials")
-    rows = ranges(study.first_row, members)[0]
+    lengths, rows = np.diff(study.first_row)[members], ranges(study.first_row, members)[0]
     table = study.table.iloc[rows]
     drive = drive_of(table) * np.repeat(study.sign[members], lengths)
     compared = {"perturbation": drive} | {c: pd.factorize(table[c])[0] for c in ("feedback", *columns) if c in table}
