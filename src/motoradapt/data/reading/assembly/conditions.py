@@ -4,43 +4,30 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
-from motoradapt.base.errors import InputError, listed
-from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import quoted
+from motoradapt.base.arrays import Bools, Floats, run_starts
+from motoradapt.base.errors import InputError, ask
+from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
 from motoradapt.data.reading.assembly.lacking import no_perturbation
-from motoradapt.data.reading.assembly.roles import column_option
-from motoradapt.data.reading.cells import BLANKS, distinct, key, numbers_in, parse, spelled, truth
-from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, GAINS, MIRRORS, NO_CURSOR_FLAGS
+from motoradapt.data.reading.assembly.kinds import CLAMP, NORMAL, Kinds, kinds_of_trial
+from motoradapt.data.reading.assembly.meanings import Mark
+from motoradapt.data.reading.assembly.roles import column_option, which_column
+from motoradapt.data.reading.cells import distinct, key, parse, spelled, truth
+from motoradapt.data.reading.names import GAINS, MIRRORS
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import LINE, Rows, is_ignored, split
+from motoradapt.data.reading.rows import LINE, Rows, split
 from motoradapt.data.trial_table import FEEDBACK_KINDS
 
-NORMAL, CLAMP, NONE, UNKNOWN = range(4)
-_WORDS = {
-    NORMAL: "normal veridical rotated rotation cursor online endpoint terminal continuous field null visible",
-    CLAMP: "clamp clamped errorclamp channel forcechannel",
-    NONE: "none nofeedback nofb nocursor novision dark hidden invisible",
-}
-_KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 _MOST_LOST = 0.08
 """The share of trials that a recording may lose. Channel trials are usually one in ten or more."""
 _ROWS_SEARCHED = 20_000
-_NOT_MODELLED = ("mirror", "mirrored", "gain", "other", "unknown")
+_SOME_CLAMPS = Answer("I'll say which trials are clamps", {"clamp_when": ["<column=value>"]}, "<column=value>")
 
 
 def resolve_conditions(rows: Rows, options: ReadOptions) -> None:
-    clamp = _marked(rows, "--clamp-when", options.clamp_when, {CLAMP_FLAGS: 1}, options)
-    none = _marked(rows, "--no-feedback-when", options.no_feedback_when, {CURSOR_FLAGS: 0, NO_CURSOR_FLAGS: 1}, options)
-    kind = _stated_kinds(rows, clamp | none, options) if "feedback" in rows else np.zeros(len(clamp), np.int8)
-    kind[clamp & (kind != NONE)] = CLAMP
-    kind[none] = NONE
-    if "feedback" not in rows and "feedback" not in options.column:
-        _check_unmarked(rows, kind, options)
+    kind = kinds_of_trial(rows, options)
     _check_modelled(rows, kind == NORMAL, options)
     breaks = _breaks(rows, options)
     clamp_error = _clamp_error(rows, kind, options)
@@ -68,99 +55,8 @@ def mark_filled_trials(rows: Rows, options: ReadOptions) -> None:
         rows["break_before"] = rows["break_before"] | named(options.break_when, "--break-when")
 
 
-def _marked(
-    rows: Rows, option: str, conditions: tuple[str, ...], flags: dict[tuple[str, ...], int], options: ReadOptions
-) -> Bools:
-    """The rows that meet the conditions or, without any, that a column of yes and no marks by its name."""
-    found = rows.matching(conditions, option)
-    # A trial table keeps the flags that it was made from, and its own `feedback` has the last word.
-    if "feedback" in rows and "clamp_error" in rows:
-        return found
-    meaning = "Clamp trials" if option == "--clamp-when" else "Trials without feedback"
-    named = {rows.find(split(text)[0]) for text in (*options.clamp_when, *options.no_feedback_when)}
-    states = {name: state for names, state in flags.items() for name in rows.columns if key(name) in names}
-    for name, state in states.items():
-        if is_ignored(name, options) or (conditions and name in named):
-            continue
-        codes, names = distinct(rows.frame[name])
-        values = numbers_in(names)
-        marked = (values == state)[codes]
-        if not all(value in (0, 1) or text.casefold() in BLANKS for value, text in zip(values, names, strict=True)):
-            if "feedback" not in rows and not conditions:
-                raise InputError(
-                    f"{rows.source}: the column '{name}' seems to mark {meaning.lower()}, but holds "
-                    f"{listed(names, 5)}. Say which they are with {option} {rows.condition(name, 'VALUE')}, or add "
-                    f"--ignore {quoted(rows.typed(name))}."
-                )
-        elif not conditions:
-            found |= marked
-            rows.used.add(name)
-            rows.notes += [f"{meaning} are those where '{name}' is {state}."] if marked.any() else []
-        elif (marked & ~found).any():
-            rows.doubt(
-                f"{rows.source}: the column '{name}' seems to mark {meaning.lower()} that the options leave out. "
-                f"If it does, also add {option} {rows.condition(name, str(state))}.",
-                options,
-                name,
-            )
-    return found
-
-
 def _named(rows: Rows, conditions: tuple[str, ...], column: str) -> list[str]:
     return [condition for condition in conditions if rows.find(split(condition)[0]) == column]
-
-
-def _stated_kinds(rows: Rows, settled: Bools, options: ReadOptions) -> NDArray[np.int8]:
-    codes, names = distinct(rows.frame["feedback"])
-    kinds = np.array([_KINDS.get(key(name), UNKNOWN) for name in names], np.int8)
-    numbers = numbers_in(names)
-    explained = _named(rows, (*options.clamp_when, *options.no_feedback_when), "feedback")
-    if not explained and np.isin(numbers[kinds == UNKNOWN], (0, 1)).all():
-        kinds[numbers == 0], kinds[numbers == 1] = NONE, NORMAL
-    open_codes = np.unique(codes[(kinds == UNKNOWN)[codes] & ~settled])
-    # One value left over, where no other stands for normal trials, is theirs.
-    if len(open_codes) == 1 and NORMAL not in kinds:
-        left = names[open_codes[0]]
-        if key(left) not in _NOT_MODELLED and (explained or left.casefold() in BLANKS):
-            kinds[open_codes[0]], open_codes = NORMAL, open_codes[:0]
-    if len(open_codes):
-        raise _unknown_feedback(rows, codes, settled, int(open_codes[0]), names[open_codes[0]])
-    return kinds[codes]
-
-
-def _unknown_feedback(rows: Rows, codes: Ints, settled: Bools, code: int, value: str) -> InputError:
-    wrong = (codes == code) & ~settled
-    row, condition = wrong.argmax(), rows.condition("feedback", value)
-    start = f"{rows.place(row, 'feedback')}: the feedback '{value}' ({counted(int(wrong.sum()), 'trial')})"
-    if key(value) in _NOT_MODELLED:
-        person = quoted(f"participant!={rows.cell(row, 'participant')}")
-        return InputError(
-            f"{start} is not one that these models describe. Leave out those people or the trials from there on, as "
-            f"in --select {person} or --select trial=FIRST:LAST. If nothing is learned from these trials, add "
-            f"--no-feedback-when {condition}."
-        )
-    return InputError(
-        f"{start} is none of normal, clamp and none. Correct it, or add --clamp-when {condition} or "
-        f"--no-feedback-when {condition}. If all trials that no option marks are normal, add --column feedback= ."
-    )
-
-
-def _check_unmarked(rows: Rows, kind: NDArray[np.int8], options: ReadOptions) -> None:
-    """A column of words that names a kind of trial of which none is marked."""
-    for name in rows.columns:
-        column = rows.frame[name]
-        if name in ("participant", "group") or not isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
-            continue
-        for value in column.iloc[:_ROWS_SEARCHED].dropna().astype(str).unique()[:50]:
-            named = _KINDS.get(key(value)) if key(value) != "none" else None
-            if named in (CLAMP, NONE) and not (kind == named).any():
-                option = "--clamp-when" if named == CLAMP else "--no-feedback-when"
-                rows.doubt(
-                    f"{rows.source}: the column '{rows.spelling(name)}' holds '{value}', but no trial is marked so. "
-                    f"Add {option} {rows.condition(name, value)}, or --column feedback= if those trials were normal.",
-                    options,
-                    name,
-                )
 
 
 def _check_modelled(rows: Rows, normal: Bools, options: ReadOptions) -> None:
@@ -174,45 +70,48 @@ def _check_modelled(rows: Rows, normal: Bools, options: ReadOptions) -> None:
             if "perturbation" in rows and np.array_equal(altered, normal & (parse(rows.frame["perturbation"])[0] != 0)):
                 continue  # the perturbation was derived from it
         if altered.any():
-            row = altered.argmax()
-            rows.doubt(
-                f"{rows.place(row, name)}: these models do not describe mirror or gain trials, of which there are "
-                f"{altered.sum():,}. Leave out those people or the trials from there on with --select. If nothing is "
-                f"learned from them, add --no-feedback-when {rows.condition(name, rows.cell(row, name))}. "
-                "A gain can be turned into a perturbation with --derive.",
-                options,
-                name,
-            )
+            mark = Mark(rows, name, rows.cell(altered.argmax(), name), altered)
+            text = f"{rows.place(altered.argmax(), name)}: these models do not describe mirror or gain trials, of which"
+            text += f" there are {altered.sum():,}. What is to be done with them?"
+            derived = {"derive": ["perturbation=<expression>"]}
+            gains = [Answer("I'll turn the gain into a perturbation", derived, "<expression>")] * (key(name) in GAINS)
+            question = Question(f"{mark.condition} not modelled", text, [*mark.left_out(), mark.unlearned(), *gains])
+            rows.ask(question, options, "The column means nothing of the kind", name)
 
 
-def _clamp_error(rows: Rows, kind: NDArray[np.int8], options: ReadOptions) -> Floats:
+def _clamp_error(rows: Rows, kind: Kinds, options: ReadOptions) -> Floats:
     clamp = kind == CLAMP
     if options.clamp_size is not None:
         if "clamp_error" in rows or not clamp.any():
-            raise InputError("--clamp-size needs trials marked by --clamp-when, and no column for the clamp error.")
+            reason = "a column has the clamps' errors too" if "clamp_error" in rows else "no trial is a clamp"
+            answers = [Answer("Do without that size", {"clamp_size": None})]
+            answers += [Answer("It holds on every clamp", {"column": {"clamp_error": ""}}), _SOME_CLAMPS]
+            raise ask("clamp size", f"{rows.source}: a size is given for clamps, but {reason}. Which holds?", answers)
         return np.where(clamp, options.clamp_size, 0.0)
     if "clamp_error" not in rows:
         return np.zeros(len(kind))
     check_clamp_errors(rows, clamp, options)
     values = rows.numbers("clamp_error", spared=~clamp)
-    if "feedback" not in rows and not options.clamp_when and not clamp.any() and (np.abs(values) > 0).any():
-        raise InputError(
-            f"{rows.place((np.abs(values) > 0).argmax(), 'clamp_error')} has a clamp error, but nothing marks the "
-            "clamp trials. Mark them with --clamp-when COLUMN=VALUE."
-        )
-    unclamped = (kind == NORMAL) & (np.abs(values) > 0)
+    name, shown = rows.typed("clamp_error"), np.abs(values) > 0
+    if "feedback" not in rows and not options.clamp_when and not clamp.any() and shown.any():
+        other = "" if np.isnan(values).any() else "0"
+        answers = [
+            Answer(f"Those where it is not {other or 'blank'}", {"clamp_when": [f"{name}!={other}"]}),
+            _SOME_CLAMPS,
+            Answer("None: it is no clamp's error", {"column": {"clamp_error": ""}}),
+        ]
+        place = rows.place(shown.argmax(), "clamp_error")
+        raise ask("clamp trials", f"{place} has a clamp error, but nothing marks the clamps. Which are they?", answers)
+    unclamped = (kind == NORMAL) & shown
     if unclamped.any() and "perturbation" not in rows and "perturbation" not in options.column:
-        both = column_option("perturbation", rows.spelling("clamp_error"))
-        rows.doubt(
-            f"{rows.place(unclamped.argmax(), 'clamp_error')} is not 0 on a normal trial, which is read as "
-            f"unperturbed. If it is the perturbation there, add {both}.",
-            options,
-        )
+        text = f"{rows.place(unclamped.argmax(), 'clamp_error')} is not 0 on a normal trial. What is it there?"
+        answers = [Answer("The perturbation", {"column": {"perturbation": name}})]
+        rows.ask(Question("clamp error on normal trials", text, answers), options, "Nothing: they were unperturbed")
     values[~clamp | np.isnan(values)] = 0.0
     return values
 
 
-def _perturbation(rows: Rows, kind: NDArray[np.int8], clamp_error: Floats, options: ReadOptions) -> Floats:
+def _perturbation(rows: Rows, kind: Kinds, clamp_error: Floats, options: ReadOptions) -> Floats:
     if "perturbation" not in rows:
         if clamp_error.any():
             return np.zeros(len(kind))
@@ -226,12 +125,8 @@ def _perturbation(rows: Rows, kind: NDArray[np.int8], clamp_error: Floats, optio
     if blank.any() and _were_lost(rows, blank):
         rows[LOST] = blank
     elif blank.any():
-        row, condition = blank.argmax(), rows.condition("perturbation")
-        raise InputError(
-            f"{rows.place(row, 'perturbation')} is blank ({counted(int(blank.sum()), 'trial')} in all), which could "
-            f"mean a clamp or no perturbation. Add --clamp-when {condition} if they are error clamps, "
-            f"--no-feedback-when {condition} if nothing was shown, or --zero-when {condition} if it was zero."
-        )
+        seen = f"{rows.place(blank.argmax(), 'perturbation')} is blank, as on {blank.sum() - 1:,} more trials."
+        raise InputError(questions=[Mark(rows, "perturbation", "", blank).question(seen, options, [])])
     values[zero | np.isnan(values)] = 0.0
     if "clamp_error" not in rows and options.clamp_size is None and values[kind == CLAMP].any():
         name = rows.spelling("perturbation")
@@ -239,6 +134,20 @@ def _perturbation(rows: Rows, kind: NDArray[np.int8], clamp_error: Floats, optio
             f"Clamp trials show no error. If they showed that in '{name}', add {column_option('clamp_error', name)}."
         )
     return values
+
+
+def _which_perturbation(rows: Rows) -> Question:
+    """The likeliest columns are numbers that are sometimes 0 or blank, and change most seldom."""
+    top, order = rows.frame.iloc[:_ROWS_SEARCHED], {}
+    for name in [name for name in rows.columns if name not in rows.origins and name != "trial"]:
+        values, words = parse(top[name])
+        values = np.nan_to_num(values)
+        if values.any() and words.mean() < 0.5:
+            order[rows.typed(name)] = (values.all(), np.isin(values, (0, 1)).all(), run_starts(values).sum())
+    text = f"{rows.source} has no column that is clearly the perturbation, or the error of a clamp. Which is it?"
+    question = which_column("perturbation", text, sorted(order, key=order.__getitem__))
+    elsewhere = Answer("None: the schedule is in another file", {"schedule": ("<file>",)}, "<file>")
+    return replace(question, answers=[*question.answers, elsewhere])
 
 
 def _were_lost(rows: Rows, blank: Bools) -> bool:
@@ -262,10 +171,9 @@ def _breaks(rows: Rows, options: ReadOptions) -> Bools | None:
     for column in [column for column in ("break_before", "break_after") if column in rows]:
         marked, wrong = truth(rows.frame[column])
         if wrong.any():
-            row = wrong.argmax()
-            raise InputError(
-                f"{rows.place(row, column)}: '{rows.cell(row, column)}' is neither true, false nor a number. Correct "
-                f"it, or add --column {column}= --break-when {rows.condition(column, rows.cell(row, column))}."
-            )
+            cell, unused = rows.cell(wrong.argmax(), column), {"column": {column: ""}}
+            text = f"{rows.place(wrong.argmax(), column)}: '{cell}' is neither true nor false. What does it mark?"
+            before = Answer("A trial after a break", unused | {"break_when": [f"{rows.typed(column)}={cell}"]})
+            raise ask(f"words in {column}", text, [before, Answer("The column says nothing about breaks", unused)])
         breaks |= marked if column == "break_before" else np.roll(marked, 1) & ~rows.starts()
     return breaks

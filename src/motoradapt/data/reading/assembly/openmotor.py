@@ -5,9 +5,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from motoradapt.base.arrays import Bools, Ints
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer
+from motoradapt.data.reading.assembly.meanings import Mark
 from motoradapt.data.reading.cells import BLANKS, distinct, key, parse, spelled, truth
 from motoradapt.data.reading.formats.paths import by_number
 from motoradapt.data.reading.options import ReadOptions
@@ -33,6 +34,7 @@ _INSTRUCTIONS = {
 """Columns that can say that an angle was instructed, with their word for it and the column of that angle."""
 _PASSIVE = ("passiverobot", "passiveexperimenter")
 _WITHHELD = "'aiming' is 0 where 'instr_strategy' is remove or forbidden, or 'instr_goal' is hand_to_target."
+_MOST_OFFERED = 7
 _HUMAN = " human"
 """Who moved, whatever the participant is taken to be."""
 
@@ -115,7 +117,8 @@ def _leave_out_sequences(rows: Rows, options: ReadOptions) -> None:
     named = [f"{name} ({reason})" if reason else name for name, reason in zip(ids, reasons, strict=True)]
     whom = f"{counted(len(first), 'subject')} whom the authors excluded: {listed(named, 20)}"
     if excluded.all():
-        raise InputError(f"{rows.source} holds only {whom}. To read it all the same, add --keep-excluded.")
+        keep = Answer("Read them all the same", {"keep_excluded": True})
+        raise ask("all excluded", f"{rows.source} holds only {whom}. Do you want them?", [keep])
     rows.notes.append(f"Left out {whom}. --keep-excluded keeps them.")
     rows.keep(~excluded)
 
@@ -206,10 +209,9 @@ def _read_feedback(rows: Rows, placeholder: Bools, options: ReadOptions) -> None
         values = rows.numbers(column, spared=~applies) if column in rows else np.full(len(applies), np.nan)
         lacking = applies & np.isnan(values)
         if (lacking & ~placeholder).any() and mode == "clamped" and options.clamp_size is None:
-            raise InputError(
-                f"{rows.place((lacking & ~placeholder).argmax())} is a clamped trial whose 'clamp' is blank. "
-                "Fill it in, or give all clamps one error with --column clamp_error= --clamp-size ERROR."
-            )
+            text = f"{rows.place((lacking & ~placeholder).argmax())} is a clamp whose error is blank. What was it?"
+            same = {"column": {"clamp_error": ""}, "clamp_size": "<error>"}
+            raise ask("blank clamp", text, [Answer("All clamps had one error", same, "<error>")])
         described &= ~lacking
         if column in rows or column == "perturbation":
             rows.frame[column] = np.where(_is(rows, "feedback", ("veridical",)), 0.0, values)
@@ -232,12 +234,12 @@ def _check_independent(rows: Rows, humans: pd.Series, options: ReadOptions) -> N
     if "participant" in options.column and key(rows.spelling("participant")) != "person":
         rows.notes.append(found)
         return
-    differing = [name for name in _CONDITIONS if len(set(_labels(_column(rows, name)[own]))) > 1]
-    choice = f"--select {quoted(f'{differing[0]}={_labels(_column(rows, differing[0])[own])[0]}')}" if differing else ""
-    raise InputError(
-        f"{rows.source}: {found} Read one {f'{differing[0]} at a time, as in {choice}' if choice else 'file at a time'}"
-        ", or add --column participant=subject to fit each sequence alone."
-    )
+    answers = []
+    for name in [name for name in _CONDITIONS if len(set(_labels(_column(rows, name)[own]))) > 1][:1]:
+        values = list(dict.fromkeys(_labels(_column(rows, name))))[:_MOST_OFFERED]
+        answers += [Answer(f"Only the {name} '{value}'", {"select": [f"{name}={value}"]}) for value in values]
+    answers.append(Answer("Every sequence, as if it were a person", {"column": {"participant": "subject"}}))
+    raise ask("people repeat", f"{rows.source}: {found} What do you want to read?", answers)
 
 
 def _check_jumps(rows: Rows, options: ReadOptions) -> None:
@@ -246,10 +248,10 @@ def _check_jumps(rows: Rows, options: ReadOptions) -> None:
     jumped = (np.abs(parse(_column(rows, "target_jump"))[0]) > 0) & (rows.frame["feedback"] != "none").to_numpy()
     if not jumped.any():
         return
-    row = jumped.argmax()
-    raise InputError(
-        f"{rows.place(row, rows.find('target_jump'))}: the target jumps ({counted(int(jumped.sum()), 'trial')} with "
-        "feedback in all), which these models do not describe. Leave out those people, as in --select "
-        f"{quoted('participant!=' + rows.cell(row, 'participant'))}. "
-        "If they learn from the cursor's error to the first target, add --ignore target_jump."
+    mark = Mark(rows, rows.find("target_jump"), "", jumped)
+    raise ask(
+        "target jumps",
+        f"{rows.place(jumped.argmax(), mark.column)}: the target jumps ({counted(int(jumped.sum()), 'trial')} with "
+        "feedback in all), which these models do not describe. What is to be done with those trials?",
+        [*mark.left_out(), Answer("People learn from the error to the first target", {"ignore": ["target_jump"]})],
     )

@@ -1,133 +1,165 @@
-"""Would a column, taken to mark darkness, a clamp or another perturbation, explain the responses better?"""
+"""Would a column, taken to mark darkness, a clamp or another perturbation, explain the responses better?
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+A rival must win decisively, and far more so where its column has another reason to be there. A switch that has no
+other reason is so often the feedback that it is the reading which must win.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Floats, Ints, run_starts
+from motoradapt.base.arrays import Bools, Floats, run_starts
+from motoradapt.base.questions import Answer, Question
+from motoradapt.data.reading.assembly.meanings import Mark, at_size, otherwise_normal
+from motoradapt.data.reading.cells import distinct, is_empty
 from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive
 from motoradapt.data.reading.checks.learners import Reading, score
-from motoradapt.data.reading.checks.rivals import FEW_VALUES, Rival, few_valued, follows_schedule, rivals_of
+from motoradapt.data.reading.checks.rivals import Columns, Rival, few_valued, rivals_of
 from motoradapt.data.reading.checks.sample import Sample
 from motoradapt.data.reading.names import speaks_of_feedback
-from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import is_ignored
+from motoradapt.data.reading.options import ReadOptions
+from motoradapt.data.reading.rows import Rows
 
-_SCOUTS = 4
-"""The people on whom every rival is tried. Only those rivals that do not plainly lose go on to the rest."""
-_FINALISTS = 8
-_HOPELESS = 3 * DECISIVE
+_SCOUTS, _FINALISTS = 4, 8
+"""Every rival is tried on a few people, and only the best on the rest."""
 _STRETCH = 6
 """Trials in a row from which marks are a stretch."""
-_MOST_DARK = 0.4
+_MOST_DARK, _RARE = 0.4, 0.1
 _OUTCOME = 0.2
 """The correlation with a trial's own error from which a column is a result of the reach, such as a hit."""
+Bar = tuple[float, float]
+"""A lead in log-likelihood, in all and in standard errors between people. A negative one is needed by the reading."""
+_SWITCH, _ORDINARY, _EXPLAINED = (-DECISIVE, 2.0), (DECISIVE, 1.0), (4 * DECISIVE, 2.0)
 
 
-@dataclass(frozen=True)
-class Bar:
-    """The lead in log-likelihood that a rival needs, in all and in standard errors between people.
-
-    A negative one is the lead that the reading needs, to be rid of the rival.
-    """
-
-    lead: float
-    errors: float
-
-    def is_cleared(self, lead: Floats) -> bool:
-        if self.lead < 0:
-            return not is_decisive(-lead, -self.lead, self.errors)
-        return is_decisive(lead, self.lead, self.errors)
-
-
-_SWITCHED = Bar(-DECISIVE, 2.0)
-"""Something was switched for a stretch of trials. That is so often the feedback that the data must speak against it."""
-_NAMED = Bar(-3 * DECISIVE, 3.0)
-"""The column is also named for the cursor, the feedback or a clamp."""
-_PLANNED = Bar(2.0, 0.0)
-"""Single trials were picked out, the same for everyone."""
-_PHASE = Bar(DECISIVE, 0.5)
-"""The marks are a phase of the experiment, and a new phase often has other feedback."""
-_POSSIBLE = Bar(DECISIVE + 1, 1.5)
-_VISUAL = Bar(2.5 * DECISIVE, 2.0)
-"""A clamp may take people any distance, which gives this rival more freedom than the reading has."""
-_UNLIKELY = Bar(3 * DECISIVE, 3.0)
-"""Every study has columns that count its blocks or describe its people, and no learner fits real people exactly."""
+def check_marks(
+    rows: Rows,
+    sample: Sample,
+    reading: Reading,
+    options: ReadOptions,
+    modelled: Callable[[pd.DataFrame], Iterable[str]] | None,
+) -> None:
+    """Asks about each column whose rival wins, unless a fit's models read it or the user has said what it means."""
+    columns, asked = few_valued(sample, options), set()
+    for rival, lead in _winners(sample, _without_offsets(reading, columns), columns, options):
+        column = rival.column
+        if column in asked:
+            continue
+        asked.add(column)
+        mark, person = _mark(rows, rival), sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
+        is_stated = column in columns and mark.condition in (*options.clamp_when, *options.no_feedback_when)
+        is_modelled = column in columns and modelled and column in modelled(person)
+        if is_stated or is_modelled or otherwise_normal(rows, column) in options.accept:
+            rows.overruled = True
+            continue
+        how = "are better explained if" if lead.sum() > DECISIVE else "do not rule out that"
+        where = {"feedback": " on clamp trials", "perturbation": ""}.get(column, f" {mark.where}")
+        seen = f"{rows.source}: the responses {how} {rival.claim}{where} ({evidence_of(lead)})."
+        if column in columns:
+            rows.ask(mark.question(seen, options, _further_answers(mark)), options, "", column)
+        else:
+            rows.ask(_about_clamps(rows, seen, column), options, "No, they showed what they are read as showing")
 
 
-def unmarked_trials(sample: Sample, reading: Reading, options: ReadOptions) -> Iterator[tuple[str | None, str]]:
-    """Each column that improves enough on the reading, the best first, with what to tell the user."""
-    columns = few_valued(sample)
-    # Of two columns that mark the same trials, one that is ignored must not hide the other.
-    columns = dict(sorted(columns.items(), key=lambda item: is_ignored(sample.rows.spelling(item[0]), options)))
-    reading = _without_offsets(reading, columns)
+def _mark(rows: Rows, rival: Rival) -> Mark:
+    cells = rows.frame[rival.column]
+    if not rival.value:
+        return Mark(rows, rival.column, "", is_empty(cells))
+    codes, names = distinct(cells)
+    return Mark(rows, rival.column, rival.value, codes == names.index(rival.value))
+
+
+def _further_answers(mark: Mark) -> list[Answer]:
+    rows, column, name = mark.rows, mark.column, mark.rows.typed(mark.column)
+    answers = [mark.reversed()] if rows["perturbation"][mark.marked].any() else []
+    answers += [mark.aim_withheld()] if rows.varies(column) and not rows.has("aiming") else []
+    if column in rows.origins:
+        return [*answers, Answer("Nothing of the kind", {"accept": [otherwise_normal(rows, column)]})]
+    for role in [role for role in ("hand", "context") if role not in rows and rows.varies(column)]:
+        answers.append(Answer(f"They had another {role}, which learns by itself", {"column": {role: name}}))
+    innocent = f"Nothing of the kind, though a rate may vary with the column, as in --vary b={name}"
+    others = Answer("They were normal, but the column marks other trials", {"accept": [mark.topic]})
+    return [*answers, others, Answer(innocent, {"ignore": [name]})]
+
+
+def _about_clamps(rows: Rows, seen: str, column: str) -> Question:
+    shown, name = at_size(rows), rows.typed("perturbation")
+    if column == "feedback":
+        return Question(
+            "clamp errors", f"{seen} Did the clamps show an error?", [Answer(f"Yes, that in '{name}'", shown)]
+        )
+    answers = [
+        Answer(f"Yes, all on which '{name}' is not 0", {"clamp_when": [f"{name}!=0"]} | shown),
+        Answer("Yes, all that had feedback", {"clamp_when": [f"trial={rows.trials_in_file().min():.0f}:"]} | shown),
+        Answer("Yes, and I'll say which", {"clamp_when": ["<column=value>"]} | shown, "<column=value>"),
+    ]
+    return Question("unmarked clamps", f"{seen} Were any trials clamps?", answers)
+
+
+def _winners(sample: Sample, reading: Reading, columns: Columns, options: ReadOptions) -> list[tuple[Rival, Floats]]:
+    """With each person's lead, the best first. A switch that is named for the feedback needs no evidence."""
     rivals = rivals_of(sample, reading, columns, options)
     if not rivals:
-        return
-    leads = _leads([rival.reading.of(slice(_SCOUTS)) for rival in rivals], reading.of(slice(_SCOUTS)))
+        return []
     bars = [_bar(rival, sample, reading, columns) for rival in rivals]
-    margins = np.array([lead.sum() - bar.lead / _SCOUTS for lead, bar in zip(leads, bars, strict=True)])
-    margins += [_HOPELESS * (bar.lead <= DECISIVE) + 1e9 * (bar.lead < 0) for bar in bars]
-    finalists = [i for i in np.argsort(-margins, kind="stable")[:_FINALISTS] if margins[i] > -_HOPELESS]
+    scouted = _leads([rival.reading.of(slice(_SCOUTS)) for rival in rivals], reading.of(slice(_SCOUTS)))
+    margins = [
+        np.inf if bar is _SWITCH else lead.sum() - bar[0] / _SCOUTS for lead, bar in zip(scouted, bars, strict=True)
+    ]
+    finalists = [i for i in np.argsort(np.negative(margins), kind="stable")[:_FINALISTS] if margins[i] > -4 * DECISIVE]
     winners = []
     for i, lead in zip(finalists, _leads([rivals[i].reading for i in finalists], reading), strict=True):
         rival, bar = rivals[i], bars[i]
-        may_recover = rival.is_dark and bar.lead <= DECISIVE and lead.sum() > -2 * _HOPELESS
-        if not (may_recover or bar.is_cleared(lead)) or _is_outcome(rival, reading):
+        if not (bar is _SWITCH or _clears(lead, bar)) or _is_outcome(rival, reading):
             continue
-        rested = _lead_with_rests(rival, reading)
-        if may_recover and bar.is_cleared(rested):
-            winners.append((rival, max(lead, rested, key=np.sum), bar))
-        elif bar.is_cleared(lead) and (bar.lead < 0 or rested.sum() > bar.lead / 2):
-            winners.append((rival, lead, bar))
-    named = set()
-    for rival, lead, _ in sorted(winners, key=lambda winner: (winner[2] is not _NAMED, -winner[1].sum())):
-        if rival.column not in named:
-            named.add(rival.column)
-            how = "are better explained if" if lead.sum() > DECISIVE else "do not rule out that"
-            yield rival.column, f"the responses {how} {rival.claim} ({evidence_of(lead)}). {rival.remedy}"
+        is_named = bar is _SWITCH and speaks_of_feedback(rival.column)
+        if is_named or _clears(_lead_with_rests(rival, reading), bar):
+            winners.append((is_named, lead.sum() - bar[0], rival, lead))
+    return [winner[2:] for winner in sorted(winners, key=lambda winner: winner[:2], reverse=True)]
 
 
-def _bar(rival: Rival, sample: Sample, reading: Reading, columns: dict[str, tuple[Ints, list[str]]]) -> Bar:
+def _clears(lead: Floats, bar: Bar) -> bool:
+    return is_decisive(lead, *bar) if bar[0] > 0 else not is_decisive(-lead, -bar[0], bar[1])
+
+
+def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Bar:
     """By how the column is laid out, which says how likely it was to be a mark before any response is looked at."""
-    # A column that says where the trials are normal only repeats the reading.
-    if rival.column is None or rival.marked[reading.normal].all():
-        return _UNLIKELY
-    # So does one that says where they are clamps.
-    if rival.is_dark and np.array_equal(rival.marked, sample.spread(sample.rows["feedback"] == "clamp")):
-        return _UNLIKELY
-    (codes, names), marked = columns[rival.column], rival.marked
+    marked = rival.marked
+    # A clamp may take people any distance, so that rival can mimic any quirk of a learning curve.
+    if rival.reading.drive[marked & ~rival.reading.normal].any() or rival.column not in columns:
+        return _EXPLAINED
+    codes, names = columns[rival.column]
     runs = 1 + ((codes[:, 1:] != codes[:, :-1]) & (codes[:, 1:] >= 0)).sum(axis=1)
     values = np.array([len(np.unique(own[own >= 0])) for own in codes])
     stretch = np.cumsum(run_starts(marked.ravel()))
-    in_stretches = (np.bincount(stretch)[stretch] >= _STRETCH)[marked.ravel()].mean() > 0.5
     is_shared = len(codes) > 1 and (codes[1:] == codes[:-1]).all(axis=1).mean() >= 0.5
-    is_minority = marked.sum() <= _MOST_DARK * (codes >= 0).sum()
-    is_phase, counts_blocks = follows_schedule(marked, reading), np.median(runs - values) == 0
-    is_failure = len(names) == 1 and not in_stretches and not is_shared  # of a measurement, now and then
-    if np.median(values) == 1 or is_failure:
-        return _UNLIKELY
-    # A column that only says where the perturbation is on has a reason to be there already.
-    perturbed = reading.drive[reading.normal] != 0
-    is_training, is_rest = (np.array_equal(marked[reading.normal], each) for each in (perturbed, ~perturbed))
-    if not rival.is_dark:
-        is_plain = counts_blocks or (is_training and len(names) > 2)
-        return _VISUAL if (in_stretches or is_shared) and not is_plain else _UNLIKELY
-    if len(names) <= 2 and is_minority and speaks_of_feedback(rival.column):
-        return _NAMED
-    if sample.is_about_reports(marked):
-        return _UNLIKELY
-    if counts_blocks and not is_phase:
-        return _POSSIBLE if len(names) <= 2 else _UNLIKELY
-    if is_training or is_rest or not is_minority:
-        return _POSSIBLE
-    if in_stretches and len(names) <= 2 and rival.column not in ROLES:
-        return _SWITCHED
-    if is_shared and not in_stretches and len(names) <= FEW_VALUES:
-        return _PLANNED
-    return _PHASE if is_phase else _POSSIBLE
+    is_planned = is_shared or (np.bincount(stretch)[stretch] >= _STRETCH)[marked.ravel()].mean() > 0.5
+    is_switch = rival.is_dark and len(names) <= 2 and marked.sum() <= _MOST_DARK * (codes >= 0).sum()
+    is_named = is_switch and speaks_of_feedback(rival.column)
+    repeats_reading = marked[reading.normal].all() or np.array_equal(
+        marked, sample.spread(sample.rows["feedback"] == "clamp")
+    )
+    counts_blocks = np.median(runs - values) == 0 and not _follows_schedule(marked, reading)
+    is_lost = len(names) == 1 and not is_planned  # a measurement that failed now and then
+    if (
+        repeats_reading
+        or np.median(values) == 1
+        or is_lost
+        or (not is_named and (counts_blocks or sample.is_about_reports(marked)))
+    ):
+        return _EXPLAINED
+    says_perturbed = len(np.unique(marked[reading.normal] == (reading.drive[reading.normal] != 0))) == 1
+    is_unexplained = is_planned and not says_perturbed and rival.column not in sample.rows.origins
+    return _SWITCH if is_named or (is_switch and is_unexplained) else _ORDINARY
+
+
+def _follows_schedule(marked: Bools, reading: Reading) -> bool:
+    """Whether the marks mostly begin and end where the perturbation or the feedback changes, and not by chance."""
+    steps = np.abs(np.diff(reading.drive, axis=1)) > np.abs(reading.drive).max(axis=1, keepdims=True) / 3
+    changes, edges = steps | np.diff(reading.normal, axis=1), np.diff(marked, axis=1)
+    return bool((edges & changes).sum() >= edges.sum() / 2 and changes.mean() < _RARE)
 
 
 def _leads(rivals: list[Reading], reading: Reading) -> list[Floats]:
@@ -166,7 +198,7 @@ def _is_outcome(rival: Rival, reading: Reading) -> bool:
     return abs(agreement) > max(_OUTCOME, 2 / np.sqrt(usable.sum()))
 
 
-def _without_offsets(reading: Reading, columns: dict[str, tuple[Ints, list[str]]]) -> Reading:
+def _without_offsets(reading: Reading, columns: Columns) -> Reading:
     """Each target has a bias of its own, which a rival could otherwise take credit for."""
     responses = reading.responses
     for name, (codes, names) in columns.items():

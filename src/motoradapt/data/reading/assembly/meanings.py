@@ -1,0 +1,113 @@
+"""The one question about what happened on some trials, with an answer for each thing that could have."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from motoradapt.base.arrays import Bools
+from motoradapt.base.numbers import counted
+from motoradapt.base.questions import Answer, Question
+from motoradapt.data.reading.assembly.tools import condition_on
+from motoradapt.data.reading.cells import distinct, numbers_in, parse
+from motoradapt.data.reading.expressions import as_name
+from motoradapt.data.reading.options import ReadOptions
+from motoradapt.data.reading.rows import Rows, typed
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One value of a column, which is empty for blank cells, and the rows that have it."""
+
+    rows: Rows
+    column: str
+    value: str
+    marked: Bools
+
+    @property
+    def condition(self) -> str:
+        return f"{self.rows.typed(self.column)}={self.value}"
+
+    @property
+    def topic(self) -> str:
+        """To accept it is to say that these trials were normal."""
+        return normal_where(self.rows, self.column, self.value)
+
+    @property
+    def where(self) -> str:
+        return f"where '{self.rows.spelling(self.column)}' is {repr(self.value) if self.value else 'blank'}"
+
+    @property
+    def trials(self) -> str:
+        return f"the {counted(int(self.marked.sum()), 'trial')} {self.where}"
+
+    def question(self, seen: str, options: ReadOptions, further: Iterable[Answer]) -> Question:
+        answers = [*self._meanings(options), *further]
+        return Question(self.topic, f"{seen} What happened on the trials {self.where}?", answers)
+
+    def _meanings(self, options: ReadOptions) -> Iterator[Answer]:
+        rows, clamp = self.rows, {"clamp_when": [self.condition]}
+        is_perturbed = "perturbation" in rows and (np.abs(parse(rows.frame["perturbation"])[0][self.marked]) > 0).any()
+        yield Answer("Nothing was shown", {"no_feedback_when": [self.condition]})
+        if lacks_clamp_errors(rows, options):
+            yield Answer("The error was clamped at 0, as in a force channel", clamp)
+            if is_perturbed and self.column != "perturbation":
+                yield Answer(f"The error was clamped at '{rows.spelling('perturbation')}'", clamp | at_size(rows))
+            if self.value and self.column not in rows.origins and (sizes := sizes_in(rows, self.column)):
+                conditions = [f"{rows.typed(self.column)}={size}" for size in sizes]
+                own = {"clamp_when": conditions, "column": {"clamp_error": rows.typed(self.column)}}
+                yield Answer(f"'{rows.spelling(self.column)}' is the error of a clamp, wherever it is not 0", own)
+            yield Answer("The error was clamped at another size", clamp | {"clamp_size": "<error>"}, "<error>")
+        else:
+            yield Answer("The error was clamped", clamp)
+        if is_perturbed or self.column == "perturbation":
+            yield Answer("Feedback was normal, with no perturbation", {"zero_when": [self.condition]})
+
+    def reversed(self) -> Answer:
+        name, test = self.rows.origin_of("perturbation"), condition_on(self.rows, self.column, self.value)
+        turned = f"{typed(name)}=-{as_name(name)} if {test} else {as_name(name)}"
+        return Answer("The perturbation was reversed", {"derive": [turned]})
+
+    def unlearned(self) -> Answer:
+        return Answer("Nothing is learned from them", {"no_feedback_when": [self.condition]})
+
+    def aim_withheld(self) -> Answer:
+        aimed = f"aiming=not {condition_on(self.rows, self.column, self.value)}"
+        return Answer("People were told not to aim", {"derive": [aimed]})
+
+    def left_out(self) -> list[Answer]:
+        """For trials that no model describes."""
+        people = distinct(self.rows.frame["participant"][self.marked])[1] if "participant" in self.rows else []
+        last = self.rows.trials_in_file()[self.marked].min() - 1
+        return [
+            Answer("Leave out the people who had them", {"select": [f"participant!={name}" for name in people]}),
+            Answer("Leave out all trials from the first of them on", {"select": [f"trial=:{last:.0f}"]}),
+        ]
+
+
+def normal_where(rows: Rows, column: str, value: str) -> str:
+    return f"normal where {rows.typed(column)}={value}"
+
+
+def otherwise_normal(rows: Rows, column: str) -> str:
+    """The topic that settles all of a column's remaining values at once."""
+    return f"rest of {rows.typed(column)} normal"
+
+
+def lacks_clamp_errors(rows: Rows, options: ReadOptions) -> bool:
+    return rows.is_vacant("clamp_error") and options.clamp_size is None
+
+
+def at_size(rows: Rows) -> dict[str, object]:
+    """The options by which clamp trials show the perturbation as their error."""
+    if rows.origins.get("perturbation") == "an expression":
+        return {"derive": [f"clamp_error={as_name(rows.spelling('perturbation'))}"]}
+    return {"column": {"clamp_error": rows.typed("perturbation")}}
+
+
+def sizes_in(rows: Rows, column: str) -> list[str]:
+    """A column's values besides 0, if it has that too and they are larger than codes would be."""
+    names = distinct(rows.frame[column])[1]
+    sizes = np.abs(np.nan_to_num(numbers_in(names)))
+    is_sizes = sizes.min() == 0 and sizes.max() > len(names)
+    return [name for name, size in zip(names, sizes, strict=True) if size and is_sizes]
