@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from data.reading.studies import refusal, same, saved, study
+from data.reading.test_kinds import asked, changes
 
 from motoradapt.data.reading.pipeline import read
 
@@ -53,9 +54,8 @@ def test_openmotor_subjects_are_unique_within_a_dataset():
 def test_trials_that_no_model_describes(mode):
     cells = openmotor(NUMBERED)
     cells.loc[55:59, "fb_mode"] = mode
-    message = refusal(cells)
-    assert f"'{mode}' (5 trials) is not one that these models describe" in message
-    assert '--select "participant!=1"' in message
+    dark = {"no_feedback_when": [f"fb_mode={mode}"]}
+    assert changes(asked(cells)) == [{"select": ["participant!=1"]}, {"select": ["trial=:54"]}, dark]
     assert len(read(cells, select="participant!=1").table) == 120
     assert len(read(cells, select=f"fb_mode!={mode}").table) == 175
     assert (read(cells, no_feedback_when={"fb_mode": mode}).table["feedback"] == "none").sum() == 5

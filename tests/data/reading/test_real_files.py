@@ -4,6 +4,7 @@ import shlex
 
 import pandas as pd
 import pytest
+from data.reading.test_kinds import answered
 
 from motoradapt.data.reading.pipeline import read
 
@@ -81,3 +82,28 @@ def test_generalization_probes(real_data):
     probes = table[table["trial"].between(461, 754) & (table["feedback"] == "none")]
     means = probes.groupby(probes["target"].abs())["response"].mean()
     assert means[[0, 15, 45, 90, 135]].round(1).tolist() == [23.2, 15.7, 10.4, 5.2, 6.2]
+
+
+RI = {"column": {"perturbation": "ri"}}
+# What is given at first, the answers about kinds of trial, and the counts of clamps and of trials without feedback.
+ANSWERED = {
+    "rebound/active_reaches.csv": ({}, [{"clamp_when": ["distortion="]}], (48 * 32, 0)),
+    "relearning/Exp1.mat": ({}, [RI], (0, 4800)),
+    "aiming/confidence-EXP1_IMV.csv": (
+        {"column": {"response": "diff_angle"}},
+        [{"column": {"perturbation": "manipulation_angle"}}, {"no_feedback_when": ["online_feedback=0"]}],
+        (0, 48 * 18),
+    ),
+    "clamp-sizes/morehead_clampsizes.csv": (
+        {"column": {"response": "Handdeg"}},
+        [RI, {"clamp_when": ["ri!=0"], "column": {"clamp_error": "ri"}}],
+        (80 * 240, 4320),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ANSWERED)
+def test_answers_lead_to_the_kinds_of_trial(name, real_data):
+    given, picks, counts = ANSWERED[name]
+    kinds = answered(real_data / name, *picks, **given).table["feedback"]
+    assert ((kinds == "clamp").sum(), (kinds == "none").sum()) == counts

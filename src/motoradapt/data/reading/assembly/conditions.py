@@ -22,7 +22,7 @@ from motoradapt.data.trial_table import FEEDBACK_KINDS
 
 _MOST_LOST = 0.08
 """The share of trials that a recording may lose. Channel trials are usually one in ten or more."""
-_ROWS_SEARCHED = 20_000
+_ROWS_SEARCHED, _MOST_OFFERED = 20_000, 5
 _SOME_CLAMPS = Answer("I'll say which trials are clamps", {"clamp_when": ["<column=value>"]}, "<column=value>")
 
 
@@ -144,10 +144,15 @@ def _which_perturbation(rows: Rows) -> Question:
         values = np.nan_to_num(values)
         if values.any() and words.mean() < 0.5:
             order[rows.typed(name)] = (values.all(), np.isin(values, (0, 1)).all(), run_starts(values).sum())
-    text = f"{rows.source} has no column that is clearly the perturbation, or the error of a clamp. Which is it?"
-    question = which_column("perturbation", text, sorted(order, key=order.__getitem__))
+    text = f"{rows.source} has no column that is clearly the perturbation. Which is it?"
+    likeliest = sorted(order, key=order.__getitem__)[:_MOST_OFFERED]
+    question = which_column("perturbation", text, likeliest)
+    clamps = [
+        Answer(f"There were only clamps, whose error is '{name}'", {"column": {"clamp_error": name}})
+        for name in likeliest[:3]
+    ]
     elsewhere = Answer("None: the schedule is in another file", {"schedule": ("<file>",)}, "<file>")
-    return replace(question, answers=[*question.answers, elsewhere])
+    return replace(question, answers=[*question.answers, *clamps, elsewhere])
 
 
 def _were_lost(rows: Rows, blank: Bools) -> bool:

@@ -1,7 +1,6 @@
 """Which trials were normal, clamped or dark. Once a column marks any of these, each of its values is accounted for."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.meanings import Mark, normal_where, otherwise_normal
 from motoradapt.data.reading.assembly.tools import names_read
 from motoradapt.data.reading.cells import BLANKS, distinct, is_empty, key, numbers_in
+from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, NO_CURSOR_FLAGS
 from motoradapt.data.reading.options import ROLES, ReadOptions
 from motoradapt.data.reading.rows import FILE, Rows, is_ignored, split
@@ -45,7 +45,7 @@ def kinds_of_trial(rows: Rows, options: ReadOptions) -> Kinds:
     is_table = "feedback" in rows and "clamp_error" in rows
     flags = [] if is_table else [name for name in rows.columns if key(name) in _FLAGS and name not in named]
     flags = [name for name in flags if not is_ignored(name, options)]
-    in_files = {name: _files_with(rows, name, options, marks) for name in _needed(rows, options, flags)}
+    in_files = {name: _files_with(rows, name, options) for name in _needed(rows, options, flags)}
     odd_flags = [name for name in flags if not _apply_flag(rows, name, marks, options) and "feedback" not in rows]
 
     kind = _stated(rows, "feedback" in named) if "feedback" in rows else np.zeros(len(rows.frame), np.int8)
@@ -74,38 +74,24 @@ def _needed(rows: Rows, options: ReadOptions, flags: list[str]) -> list[str]:
     return list(dict.fromkeys([*found, *flags, *["feedback"] * ("feedback" in rows)]))
 
 
-def _files_with(rows: Rows, column: str, options: ReadOptions, marks: dict[int, Bools]) -> Bools:
+def _files_with(rows: Rows, column: str, options: ReadOptions) -> Bools:
     """The rows of the files that have this column. Any other file is asked about."""
     if len(rows.files) == 1:
         return np.ones(len(rows.frame), bool)
-    held = np.isin(rows[FILE], np.unique(rows[FILE][~is_empty(rows.frame[column])]))
-    topic = f"{rows.typed(column)} in some files"
-    if held.all() or not held.any() or topic in options.accept:
-        return held | ~held.any()
-    lacking, settled = listed([rows.files[i] for i in np.unique(rows[FILE][~held])], 5), {"accept": [topic]}
+    empty, topic = is_empty(rows.frame[column]), f"{rows.typed(column)} in some files"
+    held = np.isin(rows[FILE], np.unique(rows[FILE][~empty])) | empty.all()
+    if held.all():
+        return held
+    # Their other columns may be coded otherwise too, so what is said of them must not reach the rest.
+    test = "<test>" if empty[held].any() else f"blank({as_name(rows.spelling(column))}) and (<test>)"
     answers = []
-    for option, kind, trials in (
-        ("no_feedback_when", NONE, "trials without feedback"),
-        ("clamp_when", CLAMP, "clamps"),
-    ):
-        for twin in _twins(rows, marks[kind] & held, held):
-            same = {option: [twin.condition], "accept": [topic, otherwise_normal(rows, twin.column)]}
-            answers.append(Answer(f"Their {trials} are those {twin.where}, as in the other files", same))
-        typed = {option: ["<column=value>"]} | settled
-        answers.append(Answer(f"They have {trials}, and I'll say which", typed, "<column=value>"))
-    answers.append(Answer("They have nothing that the column would mark", settled))
+    for option, name in (("no_feedback_when", "dark"), ("clamp_when", "clamped")):
+        marking = {"derive": [f"also_{name}={test}"], option: [f"also_{name}=1"], "accept": [topic]}
+        answers.append(Answer(f"Some were {name}, and I'll give a test for them, such as block==5", marking, "<test>"))
+    lacking = listed([rows.files[i] for i in np.unique(rows[FILE][~held])], 5)
     text = f"'{rows.spelling(column)}' is absent or empty in {lacking}. What about the trials in those files?"
-    rows.ask(Question(topic, text, answers), options, "")
+    rows.ask(Question(topic, text, answers), options, "They have nothing that the column would mark")
     return held
-
-
-def _twins(rows: Rows, marked: Bools, held: Bools) -> Iterator[Mark]:
-    """Values that mark just these trials in the files that have them marked, and that the other files have too."""
-    for name in rows.columns if marked.any() else []:
-        codes, names = distinct(rows.frame[name])
-        own = codes == codes[marked.argmax()]
-        if np.array_equal(own & held, marked) and (own & ~held).any():
-            yield Mark(rows, name, names[codes[marked.argmax()]], own)
 
 
 def _apply_flag(rows: Rows, name: str, marks: dict[int, Bools], options: ReadOptions) -> bool:
@@ -203,8 +189,13 @@ def _ask_about_words(rows: Rows, kind: Kinds, options: ReadOptions) -> None:
 
 def _account_for(rows: Rows, column: str, normal: Bools, is_named: bool, options: ReadOptions) -> None:
     marks, has_normal = _open_values(rows, column, normal, options)
-    # A column that describes people says nothing of what the other people had.
-    if marks and not (is_named and not has_normal and _is_the_rest(marks) and rows.varies(column)):
-        seen = f"{rows.source}: '{rows.spelling(column)}' {'marks' if is_named else 'seems to mark'} kinds of trial."
-        innocent = "" if is_named else "The column means nothing of the kind"
-        rows.ask(_which_kind(marks, seen, options), options, innocent, column)
+    if not marks:
+        return
+    # A column that marks some people whole says nothing of what the others had.
+    if is_named and not has_normal and _is_the_rest(marks) and (rows.varies(column) or marks[0].marked.all()):
+        return
+    seen = f"{rows.source}: '{rows.spelling(column)}' {'marks' if is_named else 'seems to mark'} kinds of trial."
+    withheld = marks[0].aim_withheld()
+    further = [replace(withheld, options={**withheld.options, "accept": [marks[0].topic]})] * (not is_named)
+    innocent = "" if is_named else "The column means nothing of the kind"
+    rows.ask(_which_kind(marks, seen, options, *further), options, innocent, column)

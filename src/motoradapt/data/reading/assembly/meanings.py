@@ -73,7 +73,7 @@ class Mark:
 
     def aim_withheld(self) -> Answer:
         aimed = f"aiming=not {condition_on(self.rows, self.column, self.value)}"
-        return Answer("People were told not to aim", {"derive": [aimed]})
+        return Answer(f"People were told not to aim {self.where}", {"derive": [aimed]})
 
     def left_out(self) -> list[Answer]:
         """For trials that no model describes."""

@@ -32,6 +32,8 @@ _OUTCOME = 0.2
 Bar = tuple[float, float]
 """A lead in log-likelihood, in all and in standard errors between people. A negative one is needed by the reading."""
 _SWITCH, _ORDINARY, _EXPLAINED = (-DECISIVE, 2.0), (DECISIVE, 1.0), (4 * DECISIVE, 2.0)
+_OVERWHELMING = 10 * DECISIVE
+"""Such a lead counts even if few people show it, as where only the smallest clamps are overshot."""
 
 
 def check_marks(
@@ -74,7 +76,11 @@ def _mark(rows: Rows, rival: Rival) -> Mark:
 def _further_answers(mark: Mark) -> list[Answer]:
     rows, column, name = mark.rows, mark.column, mark.rows.typed(mark.column)
     answers = [mark.reversed()] if rows["perturbation"][mark.marked].any() else []
-    answers += [mark.aim_withheld()] if rows.varies(column) and not rows.has("aiming") else []
+    if rows.varies(column) and not rows.has("aiming"):
+        # Of two values, the rarer is the probe, whichever of them the winning rival changed.
+        codes, names = distinct(rows.frame[column])
+        rarer = replace(mark, value=names[np.bincount(codes).argmin()]) if len(names) == 2 else mark
+        answers.append(rarer.aim_withheld())
     if column in rows.origins:
         return [*answers, Answer("Nothing of the kind", {"accept": [otherwise_normal(rows, column)]})]
     for role in [role for role in ("hand", "context") if role not in rows and rows.varies(column)]:
@@ -105,14 +111,14 @@ def _winners(sample: Sample, reading: Reading, columns: Columns, options: ReadOp
         return []
     bars = [_bar(rival, sample, reading, columns) for rival in rivals]
     scouted = _leads([rival.reading.of(slice(_SCOUTS)) for rival in rivals], reading.of(slice(_SCOUTS)))
-    margins = [
-        np.inf if bar is _SWITCH else lead.sum() - bar[0] / _SCOUTS for lead, bar in zip(scouted, bars, strict=True)
-    ]
-    finalists = [i for i in np.argsort(np.negative(margins), kind="stable")[:_FINALISTS] if margins[i] > -4 * DECISIVE]
+    margins = [lead.sum() - bar[0] / _SCOUTS for lead, bar in zip(scouted, bars, strict=True)]
+    hopeful = [i for i, bar in enumerate(bars) if bar is _SWITCH or margins[i] > -4 * DECISIVE]
+    finalists = sorted(hopeful, key=lambda i: (bars[i] is not _SWITCH and rivals[i].column in columns, -margins[i]))
+    finalists = finalists[:_FINALISTS]
     winners = []
     for i, lead in zip(finalists, _leads([rivals[i].reading for i in finalists], reading), strict=True):
         rival, bar = rivals[i], bars[i]
-        if not (bar is _SWITCH or _clears(lead, bar)) or _is_outcome(rival, reading):
+        if (bar is not _SWITCH and lead.sum() < bar[0]) or _is_outcome(rival, reading):
             continue
         is_named = bar is _SWITCH and speaks_of_feedback(rival.column)
         if is_named or _clears(_lead_with_rests(rival, reading), bar):
@@ -121,7 +127,9 @@ def _winners(sample: Sample, reading: Reading, columns: Columns, options: ReadOp
 
 
 def _clears(lead: Floats, bar: Bar) -> bool:
-    return is_decisive(lead, *bar) if bar[0] > 0 else not is_decisive(-lead, -bar[0], bar[1])
+    if bar is _SWITCH:
+        return not is_decisive(-lead, -bar[0], bar[1])
+    return is_decisive(lead, *bar) or bool(lead.sum() > _OVERWHELMING)
 
 
 def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Bar:
@@ -138,20 +146,15 @@ def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Ba
     is_planned = is_shared or (np.bincount(stretch)[stretch] >= _STRETCH)[marked.ravel()].mean() > 0.5
     is_switch = rival.is_dark and len(names) <= 2 and marked.sum() <= _MOST_DARK * (codes >= 0).sum()
     is_named = is_switch and speaks_of_feedback(rival.column)
-    repeats_reading = marked[reading.normal].all() or np.array_equal(
-        marked, sample.spread(sample.rows["feedback"] == "clamp")
-    )
+    clamped = sample.spread(sample.rows["feedback"] == "clamp")
+    repeats_reading = marked[reading.normal].all() or np.array_equal(marked, clamped)
+    describes_people, is_lost = np.median(values) == 1, len(names) == 1 and not is_planned
     counts_blocks = np.median(runs - values) == 0 and not _follows_schedule(marked, reading)
-    is_lost = len(names) == 1 and not is_planned  # a measurement that failed now and then
-    if (
-        repeats_reading
-        or np.median(values) == 1
-        or is_lost
-        or (not is_named and (counts_blocks or sample.is_about_reports(marked)))
-    ):
+    is_about_reports = sample.is_about_reports(marked) or sample.is_about_reports(~marked & (codes >= 0))
+    if repeats_reading or describes_people or is_lost or ((counts_blocks or is_about_reports) and not is_named):
         return _EXPLAINED
     says_perturbed = len(np.unique(marked[reading.normal] == (reading.drive[reading.normal] != 0))) == 1
-    is_unexplained = is_planned and not says_perturbed and rival.column not in sample.rows.origins
+    is_unexplained = len(names) == 2 and is_planned and not says_perturbed and rival.column not in sample.rows.origins
     return _SWITCH if is_named or (is_switch and is_unexplained) else _ORDINARY
 
 
