@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Bools, Floats, run_starts
+from motoradapt.base.arrays import Floats, run_starts
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.meanings import Mark, at_size, otherwise_normal
 from motoradapt.data.reading.cells import distinct, is_empty
 from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive
 from motoradapt.data.reading.checks.learners import Reading, score
-from motoradapt.data.reading.checks.rivals import Columns, Rival, few_valued, rivals_of
+from motoradapt.data.reading.checks.rivals import Columns, Rival, few_valued, follows_schedule, rivals_of
 from motoradapt.data.reading.checks.sample import Sample
 from motoradapt.data.reading.names import speaks_of_feedback
 from motoradapt.data.reading.options import ReadOptions
@@ -26,12 +26,12 @@ _SCOUTS, _FINALISTS = 4, 8
 """Every rival is tried on a few people, and only the best on the rest."""
 _STRETCH = 6
 """Trials in a row from which marks are a stretch."""
-_MOST_DARK, _RARE = 0.4, 0.1
+_MOST_DARK = 0.4
 _OUTCOME = 0.2
 """The correlation with a trial's own error from which a column is a result of the reach, such as a hit."""
 Bar = tuple[float, float]
 """A lead in log-likelihood, in all and in standard errors between people. A negative one is needed by the reading."""
-_SWITCH, _ORDINARY, _EXPLAINED = (-DECISIVE, 2.0), (DECISIVE, 1.0), (4 * DECISIVE, 2.0)
+_SWITCH, _ORDINARY, _EXPLAINED = (-DECISIVE, 2.0), (DECISIVE, 1.0), (4 * DECISIVE, 1.5)
 _OVERWHELMING = 10 * DECISIVE
 """Such a lead counts even if few people show it, as where only the smallest clamps are overshot."""
 
@@ -112,6 +112,8 @@ def _winners(sample: Sample, reading: Reading, columns: Columns, options: ReadOp
     bars = [_bar(rival, sample, reading, columns) for rival in rivals]
     scouted = _leads([rival.reading.of(slice(_SCOUTS)) for rival in rivals], reading.of(slice(_SCOUTS)))
     margins = [lead.sum() - bar[0] / _SCOUTS for lead, bar in zip(scouted, bars, strict=True)]
+    # Darkness shows least in a few people, and is the commonest thing to leave unmarked.
+    margins = [margin + 2 * DECISIVE * (rivals[i].is_dark and bars[i] is _ORDINARY) for i, margin in enumerate(margins)]
     hopeful = [i for i, bar in enumerate(bars) if bar is _SWITCH or margins[i] > -4 * DECISIVE]
     finalists = sorted(hopeful, key=lambda i: (bars[i] is not _SWITCH and rivals[i].column in columns, -margins[i]))
     finalists = finalists[:_FINALISTS]
@@ -149,20 +151,13 @@ def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Ba
     clamped = sample.spread(sample.rows["feedback"] == "clamp")
     repeats_reading = marked[reading.normal].all() or np.array_equal(marked, clamped)
     describes_people, is_lost = np.median(values) == 1, len(names) == 1 and not is_planned
-    counts_blocks = np.median(runs - values) == 0 and not _follows_schedule(marked, reading)
+    counts_blocks = np.median(runs - values) == 0 and not follows_schedule(marked, reading)
     is_about_reports = sample.is_about_reports(marked) or sample.is_about_reports(~marked & (codes >= 0))
     if repeats_reading or describes_people or is_lost or ((counts_blocks or is_about_reports) and not is_named):
         return _EXPLAINED
     says_perturbed = len(np.unique(marked[reading.normal] == (reading.drive[reading.normal] != 0))) == 1
     is_unexplained = len(names) == 2 and is_planned and not says_perturbed and rival.column not in sample.rows.origins
     return _SWITCH if is_named or (is_switch and is_unexplained) else _ORDINARY
-
-
-def _follows_schedule(marked: Bools, reading: Reading) -> bool:
-    """Whether the marks mostly begin and end where the perturbation or the feedback changes, and not by chance."""
-    steps = np.abs(np.diff(reading.drive, axis=1)) > np.abs(reading.drive).max(axis=1, keepdims=True) / 3
-    changes, edges = steps | np.diff(reading.normal, axis=1), np.diff(marked, axis=1)
-    return bool((edges & changes).sum() >= edges.sum() / 2 and changes.mean() < _RARE)
 
 
 def _leads(rivals: list[Reading], reading: Reading) -> list[Floats]:

@@ -18,6 +18,7 @@ from motoradapt.data.reading.rows import is_ignored
 
 _MOST_VALUES, _FEW_VALUES = 16, 3
 _MOST_RIVALS = 150
+_RARE = 0.1
 _FEWEST_TRIALS, _LEAST_SHARE = 4, 0.015
 """Fewer marks than this hardly move a rate, and are more often breaks."""
 Columns = dict[str, tuple[Ints, list[str]]]
@@ -65,6 +66,13 @@ def rivals_of(sample: Sample, reading: Reading, columns: Columns, options: ReadO
     return list(found.values())
 
 
+def follows_schedule(marked: Bools, reading: Reading) -> bool:
+    """Whether the marks mostly begin and end where the perturbation or the feedback changes, and not by chance."""
+    steps = np.abs(np.diff(reading.drive, axis=1)) > np.abs(reading.drive).max(axis=1, keepdims=True) / 3
+    changes, edges = steps | np.diff(reading.normal, axis=1), np.diff(marked, axis=1)
+    return bool((edges & changes).sum() >= edges.sum() / 2 and changes.mean() < _RARE)
+
+
 def _rivals(sample: Sample, reading: Reading, columns: Columns, options: ReadOptions) -> Iterator[Rival]:
     rows, perturbation = sample.rows, sample.spread(sample.rows["perturbation"])
     at_size, is_open = f"the error was clamped at '{rows.spelling('perturbation')}'", lacks_clamp_errors(rows, options)
@@ -86,8 +94,9 @@ def _rivals(sample: Sample, reading: Reading, columns: Columns, options: ReadOpt
             marked = codes == code
             yield Rival(name, value, marked, changed(marked, 0, False), "no error was seen", is_dark=True)
             marked = marked & reading.normal
-            if len(names) <= _FEW_VALUES and perturbation[marked].any():
+            if perturbation[marked].any() and (len(names) <= 2 or follows_schedule(marked, reading)):
                 yield Rival(name, value, marked, changed(marked, perturbation, False), at_size)
+            if perturbation[marked].any() and len(names) <= _FEW_VALUES:
                 yield Rival(name, value, marked, changed(marked, 0, True), "there was no perturbation")
                 if value and code and not options.schedule:
                     turned = changed(marked, -perturbation, True)
