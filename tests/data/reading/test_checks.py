@@ -71,7 +71,7 @@ def test_a_stored_analysis_is_checked_and_one_of_format_1_runs_with_the_doubt(ve
     saved(DISGUISED, tmp_path / "in.csv")
     (tmp_path / "mine.toml").write_text(f'format = {version}\ninputs = ["in.csv"]\nmodels = ["single-state"]\n')
     status, printed = command("run", tmp_path / "mine.toml", "--no-report", "--jobs", 1)
-    assert (status, "--no-feedback-when valo=0" in printed) == (expected, True)
+    assert (status, "'valo'" in printed) == (expected, True)
 
 
 def test_a_stored_analysis_repeats_the_tools_and_knows_their_files(command, tmp_path, monkeypatch):

@@ -56,7 +56,7 @@ def test_columns_of_flags_are_not_ignored():
     same(read(flags.assign(Clamp=TABLE["feedback"] == "clamp")), TABLE)
     for name in ("show_cursor", "feedback"):
         same(read(flags.assign(**{name: (TABLE["feedback"] != "clamp") * 1})), TABLE.replace("clamp", "none"))
-    assert "--clamp-when clamp=VALUE" in refusal(flags.assign(clamp=(TABLE["feedback"] == "clamp") * 2))
+    assert "--clamp-when clamp=2" in refusal(flags.assign(clamp=(TABLE["feedback"] == "clamp") * 2))
 
 
 def test_a_visual_clamp():
@@ -66,7 +66,7 @@ def test_a_visual_clamp():
     assert "--column clamp_error=ri" in refusal(frame, column="perturbation=ri", clamp_when="c=1")
     same(read(frame, column="perturbation,clamp_error=ri", clamp_when="c=1"), table)
     same(read(frame, clamp_size=15, clamp_when="c=1"), table.assign(perturbation=0.0))
-    assert "nothing marks the clamp trials" in refusal(frame, column="clamp_error=ri")
+    assert "ri!=0" in refusal(frame, column="clamp_error=ri")
 
 
 def test_breaks():

@@ -247,7 +247,7 @@ def test_cycles():
 def test_withheld_aims_that_nothing_marks_are_asked_about():
     right = reporters(withheld=range(101, 121))
     lab = right[["participant", "trial", "perturbation", "response"]].assign(told=right["aiming"] + 1)
-    assert 'told not to aim there, add --derive "aiming=not told==1"' in refusal(lab)
+    assert '--derive "aiming=not told==1"' in refusal(lab)
     data = read(lab, derive="aiming=not told==1")
     agree(data.table, right, ["aiming"])
     assert "120 are read as having normal feedback" in repr(data)

@@ -122,17 +122,6 @@ class Rows:
     def is_vacant(self, role: str) -> bool:
         return not self.origins.keys() & ({"response", "error"} if role in ("response", "error") else {role})
 
-    def doubt(self, message: str, options: ReadOptions, column: str | None = None) -> None:
-        """Refuse what is probably a misreading, unless the user has settled it. `column` is what raised the doubt."""
-        ignored = column is not None and is_ignored(self.spelling(column), options)
-        if not ignored and not options.as_is:
-            otherwise = "If the reading is right after all, add --as-is."
-            if column is not None and column not in self.origins:
-                otherwise = f"If the column means nothing of the kind, add --ignore {quoted(self.typed(column))}."
-            raise InputError(f"{message} {otherwise}")
-        self.overruled = True
-        self.notes += [] if ignored else [f"Doubt: {message}"]
-
     def ask(self, question: Question, options: ReadOptions, innocent: str, column: str | None = None) -> None:
         """Ask about what is probably a misreading, unless the user has settled it.
 

@@ -10,10 +10,10 @@ from motoradapt.base.errors import InputError, ask
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
-from motoradapt.data.reading.assembly.lacking import no_perturbation
 from motoradapt.data.reading.assembly.kinds import CLAMP, NORMAL, Kinds, kinds_of_trial
+from motoradapt.data.reading.assembly.lacking import no_perturbation
 from motoradapt.data.reading.assembly.meanings import Mark
-from motoradapt.data.reading.assembly.roles import column_option, which_column
+from motoradapt.data.reading.assembly.roles import column_option
 from motoradapt.data.reading.cells import distinct, key, parse, spelled, truth
 from motoradapt.data.reading.names import GAINS, MIRRORS
 from motoradapt.data.reading.options import ReadOptions
@@ -22,7 +22,6 @@ from motoradapt.data.trial_table import FEEDBACK_KINDS
 
 _MOST_LOST = 0.08
 """The share of trials that a recording may lose. Channel trials are usually one in ten or more."""
-_ROWS_SEARCHED, _MOST_OFFERED = 20_000, 5
 _SOME_CLAMPS = Answer("I'll say which trials are clamps", {"clamp_when": ["<column=value>"]}, "<column=value>")
 
 
@@ -134,25 +133,6 @@ def _perturbation(rows: Rows, kind: Kinds, clamp_error: Floats, options: ReadOpt
             f"Clamp trials show no error. If they showed that in '{name}', add {column_option('clamp_error', name)}."
         )
     return values
-
-
-def _which_perturbation(rows: Rows) -> Question:
-    """The likeliest columns are numbers that are sometimes 0 or blank, and change most seldom."""
-    top, order = rows.frame.iloc[:_ROWS_SEARCHED], {}
-    for name in [name for name in rows.columns if name not in rows.origins and name != "trial"]:
-        values, words = parse(top[name])
-        values = np.nan_to_num(values)
-        if values.any() and words.mean() < 0.5:
-            order[rows.typed(name)] = (values.all(), np.isin(values, (0, 1)).all(), run_starts(values).sum())
-    text = f"{rows.source} has no column that is clearly the perturbation. Which is it?"
-    likeliest = sorted(order, key=order.__getitem__)[:_MOST_OFFERED]
-    question = which_column("perturbation", text, likeliest)
-    clamps = [
-        Answer(f"There were only clamps, whose error is '{name}'", {"column": {"clamp_error": name}})
-        for name in likeliest[:3]
-    ]
-    elsewhere = Answer("None: the schedule is in another file", {"schedule": ("<file>",)}, "<file>")
-    return replace(question, answers=[*question.answers, *clamps, elsewhere])
 
 
 def _were_lost(rows: Rows, blank: Bools) -> bool:

@@ -64,7 +64,9 @@ def no_perturbation(rows: Rows) -> InputError:
     planned = {name: own for name, own in _measured(rows).items() if _count(own) <= 20 or (own == 0).mean() > 0.02}
     scores = {name: score(name, values) for name, values in planned.items()}
     names = sorted(scores, key=lambda name: -scores[name])[:_MOST_OFFERED]
+    clamps = [Answer(f"There were only clamps, with the error in '{n}'", {"column": {"clamp_error": n}}) for n in names]
     others = [
+        *clamps[:1],
         Answer('No column has it. I\'ll type it, as in "40 at 0, 100 at 30"', {"blocks": ["<blocks>"]}, "<blocks>"),
         Answer("It is in another file", {"schedule": ["<file>"]}, "<file>"),
         Answer("It must be computed", {"derive": ["perturbation=<expression>"]}, "<expression>"),

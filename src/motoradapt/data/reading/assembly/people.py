@@ -67,8 +67,6 @@ def _match_columns(part: Rows, parts: list[Rows]) -> None:
             )
             none = [Answer("None: the rows are in order", {"column": {"trial": ""}})] if role == "trial" else []
             raise InputError(questions=[which_column(role, text, [], none)])
-    if "feedback" not in part and any("feedback" in other for other in parts):
-        part.frame["feedback"] = "normal"
     first = {key(name): name for name in parts[0].columns}
     renamed = {name: first[key(name)] for name in part.columns if first.get(key(name), name) not in part}
     part.frame = part.frame.rename(columns=renamed)

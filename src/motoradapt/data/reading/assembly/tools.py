@@ -18,7 +18,7 @@ from motoradapt.data.reading.expressions import Expression, as_name
 from motoradapt.data.reading.formats.paths import file_labels, name_fields
 from motoradapt.data.reading.names import STUDIES
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, IN_FILE, Rows, typed
+from motoradapt.data.reading.rows import FILE, IN_FILE, Rows
 
 MOST_EXPRESSIONS = 50
 MOST_OPERATIONS = 300_000_000
@@ -52,17 +52,6 @@ def condition_on(rows: Rows, column: str, value: str) -> str:
     """The expression that is true where a column has a value."""
     name, number = as_name(rows.spelling(column)), number_in(value)
     return f"{name}=={value if label(number) == value else repr(value)}" if value else f"blank({name})"
-
-
-def drop_option(rows: Rows, column: str, value: str) -> str:
-    return f"--drop-when {quoted(condition_on(rows, column, value))}"
-
-
-def reversal_option(rows: Rows, column: str, value: str, roles: tuple[str, ...]) -> str:
-    """The options that negate these roles' columns where another column has a value."""
-    test = condition_on(rows, column, value)
-    names = dict.fromkeys(rows.origin_of(role) for role in roles if role in rows.origins)
-    return " ".join(f"--derive {quoted(f'{typed(n)}=-{as_name(n)} if {test} else {as_name(n)}')}" for n in names)
 
 
 def apply_tools(rows: Rows, options: ReadOptions, roles_of: RoleFinder) -> None:

@@ -12,12 +12,11 @@ from motoradapt.data.reading.checks.counting import check_counters, check_one_pe
 from motoradapt.data.reading.checks.directions import check_origin, check_returns
 from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive, weigh
 from motoradapt.data.reading.checks.learners import Reading, score
-from motoradapt.data.reading.checks.marks import unmarked_trials
+from motoradapt.data.reading.checks.marks import check_marks
 from motoradapt.data.reading.checks.sample import Sample
 from motoradapt.data.reading.checks.sign import check_counterbalancing
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.reports.aiming import withholding_remedy
 from motoradapt.data.reading.rows import Rows
 
 Modelled = Callable[[pd.DataFrame], Iterable[str]]
@@ -49,12 +48,7 @@ def check_reading(rows: Rows, options: ReadOptions, modelled: Modelled | None) -
         return people
     # A scale that is plainly wrong has its own refusal, and must not count for a rival here.
     reading = replace(reading, in_units=reading.in_units and people["gain"].abs().median() < 3)
-    for column, message in unmarked_trials(sample, reading, options):
-        person = sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
-        if modelled and column and column in modelled(person):
-            rows.overruled = True
-        else:
-            rows.doubt(f"{rows.source}: {message}{withholding_remedy(sample.rows, column)}", options, column)
+    check_marks(rows, sample, reading, options, modelled)
     return people
 
 

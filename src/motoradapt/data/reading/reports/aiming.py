@@ -6,9 +6,7 @@ from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import short
 from motoradapt.base.questions import Answer, Question
-from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.assembly.cycles import cycle_starts
-from motoradapt.data.reading.assembly.tools import condition_on
 from motoradapt.data.reading.cells import BLANKS, distinct, natural, numbers_in
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
@@ -16,7 +14,6 @@ from motoradapt.data.reading.reports.checks import clearly_above, hand_of, reach
 from motoradapt.data.reading.reports.roles import WITHHELD, column_for, is_stated, set_aside, take, which_report
 from motoradapt.data.reading.rows import LINE, Rows
 
-_MOST_VALUES = 16
 _LEAST_DROP = 0.15
 """The share of a reported aim by which the hand falls back, at the least, when that aim is withheld."""
 
@@ -92,21 +89,6 @@ def _drops(rows: Rows, withheld: Bools) -> tuple[Ints, Floats]:
     level = (hand[aimed] + hand[held]) / 2
     adapted = np.abs(level) > reach_of(rows) / 4
     return aimed[adapted], ((hand[aimed] - hand[held]) * np.sign(level))[adapted]
-
-
-def withholding_remedy(rows: Rows, column: str | None) -> str:
-    """Darkness and clamps act from the next trial on. A hand that falls back at once has stopped aiming."""
-    if column is None or WITHHELD in rows:
-        return ""
-    codes, names = distinct(rows.frame[column])
-    for code, value in enumerate(names[:_MOST_VALUES]):
-        if clearly_above(_drops(rows, codes == code)[1], 0.1 * reach_of(rows)):
-            aimed = quoted(f"aiming=not {condition_on(rows, column, value)}")
-            return (
-                f" The hand falls back at once where '{rows.spelling(column)}' is {value or 'blank'}. If people were "
-                f"told not to aim there, add --derive {aimed}."
-            )
-    return ""
 
 
 def _fault(rows: Rows, column: str, withheld: Bools) -> Question | None:
