@@ -179,7 +179,7 @@ def _words(cells, options, random):
     ending = random.choice(["_cursor", " trial", "2", "Block"])
     words = {"normal": f"live{ending}", "clamp": f"clamped{ending}", "none": f"hidden{ending}"}
     shown = cells["perturbation"].mask(cells["feedback"] == "clamp", cells["clamp_error"])
-    options["no_feedback_when"] = [f"FLAG=hidden{ending}"]
+    options["no_feedback_when"] = [f"FLAG=hidden{ending}"] * bool((cells["feedback"] == "none").any())
     return cells.assign(flag=cells["feedback"].map(words), perturbation=shown).drop(columns=["feedback", "clamp_error"])
 
 

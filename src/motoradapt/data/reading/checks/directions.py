@@ -41,9 +41,8 @@ def check_origin(rows: Rows, sample: Sample, reading: Reading, options: ReadOpti
     for origin, own, relative, answer in _frames(sample, reading, is_early):
         as_read, other = score([replace(reading, responses=each, in_units=False) for each in (own, relative)])
         lead = other.log_likelihood - as_read.log_likelihood
-        nearer = np.nanmedian(np.abs(own)) - np.nanmedian(np.abs(relative))
-        at_first = np.median(np.abs(own[is_early])) - np.median(np.abs(relative[is_early]))
-        is_level = at_first > max(_WIDE, np.abs(reading.drive).max()) and lead.sum() > -1e-3 * seen.sum()
+        nearer = np.median(np.abs(own[is_early])) - np.median(np.abs(relative[is_early]))
+        is_level = nearer > max(_WIDE, np.abs(reading.drive).max()) and lead.sum() > -1e-3 * seen.sum()
         if is_level or (is_decisive(lead) and lead.sum() > 0.05 * seen.sum() and nearer > 0):
             answers.append(answer)
             column = column or origin
