@@ -97,6 +97,7 @@ def real(count, seed):
         options = {key: given[key] for key in ReadOptions.declarations() if given.get(key) is not None}
         right = ma.read(real_data(name), **options)
         knows = {"<name>": list(right.options.column.values()), "<blocks>": [facts(right.table, "trial")["Blocks"]]}
+        knows["<column=value>"] = right.options.clamp_when
         reached = answer_until_right(real_data(name), right.table, {}, knows, likely=[*options, "blocks"])
         missed += reached is None
         print(f"{name}: {f'{reached.rounds} rounds, {reached.options}' if reached else 'not reached'}", flush=True)

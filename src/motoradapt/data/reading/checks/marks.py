@@ -83,7 +83,8 @@ def _further_answers(mark: Mark) -> list[Answer]:
         answers.append(rarer.aim_withheld())
     if column in rows.origins:
         return [*answers, Answer("Nothing of the kind", {"accept": [otherwise_normal(rows, column)]})]
-    for role in [role for role in ("hand", "context") if role not in rows and rows.varies(column)]:
+    is_label = rows.varies(column) and rows.frame[column].nunique() <= _MOST_CONTEXTS
+    for role in [role for role in ("hand", "context") if role not in rows and is_label]:
         answers.append(Answer(f"They had another {role}, which learns by itself", {"column": {role: name}}))
     innocent = f"Nothing of the kind, though a rate may vary with the column, as in --vary b={name}"
     others = Answer("They were normal, but the column marks other trials", {"accept": [mark.topic]})
