@@ -139,7 +139,7 @@ def test_models_are_compared_only_on_the_same_observations(people):
 
 def test_reports_tell_competition_from_independence_and_hands_alone_do_not(people):
     models = ["competition", "independence"]
-    assert "competition has the lowest AIC" in str(ma.fit(people, models))
+    assert "AIC was lowest for competition" in str(ma.fit(people, models))
     assert "these data cannot tell them apart" in str(ma.fit(people, models, response_only=True))
 
 
@@ -173,13 +173,13 @@ def test_group_curves_average_both_outputs_the_same_way_round():
     means = (table["aim"] * turn).groupby([table["group"], table["trial"]]).mean()
     np.testing.assert_allclose(result.trials.query("model == 'competition'")["aim"], means)
     assert result.fits[list(RATES)].iloc[0].to_dict() == pytest.approx(RATES, rel=0.15)
-    assert "competition best predicts" in str(result)
+    assert "competition model predicted people" in str(result)
 
 
 def test_figures_and_checks_cover_each_output(people, tmp_path):
     table = people.table
     result = ma.fit(table.assign(aim=table["aim"] + 12 * table["trial"].between(100, 160)), "competition")
-    assert "the mean aim is" in str(result)
+    assert "the mean aim was" in str(result)
     folder = result.save(tmp_path)
     assert {"curves.svg", "curves-aim.svg", "simulations-aim.svg"} <= {path.name for path in folder.glob("figures/*")}
     means = result.trials.groupby("trial")["expected_aim"].mean()

@@ -82,7 +82,7 @@ def test_an_untidy_block_is_still_an_exposure(perturbation, length):
 
 def test_someone_with_a_random_schedule_is_left_out_and_named():
     random = learners(np.append(np.zeros(20), np.random.default_rng(1).choice([-20.0, 20], 200)), 1)
-    tests = savings(pd.concat([learners(STEP, 4), random.assign(participant="odd")])).tests
+    tests = savings(pd.concat([learners(STEP, 4), random.assign(participant="odd")]), accept="unequal lengths").tests
     assert (tests["n"] == 4).all() and tests["note"].str.contains("(odd)", regex=False).all()
 
 
@@ -93,7 +93,7 @@ def test_padding_changes_no_measure(after, padding):
     feedback, size, count = padding
     blank = pd.DataFrame({"participant": "p0", "perturbation": size, "feedback": feedback}, range(count))
     padded = pd.concat([table[:80], blank, table[80:]], ignore_index=True)
-    pd.testing.assert_frame_equal(savings(padded).measures, savings(table).measures)
+    pd.testing.assert_frame_equal(savings(padded, accept="unequal kinds").measures, savings(table).measures)
 
 
 def test_missed_washout_trials_are_not_replaced_by_later_ones():

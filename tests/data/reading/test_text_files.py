@@ -107,7 +107,7 @@ def test_a_comma_that_may_group_thousands_is_not_guessed(tmp_path):
         (CLEAN + ",1,0,0,normal,0", "row 182, column 'participant' is blank"),
         (CLEAN + "p9,1.5,0,0,normal,0", "'1.5' is not a trial number"),
         (CLEAN + "p9,1,0,inf,normal,0", "'inf' is not a number"),
-        (CLEAN + "p9,1,0,1,clmap,0", "'clmap' (1 trial) is none of normal, clamp and none"),
+        (CLEAN + "p9,1,0,1,clmap,0", "--clamp-when feedback=clmap"),
         (CLEAN + LINES[4], "participant '007', trial 5 is in both"),
     ],
 )

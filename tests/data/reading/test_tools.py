@@ -93,7 +93,7 @@ def test_slips_in_expressions_are_explained():
 
 def test_a_perturbation_in_words():
     worded = TABLE.assign(perturbation=np.where(TABLE["perturbation"], "Wind", "calm"))
-    assert "--derive \"perturbation=SIZE*(perturbation=='VALUE')\"" in refusal(worded)
+    assert "--derive \"perturbation=<size>*(perturbation=='Wind')\"" in refusal(worded)
     same(read(worded, derive="perturbation=30*(perturbation=='wind')"), TABLE)
     other = worded.rename(columns={"perturbation": "das Wetter"})
     same(read(other, derive={"on": "das_wetter=='wind'", "perturbation": "30*on"}), TABLE)

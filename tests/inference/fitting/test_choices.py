@@ -211,7 +211,7 @@ def test_what_is_easily_mistaken_is_refused(table):
     plain = table.drop(columns=["simulated", "clamp_error", "phase"])
     with pytest.raises(ma.InputError, match="--clamp-when kind=clamp"):
         ma.fit(plain.rename(columns={"feedback": "kind"}))
-    with pytest.raises(ma.InputError, match="add --errors"):
+    with pytest.raises(ma.InputError, match="Errors: --errors"):
         ma.fit(plain.assign(response=plain["perturbation"] - plain["response"]))
     with pytest.raises(ma.InputError, match="both 'young' and 'Young'"):
         ma.fit(plain.assign(group=np.repeat(["young", "Young"], 2 * 288)))

@@ -109,7 +109,8 @@ def _without_early_ends(study: Study, shared: Sequence[str]) -> Study:
     table, rest = (study.table.iloc[rows].reset_index(drop=True) for rows in (own, theirs))
     rest[["perturbation", "clamp_error"]] *= (study.sign * study.sign[longest])[person, None]
     rest["trial"] = study.table["trial"].to_numpy()[study.first_row[person]] + step
-    for name in (name for name in table.columns if name in ("response", *study.outputs) or not study.is_per_person(name)):
+    varying = [name for name in table.columns if not study.is_per_person(name)]
+    for name in dict.fromkeys(["response", *study.outputs, *varying]):
         is_shown = name in ("trial", "perturbation", "feedback", "clamp_error", *shared)
         table[name] = table[name].mask(is_added, rest[name]) if is_shown else table[name].mask(is_added)
     in_range = np.where(is_added, study.in_range[theirs], study.in_range[own])

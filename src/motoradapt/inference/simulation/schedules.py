@@ -138,7 +138,7 @@ def _checked(cells: pd.DataFrame, source: str, reading: ReadOptions) -> pd.DataF
     refuse_rows(rows[PERSON] < 0, "the participant is blank")
     rows.people = list(people)
     try:
-        number_trials(rows, ReadOptions())
+        number_trials(rows, ReadOptions(as_is=True))  # a schedule is written in the order in which it is run
     except OverlapError:
         raise InputError(
             f"{source}: a trial number comes twice, or sessions have no clear order. Number the trials straight "

@@ -171,14 +171,15 @@ def _account_for_feedback(rows: Rows, kind: Kinds, held: Bools, is_named: bool, 
 
 def _ask_about_words(rows: Rows, kind: Kinds, options: ReadOptions) -> None:
     """A word in any column that names a kind of trial, where all its trials are read as normal."""
+    # Beside a column for the feedback, what is hidden is more often the hand, and any clamps in it are all there are.
+    unsaid = (CLAMP, NONE) if "feedback" not in rows else () if (kind == CLAMP).any() else (CLAMP,)
     for name in rows.columns:
         column = rows.frame[name]
         is_text = isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype)
         if not is_text or name in ("participant", "group", "feedback", "perturbation"):
             continue
         for value in column.iloc[:_ROWS_SEARCHED].dropna().astype(str).unique()[:_MOST_VALUES]:
-            # Beside a column for the feedback, what is hidden is more often the hand.
-            if _hint(value) not in ((CLAMP,) if "feedback" in rows else (CLAMP, NONE)):
+            if _hint(value) not in unsaid:
                 continue
             mark = Mark(rows, name, value.strip(), (column == value).to_numpy(bool, na_value=False))
             is_settled = {mark.topic, otherwise_normal(rows, name)} & {*options.accept}

@@ -22,6 +22,7 @@ from motoradapt.data.reading.names import speaks_of_feedback
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows
 
+_MOST_CONTEXTS = 16
 _SCOUTS, _FINALISTS = 4, 8
 """Every rival is tried on a few people, and only the best on the rest."""
 _STRETCH = 6
