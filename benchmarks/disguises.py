@@ -72,7 +72,7 @@ def outcome(files, case):
     except ma.InputError:
         knows = {"<name>": list(case.cells), "<distance>": ["12"]}
         likely = (*TRUE_OPTIONS[case.kind], *arrangements.TRUE_OPTIONS)
-        reached = answer_until_right(files, case.right, case.options, knows, likely=likely)
+        reached = answer_until_right(files, case.right, case.options, knows, likely=likely, columns=case.columns)
     return reached.rounds if reached else "not reached"
 
 
@@ -98,7 +98,8 @@ def real(count, seed):
         right = ma.read(real_data(name), **options)
         knows = {"<name>": list(right.options.column.values()), "<blocks>": [facts(right.table, "trial")["Blocks"]]}
         knows["<column=value>"] = right.options.clamp_when
-        reached = answer_until_right(real_data(name), right.table, {}, knows, likely=[*options, "blocks"])
+        likely, columns = [*options, "blocks"], right.options.column
+        reached = answer_until_right(real_data(name), right.table, {}, knows, likely=likely, columns=columns)
         missed += reached is None
         print(f"{name}: {f'{reached.rounds} rounds, {reached.options}' if reached else 'not reached'}", flush=True)
     return not missed

@@ -21,6 +21,13 @@ class Case:
     right: pd.DataFrame
     names: dict
 
+    @property
+    def columns(self):
+        """The column that truly has each role, or an empty text if none has."""
+        hidden = {"participant": "flag", "trial": "counter", "response": "error"}
+        found = {role: self.names.get(role) or self.names.get(hidden.get(role), "") for role in CORE[:4]}
+        return found | dict.fromkeys(("hand", "context"), "")
+
 
 def _schedule(random):
     """The perturbation or clamp error and the feedback of one of the usual designs, and the trials with a response."""

@@ -35,11 +35,12 @@ def is_right(table, right):
     )
 
 
-def answer_until_right(source, right, options=(), knows=(), judge=is_right, likely=()):
+def answer_until_right(source, right, options=(), knows=(), judge=is_right, likely=(), columns=()):
     """The fewest rounds of answers that give the right table, or None. `knows` has the words for each kind of blank.
 
     The user's knowledge is stood in for by trying every choice, so this shows that true answers are always offered.
     Answers that give only `likely` options are tried first. That saves time, but may then not give the fewest rounds.
+    The user never gives a role to another column than `columns` has for it.
     """
     order = count()
     waiting = [(0, 0, next(order), Reached(dict(options), 0))]
@@ -52,7 +53,8 @@ def answer_until_right(source, right, options=(), knows=(), judge=is_right, like
             if judge(ma.read(source, **given).table, right):
                 return reached
         except ma.InputError as refusal:
-            choices = [[*_filled(question.answers, dict(knows))] for question in refusal.questions]
+            offered = (_filled(question.answers, dict(knows)) for question in refusal.questions)
+            choices = [[each for each in answers if not _is_false(each, dict(columns))] for answers in offered]
             for answers in islice(product(*choices), _MOST_READINGS) if choices else ():
                 chosen = {}
                 for answer in answers:
@@ -60,6 +62,10 @@ def answer_until_right(source, right, options=(), knows=(), judge=is_right, like
                 step = 0.3 + sum(not answer.change.keys() <= set(likely) for answer in answers if likely)
                 heapq.heappush(waiting, (cost + step, rounds, next(order), Reached(given | chosen, rounds + 1)))
     return None
+
+
+def _is_false(answer, columns):
+    return any(name and columns.get(role, name) != name for role, name in answer.change.get("column", {}).items())
 
 
 def _filled(answers, knows):

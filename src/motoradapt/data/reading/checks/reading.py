@@ -44,7 +44,7 @@ def check_reading(rows: Rows, options: ReadOptions, modelled: Modelled | None) -
     if "recorded_errors" not in rows:
         _check_quantity(rows, sample, reading, options)
     check_counterbalancing(rows, sample, people, options)
-    if options.blocks:
+    if options.blocks or sample.places.shape[1] == 1:
         return people
     # A scale that is plainly wrong has its own refusal, and must not count for a rival here.
     reading = replace(reading, in_units=reading.in_units and people["gain"].abs().median() < 3)
