@@ -59,13 +59,16 @@ def answer_until_right(source, right, options=(), knows=(), judge=is_right, like
                 chosen = {}
                 for answer in answers:
                     chosen |= added({**answer.options, **chosen}, answer.change)
-                step = 0.3 + sum(not answer.change.keys() <= set(likely) for answer in answers if likely)
-                heapq.heappush(waiting, (cost + step, rounds, next(order), Reached(given | chosen, rounds + 1)))
+                step = sum(not answer.change.keys() <= set(likely) for answer in answers) if likely else 1
+                heapq.heappush(waiting, (cost + step, -rounds, next(order), Reached(given | chosen, rounds + 1)))
     return None
 
 
 def _is_false(answer, columns):
-    return any(name and columns.get(role, name) != name for role, name in answer.change.get("column", {}).items())
+    """Errors, and those of clamps, may be in the column of the response or of the perturbation."""
+    named = answer.change.get("column", {})
+    is_taken = {role: name in columns.values() and "error" not in role for role, name in named.items()}
+    return any(name and columns.get(role, "" if is_taken[role] else name) != name for role, name in named.items())
 
 
 def _filled(answers, knows):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from data.reading.experimenter import answer_until_right
 from data.reading.studies import same, saved, study, wide
 
 from motoradapt.base.errors import InputError
@@ -160,3 +161,11 @@ def test_a_table_that_was_read_by_answers_reads_again(tmp_path):
     for pick in ({"no_feedback_when": ["shown=b"]}, {"ignore": ["shown"]}):
         table = answered(cells, pick).table
         pd.testing.assert_frame_equal(read(saved(table, tmp_path / "tidy.csv")).table, table)
+
+
+def test_the_only_recorded_trials_are_asked_about_if_a_column_marks_them():
+    is_channel = np.arange(120) % 4 == 3
+    right = study(perturbation=np.repeat([0.0, 30], [20, 100]), feedback=np.where(is_channel, "clamp", "normal"))
+    right["response"] = right["response"].where(right["feedback"] == "clamp")
+    lab = right.assign(typ=(right["feedback"] == "clamp") + 1).drop(columns=["feedback", "clamp_error"])
+    assert answer_until_right(lab, right) == ({"clamp_when": ["typ=2"]}, 1)

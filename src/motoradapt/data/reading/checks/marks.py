@@ -46,12 +46,13 @@ def check_marks(
 ) -> None:
     """Asks about each column whose rival wins, unless a fit's models read it or the user has said what it means."""
     columns, asked = few_valued(sample, options), set()
+    _ask_about_probes(rows, sample, columns, options)
     for rival, lead in _winners(sample, _without_offsets(reading, columns), columns, options):
         column = rival.column
         if column in asked:
             continue
         asked.add(column)
-        mark, person = _mark(rows, rival), sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
+        mark, person = _mark(rows, column, rival.value), sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
         is_stated = column in columns and mark.condition in (*options.clamp_when, *options.no_feedback_when)
         is_modelled = column in columns and modelled and column in modelled(person)
         if is_stated or is_modelled or otherwise_normal(rows, column) in options.accept:
@@ -66,12 +67,25 @@ def check_marks(
             rows.ask(_about_clamps(rows, seen, column), options, "No, they showed what they are read as showing")
 
 
-def _mark(rows: Rows, rival: Rival) -> Mark:
-    cells = rows.frame[rival.column]
-    if not rival.value:
-        return Mark(rows, rival.column, "", is_empty(cells))
+def _ask_about_probes(rows: Rows, sample: Sample, columns: Columns, options: ReadOptions) -> None:
+    """Where only a few marked trials were recorded, as in a force field, the responses have nothing to compare."""
+    is_recorded = ~np.isnan(sample.values())
+    if 2 * is_recorded.sum() > (sample.places >= 0).sum() or (sample.rows["feedback"] != "normal").any():
+        return
+    for column, (codes, names) in columns.items():
+        own = np.unique(codes[is_recorded])
+        if column not in rows.origins and len(names) > len(own) == 1 and is_recorded[codes == own[0]].mean() > 0.5:
+            mark = _mark(rows, column, names[own[0]])
+            seen = f"{rows.source}: there are responses only {mark.where}."
+            rows.ask(mark.question(seen, options, []), options, "They were normal trials", column)
+
+
+def _mark(rows: Rows, column: str, value: str) -> Mark:
+    cells = rows.frame[column]
+    if not value:
+        return Mark(rows, column, "", is_empty(cells))
     codes, names = distinct(cells)
-    return Mark(rows, rival.column, rival.value, codes == names.index(rival.value))
+    return Mark(rows, column, value, codes == names.index(value))
 
 
 def _further_answers(mark: Mark) -> list[Answer]:
