@@ -98,8 +98,7 @@ def real(count, seed):
         right = ma.read(real_data(name), **options)
         knows = {"<name>": list(right.options.column.values()), "<blocks>": [facts(right.table, "trial")["Blocks"]]}
         knows["<column=value>"] = right.options.clamp_when
-        likely, columns = [*options, "blocks"], right.options.column
-        reached = answer_until_right(real_data(name), right.table, {}, knows, likely=likely, columns=columns)
+        reached = answer_until_right(real_data(name), right.table, {}, knows, columns=right.options.column)
         missed += reached is None
         print(f"{name}: {f'{reached.rounds} rounds, {reached.options}' if reached else 'not reached'}", flush=True)
     return not missed

@@ -6,9 +6,11 @@ import pytest
 from data.reading.disguises import DISGUISES, TRUE_OPTIONS, cases
 from data.reading.experimenter import answer_until_right
 from data.reading.studies import read, refusal, saved, study
+from scipy import fft
 
 import motoradapt as ma
 from motoradapt.data.reading.checks import reading as checks
+from motoradapt.data.reading.checks.sign import _cosine_transform
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
@@ -94,3 +96,8 @@ def test_a_stored_analysis_repeats_the_tools_and_knows_their_files(command, tmp_
     assert pd.read_csv("again/fits.csv")["participant"].tolist() == ["p1", "p2"]
     (moved / "ages.csv").write_text("id,age\np1,20\np2,70\np3,70\n")
     assert "ages.csv" in command(*again)[1].partition("changed")[0].splitlines()[-1]
+
+
+def test_the_cosine_transform_is_scipys():
+    values = np.random.default_rng(0).normal(size=(3, 37))
+    np.testing.assert_allclose(_cosine_transform(values), fft.dct(values, norm="ortho")[:, 1:], atol=1e-12)

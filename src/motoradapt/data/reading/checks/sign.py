@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy import fft
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, ask, listed
@@ -129,13 +128,20 @@ def _splits(z: pd.Series, by: pd.Series) -> bool:
     return bool((each > CLEAR).any() and (each < -CLEAR).any())
 
 
+def _cosine_transform(values: Floats) -> Floats:
+    """Orthonormal, along the last axis and without the mean. SciPy's would take a fifth of `convert` to import."""
+    count = values.shape[-1]
+    mirrored = np.fft.rfft(np.concatenate([values, values[..., ::-1]], axis=-1))[..., 1:count]
+    return np.asarray((mirrored * np.exp(-0.5j * np.pi * np.arange(1, count) / count)).real / np.sqrt(2 * count))
+
+
 def _z_against_drift(responses: Floats, curves: Floats) -> float:
     """The signed root of the likelihood ratio for the best of `curves[trial, learner]`, against no learning.
 
     The residuals are white noise plus a random walk. In a cosine transform those are independent, with known variances.
     """
     count = len(responses)
-    y, x = (fft.dct(values, axis=0, norm="ortho")[1:] for values in (responses, curves))
+    y, x = _cosine_transform(responses), _cosine_transform(curves.T).T
     weights = 1 / (1 + _DRIFTS[:, None] / (2 * np.sin(np.pi * np.arange(1, count) / (2 * count))) ** 2)
     total, products, squares = (weights @ y**2)[:, None], weights * y @ x, weights @ x**2
     residual = np.maximum(total - products**2 / np.where(squares > 0, squares, np.inf), 1e-12 * total)
