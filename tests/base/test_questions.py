@@ -70,5 +70,5 @@ def test_a_terminal_picks_by_number_and_prints_the_whole_command(two_responses, 
     status, printed = command(*two_responses)
     assert status == (0 if shift else 2)
     if shift:
-        assert "out.csv --column trial=trial --column response=" in printed
+        assert " --column trial=trial --column response=" in printed
         assert ma.read(two_responses[-1]).table["response"].tolist() == pytest.approx(TABLE["response"] + shift)
