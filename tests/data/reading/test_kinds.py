@@ -169,3 +169,13 @@ def test_the_only_recorded_trials_are_asked_about_if_a_column_marks_them():
     right["response"] = right["response"].where(right["feedback"] == "clamp")
     lab = right.assign(typ=(right["feedback"] == "clamp") + 1).drop(columns=["feedback", "clamp_error"])
     assert answer_until_right(lab, right) == ({"clamp_when": ["typ=2"]}, 1)
+
+
+def test_forgetting_between_sessions_is_not_taken_for_clamps():
+    random, state, rows = np.random.default_rng(0), np.zeros(3), []
+    for trial, size in enumerate(np.repeat([0.0, 30], [20, 140])):
+        state = state * (0.1 if trial == 80 else 1)
+        rows.append({"perturbation": size, "session": 1 + trial // 80, "response": random.normal(state, 1)})
+        state = 0.98 * state + 0.08 * (size - state)
+    people = pd.DataFrame(rows).assign(participant=[["a", "b", "c"]] * len(rows)).explode(["participant", "response"])
+    assert (read(people).table["feedback"] == "normal").all()

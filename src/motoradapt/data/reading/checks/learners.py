@@ -44,13 +44,13 @@ class Reading:
 
     `drive` is what each trial adds to the error, and `normal` says where the movement is taken from that. If the
     responses are errors, `errors_from` is the perturbation. `sign` is that of adaptation, or 0 for each person's own.
-    `in_units` says that responses and perturbation share theirs.
+    `in_units` says that responses and perturbation share theirs. A number in `breaks` counts as so many usual breaks.
     """
 
     responses: Floats
     drive: Floats
     normal: Bools
-    breaks: Bools
+    breaks: Bools | Ints
     errors_from: Floats | None = None
     sign: int = 0
     in_units: bool = True
@@ -83,7 +83,7 @@ class Score:
     gain: Floats
 
 
-def curves_of(drive: Floats, normal: Bools, breaks: Bools) -> Singles:
+def curves_of(drive: Floats, normal: Bools, breaks: Bools | Ints) -> Singles:
     """Schedules × trials × learners."""
     drives, closed = (np.ascontiguousarray(values.T, np.float32)[:, :, None] for values in (drive, normal))
     retention, learning = _RETENTION[:, None, :], _LEARNING[:, None, :]
@@ -92,7 +92,7 @@ def curves_of(drive: Floats, normal: Bools, breaks: Bools) -> Singles:
     rests = np.asarray(breaks.any(axis=0))
     for n, curve in enumerate(curves):
         if rests[n]:
-            states[:, breaks[:, n]] *= retention**_BREAK_TRIALS
+            states *= retention ** (np.float32(_BREAK_TRIALS) * breaks[:, n, None].astype(np.float32))
         np.add(states[0], states[1], out=curve)
         states *= retention
         states += learning * (drives[n] - closed[n] * curve)

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Floats, run_starts
+from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.meanings import Mark, at_size, otherwise_normal
 from motoradapt.data.reading.cells import distinct, is_empty
@@ -22,7 +22,7 @@ from motoradapt.data.reading.names import speaks_of_feedback
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows
 
-_MOST_CONTEXTS = 16
+_MOST_CONTEXTS, _LONG_BREAK = 16, 20
 _SCOUTS, _FINALISTS = 4, 8
 """Every rival is tried on a few people, and only the best on the rest."""
 _STRETCH = 6
@@ -191,10 +191,12 @@ def _lead_with_rests(rival: Rival, reading: Reading) -> Floats:
     edges = np.diff(rival.marked, axis=1, prepend=rival.marked[:, :1])
     after = np.roll(rival.marked, 1, axis=1) & edges
     rests = (np.zeros_like(edges), edges, edges & ~after, after)
-    both = (rival.reading, reading)
-    scores = score([replace(each, breaks=each.breaks & ~edges | rest) for each in both for rest in rests])
+    breaks: list[Bools | Ints] = [reading.breaks & ~edges | rest for rest in rests]
+    # Between sessions people may forget all, which a rival could otherwise take credit for.
+    breaks += [reading.breaks * _LONG_BREAK] if reading.breaks.any() else []
+    scores = score([replace(each, breaks=own) for each in (rival.reading, reading) for own in breaks])
     fits = [each.log_likelihood for each in scores]
-    return max(fits[: len(rests)], key=np.sum) - max(fits[len(rests) :], key=np.sum)
+    return max(fits[: len(breaks)], key=np.sum) - max(fits[len(breaks) :], key=np.sum)
 
 
 def _is_outcome(rival: Rival, reading: Reading) -> bool:
