@@ -8,11 +8,11 @@ import numpy as np
 from motoradapt.base.arrays import Bools
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.assembly.tools import condition_on
+from motoradapt.data.reading.assembly.tools import condition_on, reversal
 from motoradapt.data.reading.cells import distinct, numbers_in, parse
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import Rows, typed
+from motoradapt.data.reading.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,7 @@ class Mark:
             yield Answer("Feedback was normal, with no perturbation", {"zero_when": [self.condition]})
 
     def reversed(self) -> Answer:
-        name, test = self.rows.origin_of("perturbation"), condition_on(self.rows, self.column, self.value)
-        turned = f"{typed(name)}=-{as_name(name)} if {test} else {as_name(name)}"
+        turned = reversal(self.rows, "perturbation", self.column, self.value)
         return Answer("The perturbation was reversed", {"derive": [turned]})
 
     def unlearned(self) -> Answer:

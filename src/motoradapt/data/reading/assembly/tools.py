@@ -18,7 +18,7 @@ from motoradapt.data.reading.expressions import Expression, as_name
 from motoradapt.data.reading.formats.paths import file_labels, name_fields
 from motoradapt.data.reading.names import STUDIES
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, IN_FILE, Rows
+from motoradapt.data.reading.rows import FILE, IN_FILE, Rows, typed
 
 MOST_EXPRESSIONS = 50
 MOST_OPERATIONS = 300_000_000
@@ -52,6 +52,12 @@ def condition_on(rows: Rows, column: str, value: str) -> str:
     """The expression that is true where a column has a value."""
     name, number = as_name(rows.spelling(column)), number_in(value)
     return f"{name}=={value if label(number) == value else repr(value)}" if value else f"blank({name})"
+
+
+def reversal(rows: Rows, role: str, column: str, value: str) -> str:
+    """The derivation that negates a role's column where another column has a value."""
+    name = rows.origin_of(role)
+    return f"{typed(name)}=-{as_name(name)} if {condition_on(rows, column, value)} else {as_name(name)}"
 
 
 def apply_tools(rows: Rows, options: ReadOptions, roles_of: RoleFinder) -> None:

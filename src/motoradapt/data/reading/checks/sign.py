@@ -8,14 +8,13 @@ from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.stated import THE_BLOCKS
-from motoradapt.data.reading.assembly.tools import condition_on
+from motoradapt.data.reading.assembly.tools import reversal
 from motoradapt.data.reading.cells import distinct
 from motoradapt.data.reading.checks.evidence import CLEAR, pooled
 from motoradapt.data.reading.checks.learners import curves_of
 from motoradapt.data.reading.checks.sample import Sample
-from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import PERSON, Rows, first_in_run, typed
+from motoradapt.data.reading.rows import PERSON, Rows, first_in_run
 from motoradapt.data.trial_table import drive_of
 
 _MAJORITY = 3
@@ -85,16 +84,10 @@ def check_counterbalancing(rows: Rows, sample: Sample, people: pd.DataFrame, opt
                 f"{rows.source}: responses go against the perturbation where '{rows.spelling(name)}' is "
                 f"{value or 'blank'}, and with it elsewhere. What does that column say?"
             )
-            answer = Answer("The perturbation's direction", {"derive": reversals(rows, name, value, roles)})
+            turned = dict.fromkeys(reversal(rows, role, name, value) for role in roles if role in rows.origins)
+            answer = Answer("The perturbation's direction", {"derive": list(turned)})
             rows.ask(Question("direction", text, [answer]), options, "Nothing of the kind", name)
             return
-
-
-def reversals(rows: Rows, column: str, value: str, roles: tuple[str, ...]) -> list[str]:
-    """The derivations that negate these roles' columns where another column has a value."""
-    test = condition_on(rows, column, value)
-    names = dict.fromkeys(rows.origin_of(role) for role in roles if role in rows.origins)
-    return [f"{typed(name)}=-{as_name(name)} if {test} else {as_name(name)}" for name in names]
 
 
 def check_sign(rows: Rows, people: pd.DataFrame, options: ReadOptions) -> None:
