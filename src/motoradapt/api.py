@@ -1,11 +1,14 @@
 """The public names, as in `motoradapt.fit`."""
 
+from motoradapt.analyses.behaviour.api import describe
+from motoradapt.analyses.behaviour.result import Behaviour
 from motoradapt.analyses.explorer.api import Explorer, explore
-from motoradapt.analyses.fit.api import compare, fit, run
+from motoradapt.analyses.fit.api import compare, fit
 from motoradapt.analyses.fit.result import Result
 from motoradapt.analyses.loading import load
 from motoradapt.analyses.planning.result import Power, Recovery, power, recover
 from motoradapt.analyses.reproduction.page import reproduce
+from motoradapt.analyses.running import run
 from motoradapt.analyses.savings.result import savings
 from motoradapt.base.errors import InputError
 from motoradapt.data.measuring.figure import draw_movements
@@ -21,6 +24,7 @@ from motoradapt.models.parameters import Parameter, learning_rate, retention
 from motoradapt.theory import linear_system, superpose
 
 __all__ = [
+    "Behaviour",
     "Block",
     "Constraint",
     "Data",
@@ -36,6 +40,7 @@ __all__ = [
     "State",
     "catalogue",
     "compare",
+    "describe",
     "draw_movements",
     "explore",
     "fit",

@@ -16,13 +16,13 @@ def load(folder: FilePath, models: ModelChoice = None) -> Any:
     Parameters
     ----------
     folder : path
-        What `fit`, `savings`, `power`, `recover` or `reproduce` wrote, or the `save` of their results.
+        What `fit`, `describe`, `savings`, `power`, `recover` or `reproduce` wrote, or the `save` of their results.
     models : str, Model or a list of them
         Your own models, given again. A fit's tables and most figures need none, but `predict` and `simulate` do.
 
     Returns
     -------
-    Result, Savings, Power, Recovery or Reproduction
+    Result, Behaviour, Savings, Power, Recovery or Reproduction
 
     Examples
     --------
@@ -34,11 +34,12 @@ def load(folder: FilePath, models: ModelChoice = None) -> Any:
     if not (path / INDEX).is_file() or (index := Index.read(path)).command == "fit":
         return load_fit(path, models)
     # Only now, so that opening a fit does not wait for these.
+    from motoradapt.analyses.behaviour.result import Behaviour
     from motoradapt.analyses.planning.result import Power, Recovery
     from motoradapt.analyses.reproduction.page import Reproduction
     from motoradapt.analyses.savings.result import Savings
 
-    kinds: dict[str, Any] = {kind.command: kind for kind in (Savings, Power, Recovery, Reproduction)}
+    kinds: dict[str, Any] = {kind.command: kind for kind in (Behaviour, Savings, Power, Recovery, Reproduction)}
     if index.command not in kinds:
         raise unknown("command", index.command, kinds, f"in {path / INDEX}")
     return kinds[index.command].read(path, index).coming_from(path)

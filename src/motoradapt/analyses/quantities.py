@@ -6,6 +6,7 @@ import pandas as pd
 from motoradapt.data.reading.formats.paths import by_number
 from motoradapt.data.trial_table import drive_of
 
+OUTPUT_NAMES = {None: "Adaptation", "aim": "Reported aim", "felt": "Felt hand"}
 _ROTATIONS = (1.5, 180)
 """The sizes of rotations and visual clamps, in degrees. Gains and field strengths are mostly smaller."""
 

@@ -5,12 +5,15 @@ from pathlib import Path
 
 SUBFOLDERS = ("tables", "figures")
 _TABLES = (
+    "anova|anova_by_measure|changes|clusters|exponentials|learning_curves|mean_exponentials|means|single_trial|values|"
+    "window_contrasts|windows|"
     "averaged|checks|claims|comparison|confusion|contrasts|correlations|curves|data|draws|effects|estimates|explained|"
     "exposures|fits|fits_alone|flags|generalization|intervals|likelihood_ratios|matched|measures|needed|pairwise|parameters|"
     "population|posterior_contrasts|posterior_correlations|posterior_population|power|prediction|priors|ranking|"
     "reliability|sampling|summary|targets|tests|trials|unseen_people"
 )
 _FIGURES = (
+    "correlations|exponentials|single-trial|"
     "clamp-sizes|comparison|confusion|contexts|curves|darkness|double-reversal|error-clamp|generalization|innovations|"
     "interference|intervals|learning|likelihood-ratios|mean-trackers|measures|parameters|participants|posterior|"
     "posterior-curves|power|prior-curves|ranking|rate-constants|reading|recovery|savings-fading|sequential|shrinkage|"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from motoradapt.analyses.behaviour.options import BehaviourOptions
 from motoradapt.analyses.explorer.options import ExploreOptions
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.planning.options import PowerOptions, RecoverOptions
@@ -79,7 +80,7 @@ _PARADIGMS = {
     },
     "--blocks": _BLOCKS | {"action": "append"},
 }
-_RESULTS: Arguments = {"results": {"metavar": "RESULTS", "type": user_path, "help": "A folder that 'fit' wrote."}}
+_RESULTS: Arguments = {"results": {"metavar": "RESULTS", "type": user_path, "help": "A folder of results."}}
 _PEOPLE: Arguments = {
     "results": _RESULTS["results"] | {"nargs": "?", "help": "Simulate the people who were fitted in this folder."},
     "--model": {"metavar": "NAME", "help": "From 'motoradapt models', or FILE.py:NAME (default: the results' best)."},
@@ -114,6 +115,20 @@ COMMANDS = {
             "Fit single-state and two-rate to each person, and compare them": "trials.csv --out results",
             "Say which trials are clamps, and fit a population of two-rate learners": (
                 "s*.csv --clamp-when type=clamp --model two-rate --pool --out results"
+            ),
+        },
+    ),
+    "describe": Command(
+        "results:describe",
+        "Measure early and late learning, aftereffects and more, and test them. It needs no model.",
+        "FILE... --out DIR [options]",
+        _FILES | _out("DIR", "The results folder.") | _MODELS | _NO_REPORT,
+        {"measures": BehaviourOptions} | _FITTING | {"reading": ReadOptions},
+        common=("files", "--out", "--window", "--measure", "--by", "--covariate", "--model", *_COMMON_READING),
+        examples={
+            "Take the measures that the schedule suggests, and compare the groups": "trials.csv --out behaviour",
+            "Name your own, and see whether a model gives them too": (
+                'trials.csv --window early=41-50 --window "late=adaptation:last 10" --model two-rate --out behaviour'
             ),
         },
     ),

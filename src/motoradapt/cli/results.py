@@ -39,17 +39,20 @@ def fit(files: list[str], out: Path, overwrite: bool, no_report: bool, **options
 
 
 def run(analysis: Path, overwrite: bool, no_report: bool, out: Path | None = None, **options: Given) -> int:
-    from motoradapt.analyses.fit.api import run
+    from motoradapt.analyses.behaviour.result import Behaviour
+    from motoradapt.analyses.fit.recipe import read_recipe
     from motoradapt.analyses.fit.result import Result
+    from motoradapt.analyses.running import holds_results, run
 
     home = analysis if analysis.is_dir() else analysis.parent
     # A file that the user wrote must not be replaced by the resolved one.
     is_ours = (home / MANIFEST).exists() and (analysis.is_dir() or analysis.name == "analysis.toml")
     folder = out or (home if is_ours else home / "results")
-    if not out and not is_ours and (home / "fits.csv").exists():
+    if not out and not is_ours and holds_results(home):
         refuse_link(folder)
+    kind = Behaviour if read_recipe(home / "analysis.toml" if analysis.is_dir() else analysis).describe else Result
     return _deliver(
-        Result, lambda: run(analysis, checkpoints=folder / CHECKPOINTS, **options), folder, overwrite, no_report
+        kind, lambda: run(analysis, checkpoints=folder / CHECKPOINTS, **options), folder, overwrite, no_report
     )
 
 
@@ -59,6 +62,13 @@ def demo(overwrite: bool, out: Path = Path("motoradapt-demo")) -> int:
     from motoradapt.analyses.fit.result import Result
 
     return _deliver(Result, lambda: fit(demo_data()), out, overwrite)
+
+
+def describe(files: list[str], out: Path, overwrite: bool, no_report: bool, **options: Given) -> int:
+    from motoradapt.analyses.behaviour.api import describe
+    from motoradapt.analyses.behaviour.result import Behaviour
+
+    return _deliver(Behaviour, lambda: describe(files, **options), out, overwrite, no_report)
 
 
 def savings(files: list[str], out: Path, overwrite: bool, no_report: bool, **options: Given) -> int:

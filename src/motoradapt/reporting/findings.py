@@ -29,6 +29,7 @@ class Claim(StrEnum):
     DIFFERENCE = auto()
     EFFECT = auto()
     CORRELATION = auto()
+    CURVES_DIFFER = auto()
     MISFIT = auto()
     NO_MISFIT = auto()
     NO_LEARNING = auto()

@@ -191,6 +191,11 @@ def add_title(figure: "Figure", words: str) -> None:
         figure.suptitle(words, x=0.01, ha="left")
 
 
+def add_letter(axes: "Axes", letter: str) -> None:
+    place = (axes.yaxis.label, "axes fraction")
+    axes.annotate(letter, (0, 1), (0, 7), place, "offset points", fontsize="large", fontweight="bold", va="bottom")
+
+
 def grow(figure: "Figure", extra: float) -> None:
     if not sheet().options.height:
         figure.set_figheight(figure.get_figheight() + extra)

@@ -10,6 +10,7 @@ from motoradapt.data.reading.options import ReadOptions
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.nuisance import allowances
 from motoradapt.inference.fitting.study import Study
+from motoradapt.inference.options import EstimationOptions
 from motoradapt.models.linear import linear_form
 from motoradapt.version import __version__
 
@@ -25,18 +26,11 @@ def methods_of(fitted: Fitted) -> Iterator[str]:
     )
     models = [fit.label + (f" ({fit.variant.model.source})" if fit.variant.model.source else "") for fit in fits]
     yield f"We fitted {and_list(models)} to {whom} with motoradapt {__version__}."
-    yield from _preparation(study.data.options)
+    yield from preparation_of(study, options)
     if study.data.step != "trial":
         yield f"Each step is a {study.data.step}, so rates are per {study.data.step}."
     if options.preset == "zarahn":
         yield "The models, bounds and range of trials followed our reading of Zarahn et al. (2008)."
-    if options.trials:
-        yield f"Only {study.data.step}s {options.trials[0]} to {options.trials[1]} were scored."
-    if options.outliers == "screen":
-        wild = counted(int(study.unaveraged.excluded.sum()), "wild response")
-        yield f"We treated {wild} as missing. {screening.RULE}"
-    else:
-        yield "No responses were screened out."
     if fits[0].variant.method == "ls":
         yield "Parameters minimised the squared distance to the noise-free curve; likelihoods assume normal residuals."
     else:
@@ -94,6 +88,18 @@ def _search(every: list[Fit], seed: int) -> Iterator[str]:
     yield f"The search{whose} was damped Fisher scoring within bounds, from up to {starts} (seed {seed})."
     if seeded := [fit.label for fit, problem in zip(fits, problems, strict=True) if problem.special_cases]:
         yield f"The starts of {and_list(seeded)} included the fits of nested models."
+
+
+def preparation_of(study: Study, options: EstimationOptions) -> Iterator[str]:
+    """What was done to the responses before any analysis."""
+    yield from _preparation(study.data.options)
+    if options.trials:
+        yield f"Only {study.data.step}s {options.trials[0]} to {options.trials[1]} were scored."
+    if options.outliers == "screen":
+        wild = counted(int(study.unaveraged.excluded.sum()), "wild response")
+        yield f"We treated {wild} as missing. {screening.RULE}"
+    else:
+        yield "No responses were screened out."
 
 
 def _preparation(read: ReadOptions) -> Iterator[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import tomli_w
 
+from motoradapt.analyses.behaviour.options import BehaviourOptions
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.base.converters import several, text
 from motoradapt.base.errors import InputError, unknown
@@ -20,6 +21,7 @@ from motoradapt.base.toml_files import read_toml
 from motoradapt.data.reading.data import Data, Source
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.inference.fitting.variants import method_of
+from motoradapt.inference.options import EstimationOptions
 from motoradapt.models.declaration import Model
 from motoradapt.models.lookup import NO_FILE, is_builtin, names_code, stands_for
 from motoradapt.version import __version__
@@ -27,13 +29,16 @@ from motoradapt.version import __version__
 FORMAT = 2
 DATA_COPY = "data.csv"
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "llvmlite")
-_KEYS = ("format", "models", "inputs", "read", "fit", "checksums", "versions")
+_KEYS = ("format", "models", "inputs", "read", "fit", "describe", "checksums", "versions")
 _MOST_BYTES = 10_000_000
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Paths are relative to `folder`. `checksums` hold the SHA-256 of the data files and of users' model files."""
+    """Paths are relative to `folder`. `checksums` hold the SHA-256 of the data files and of users' model files.
+
+    With `describe`, it is of that command, and `fit` holds only how any models are estimated.
+    """
 
     inputs: list[str]
     models: list[str]
@@ -41,11 +46,13 @@ class Recipe:
     fit: FitOptions
     checksums: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
-
     folder: Path = Path()
+    describe: BehaviourOptions | None = None
 
     @classmethod
-    def of(cls, data: Data, models: Sequence[str | Model], options: FitOptions) -> "Recipe":
+    def of(
+        cls, data: Data, models: Sequence[str | Model], options: FitOptions, describe: BehaviourOptions | None = None
+    ) -> "Recipe":
         """Make it before the fit, so that later changes to files cannot alter it. Data from memory name no input."""
         # Options hold paths with forward slashes, on Windows too.
         checksums = {source.path.as_posix(): source.sha256 for source in data.sources}
@@ -67,7 +74,12 @@ class Recipe:
 
         variants = {label: replace(own, model=reference(own.model)) for label, own in options.variant.items()}
         options = replace(options, method=method_of(options), variant=variants)
-        return cls(inputs, [*map(reference, models)], read, options, checksums)
+        return cls(inputs, [*map(reference, models)], read, options, checksums, describe=describe)
+
+    @property
+    def estimation(self) -> EstimationOptions:
+        """The options of fitting that its command takes."""
+        return self.fit.only(EstimationOptions) if self.describe else self.fit
 
     def _with(self, reference: Callable[[str], str]) -> "Recipe":
         variants = {label: replace(own, model=reference(str(own.model))) for label, own in self.fit.variant.items()}
@@ -120,7 +132,8 @@ class Recipe:
                 "inputs": self.inputs,
                 "models": self.models,
                 "read": self.read.record(),
-                "fit": self.fit.record(),
+                **({"describe": self.describe.record()} if self.describe else {}),
+                "fit": self.estimation.record(),
                 "checksums": self.checksums,
                 "versions": self.versions,
             }
@@ -142,10 +155,11 @@ def read_recipe(path: Path) -> Recipe:
             [text(name) for name in several(given.get("inputs", []))],
             [text(name) for name in several(given.get("models", []))],
             ReadOptions.of(dict(given.get("read", {}))),
-            FitOptions.of(dict(given.get("fit", {}))),
+            (EstimationOptions if "describe" in given else FitOptions).of(dict(given.get("fit", {}))).only(FitOptions),
             dict(given.get("checksums", {})),
             dict(given.get("versions", {})),
             path.parent.resolve(),
+            BehaviourOptions.of(dict(given["describe"])) if "describe" in given else None,
         )
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None

@@ -6,94 +6,46 @@ from typing import Any
 
 import pandas as pd
 
+from motoradapt.analyses.behaviour.wording import Wording
 from motoradapt.analyses.savings.components import COMPONENTS
 from motoradapt.analyses.savings.exposures import SAVINGS
-from motoradapt.analyses.savings.inference import EVERYONE
 from motoradapt.analyses.savings.options import SavingsOptions
 from motoradapt.base.errors import listed
-from motoradapt.base.numbers import counted
-from motoradapt.data.reading.data import Data
-from motoradapt.reporting.findings import (
-    Account,
-    Claim,
-    Finding,
-    Standing,
-    advice,
-    description,
-    findings_of_tests,
-    numbers_of,
-)
+from motoradapt.reporting.findings import Claim, Finding, Standing, advice, description, findings_of_tests
 from motoradapt.reporting.typesetting.digits import ALPHA
 from motoradapt.reporting.typesetting.grid import cell
-from motoradapt.reporting.typesetting.labels import label
 from motoradapt.reporting.typesetting.rich import Rich, in_a_list, marked
 
 _OF_SAVINGS = [f"savings_{name}" for name in SAVINGS]
-_MOST_FILES_NAMED = 6
 
 
-def account_of(tables: Mapping[str, pd.DataFrame], notes: list[str], data: Data, options: SavingsOptions) -> Account:
-    tests, files = tables.get("tests", pd.DataFrame()), [source.path.name for source in data.sources]
-    remarks = [f"For {_subject(row)}: {row.note!s}." for row in tests.itertuples() if row.note and not row.first]
-    return Account(
-        title="Savings and model-free measures" + (" (simulated data)" if data.simulated else ""),
-        subtitle=", ".join([counted(len(tables["measures"]), "participant"), *files[:_MOST_FILES_NAMED]]),
-        is_simulated=data.simulated,
-        findings=list(_findings(tests, tables.get("explained"))),
-        notes=[*dict.fromkeys(notes), *remarks],
-        methods=_methods(tables, options, data.step),
-        has_failures="fits" in tables and bool(tables["fits"]["log_likelihood"].isna().any()),
-    )
+def findings_of(tests: pd.DataFrame, explained: pd.DataFrame, words: Wording) -> Iterator[Finding]:
+    def head_start(row: Any) -> Rich:
+        way = "not washed out" if row.mean > 0 else "more than undone"
+        consequence = f" So learning was {way}, which affects every measure of savings but the rate constant."
+        return words.from_zero(row) + consequence
 
-
-def _subject(row: Any) -> str:
-    name = str(label(row.measure))
-    return name[0].lower() + name[1:] + ("" if row.group == EVERYONE else f" [{row.group}]")
-
-
-def _mention(row: Any) -> Rich:
-    return marked("{} ({})", _subject(row), numbers_of(row.mean, row))
-
-
-def _sentence(row: Any) -> Rich:
-    way = "above" if row.mean > 0 else "below"
-    return marked("The mean {} was {} zero ({}).", _subject(row), way, numbers_of(row.mean, row))
-
-
-def _head_start(row: Any) -> Rich:
-    way = "not washed out" if row.mean > 0 else "more than undone"
-    return _sentence(row) + f" So learning was {way}, which affects every measure of savings but the rate constant."
-
-
-def _departure(row: Any) -> Rich:
-    way, numbers = "less" if row.mean > 0 else "more", numbers_of(row.mean, row, "observed minus fitted")
-    return marked("The {} model gave {} {} than was observed ({}).", row.model, way, _subject(row), numbers)
-
-
-def _findings(tests: pd.DataFrame, explained: pd.DataFrame | None) -> Iterator[Finding]:
     if tests.empty:
         yield advice("Nothing could be measured, because no exposure has a scored response.")
         return
-    within, between = tests[tests["first"] == ""], tests[tests["first"] != ""]
+    within = tests[tests["factor"] == ""]
     savings, starts = within[within["measure"].isin(_OF_SAVINGS)], within[within["measure"] == "head_start"]
-    others = within.drop([*savings.index, *starts.index])
     is_tested = savings["p_adjusted"].notna()
-    leading = [*findings_of_tests(savings[is_tested], Claim.NOT_ZERO, "difference from zero", _sentence, _mention)]
+    leading = [*words.against_zero(savings[is_tested])]
     if savings.empty or not is_tested.all():
-        untested = listed(map(_subject, savings[~is_tested].itertuples()))
+        untested = listed(map(words.subject, savings[~is_tested].itertuples()))
         what = untested or "savings, since nobody has two exposures that can be compared"
         leading.append(description(f"No test could be made of {what}.", Standing.UNTESTED))
     yield from (replace(finding, leads=True) for finding in leading)
-    for finding in findings_of_tests(starts, Claim.NOT_WASHED_OUT, "lack of washout", _head_start, _mention):
+    for finding in findings_of_tests(starts, Claim.NOT_WASHED_OUT, "lack of washout", head_start, words.mention):
         yield replace(finding, warns=finding.standing != Standing.NOT_ESTABLISHED)
-    yield from findings_of_tests(others, Claim.NOT_ZERO, "difference from zero", _sentence, _mention)
-    yield from findings_of_tests(between, Claim.DIFFERENCE, "difference between groups", _sentence, _mention)
-    if explained is not None:
-        explained = explained.assign(measure="savings_" + explained["measure"], mean=explained["unexplained"])
-        yield from _of_models(explained, savings[savings["p_adjusted"] < ALPHA])
+    yield from words.against_zero(within.drop([*savings.index, *starts.index]))
+    yield from words.between_cells(tests[tests["factor"] == "group"], "group")
+    if len(explained):
+        yield from _of_models(explained, savings[savings["p_adjusted"] < ALPHA], words)
 
 
-def _of_models(explained: pd.DataFrame, established: pd.DataFrame) -> Iterator[Finding]:
+def _of_models(explained: pd.DataFrame, established: pd.DataFrame, words: Wording) -> Iterator[Finding]:
     """A share of savings that may be zero has no meaning, so only established savings is said to be explained."""
     keys = ["measure", "group"]
     told = explained.merge(established[[*keys, "note"]], on=keys, suffixes=("", "_told"))
@@ -101,19 +53,15 @@ def _of_models(explained: pd.DataFrame, established: pd.DataFrame) -> Iterator[F
     for _, own in told.dropna(subset="share").groupby(keys, sort=False):
         shares, row = dict(zip(own["model"], own["share"], strict=True)), own.iloc[0]
         each = in_a_list(marked("{} ({})", cell("share", share), model) for model, share in shares.items())
-        text = marked("Of the {}, the fitted models gave {}.", _subject(row), each)
+        text = marked("Of the {}, the fitted models gave {}.", words.subject(row), each)
         yield Finding(Claim.SHARE_EXPLAINED, text, about=dict(row[keys]), evidence=shares)
-    yield from findings_of_tests(
-        told, Claim.UNEXPLAINED, "departure from the data", _departure, lambda row: f"{row.model} in " + _mention(row)
-    )
-    unclear = explained.merge(told[keys], how="left_anti").drop_duplicates(keys)
-    if len(unclear):
-        yield advice(
-            f"A share means little where no savings was established: {listed(map(_subject, unclear.itertuples()))}."
-        )
+    yield from words.departures(told)
+    if len(unclear := explained.merge(told[keys], how="left_anti").drop_duplicates(keys)):
+        subjects = listed(map(words.subject, unclear.itertuples()))
+        yield advice(f"A share means little where no savings was established: {subjects}.")
 
 
-def _methods(tables: Mapping[str, pd.DataFrame], o: SavingsOptions, step: str) -> list[str]:
+def methods_of(tables: Mapping[str, pd.DataFrame], o: SavingsOptions, step: str) -> list[str]:
     """A sentence for each measure and each table that there is."""
     trials, origin = (
         f"{step}s",

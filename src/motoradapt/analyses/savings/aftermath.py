@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import digamma
 
 from motoradapt.analyses.savings.options import SavingsOptions
-from motoradapt.analyses.savings.trials import where_trained
 from motoradapt.base.angles import wrapped
+from motoradapt.inference.behaviour.trials import where_trained
 
 _FEWEST_FOR_VARIANCE = 3
 

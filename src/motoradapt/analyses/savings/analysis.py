@@ -1,43 +1,39 @@
-"""Measure everyone, test the measures, and ask how much of the savings each fitted model explains."""
+"""Take the measures of savings, and ask how much of it each fitted model explains."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from motoradapt.analyses.behaviour.analysis import details_of, long_table, study_of
+from motoradapt.analyses.behaviour.contrasts import Sample, adjusted, tests_of, unexplained
+from motoradapt.analyses.behaviour.design import Design
+from motoradapt.analyses.behaviour.facts import OBSERVED, Details, Kind, Measure
+from motoradapt.analyses.behaviour.models import expected_on, fit_table, fits_of
 from motoradapt.analyses.savings.aftermath import aftermath_table, target_table
-from motoradapt.analyses.savings.components import (
-    COMPONENTS,
-    component_curves,
-    head_starts,
-    late_components,
-    probes_of_aim,
-)
-from motoradapt.analyses.savings.exposures import FLAGS, OBSERVED, SAVINGS, measure_exposures, whole_exposures, window
-from motoradapt.analyses.savings.inference import MOST_GROUPS, Groups, adjusted, groups_in, tests_of
+from motoradapt.analyses.savings.components import COMPONENTS, component_curves, head_starts, late_components
+from motoradapt.analyses.savings.exposures import FLAGS, SAVINGS, measure_exposures, whole_exposures, window
 from motoradapt.analyses.savings.matching import Matching, control_savings, match_exposures, pair_of, savings_in
 from motoradapt.analyses.savings.options import SavingsOptions
-from motoradapt.analyses.savings.trials import labelled_trials, learning, where_trained
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted, short
 from motoradapt.base.tables import Row, stacked
-from motoradapt.base.workers import Workers, open_workers
 from motoradapt.data.reading.data import Data
-from motoradapt.inference.fitting.curves import expected_curve
+from motoradapt.inference.behaviour.trials import labelled_trials, learning, probes_of_aim, where_trained
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.parts import statistics_named
-from motoradapt.inference.fitting.preparation import prepare, with_phases
-from motoradapt.inference.fitting.run import fit_models
+from motoradapt.inference.fitting.preparation import with_phases
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import DEFAULT_MODELS, ModelChoice
 from motoradapt.inference.options import EstimationOptions
-from motoradapt.inference.statistics.persons import person_notes, persons_of
+from motoradapt.inference.statistics.persons import person_notes
 from motoradapt.models.keys import level_name
 
 MEANS = ("observed_first", "observed_second", "model_first", "model_second")
+SAVINGS_COLUMNS = {"observed": "observed_savings", "fitted": "model_savings"}
+"""What explained.csv calls the two means."""
 AT_TARGETS = ("mean_change", "log_variance_ratio")
 _VARYING_MODELS = ("single-state-vp", "two-rate-vp")
 RATE_FLAGS = ["on_bound", "does_not_fall"]
@@ -45,20 +41,17 @@ RATE_FLAGS = ["on_bound", "does_not_fall"]
 
 def analyse(
     data: Data, models: ModelChoice, options: SavingsOptions, estimation: EstimationOptions
-) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The tables, which docs/savings.md describes, and notes on what was read and decided."""
-    if estimation.group_mean:
-        raise InputError("Savings is tested across participants, so it needs their own fits. Leave out --group-mean.")
+) -> tuple[dict[str, pd.DataFrame], Details, list[str]]:
+    """The tables, which docs/savings.md describes, their details, and notes on what was read and decided."""
     if options.no_models and (models or estimation.variant):
         raise InputError("--no-models and --model contradict each other. Keep one.")
-    # The preset cuts the sequence short for its fits, but late learning needs all of it.
-    study = prepare(data, replace(estimation, preset=None))
+    study = study_of(data, estimation)
     trials = labelled_trials(study, estimation.outliers == "screen")
     has_savings = _check_exposures(trials, options, bool(models or estimation.variant))
     learned = learning(trials, study.responses, options.keep_baseline)
     trials = trials.assign(learned=learned, is_probe=probes_of_aim(trials))
-    fits, fit_notes = _fits(study, models, estimation) if has_savings and not options.no_models else ([], ())
-    sources = {OBSERVED: study.responses} | {fit.label: _on_rows_of(study, fit) for fit in fits}
+    fits, fit_notes = _fits(study, models, estimation) if has_savings and not options.no_models else ([], [])
+    sources = {OBSERVED: study.responses} | {fit.label: expected_on(study, fit) for fit in fits}
     curves = {source: _learning_curve(trials, values, options) for source, values in sources.items()}
     whole = whole_exposures(trials)
     matching = match_exposures(whole, trials, options)
@@ -81,28 +74,32 @@ def analyse(
     # The control learner has no components, so each is held to all that the schedule gives it.
     control = control.assign(**{name: starts.get(name, control["early"]) for name in COMPONENTS}).add_prefix("savings_")
     targets = target_table(trials, study.table["target"]) if "target" in study.table else pd.DataFrame()
-    groups, persons = groups_in(study.people), dict(zip(study.participants, persons_of(study).tolist(), strict=True))
-    samples = _samples(measures, control, _rate_flags(matched[OBSERVED]), targets)
-    tests = [{"measure": name} | test for name, sample in samples for test in tests_of(sample, groups, persons)]
-    was_tested = measures.columns.isin([test["measure"] for test in tests])
+    design = Design.of(study)
+    measures, control = (own.reindex(study.participants).astype(float) for own in (measures, control))
+    samples = _samples(measures, control, matched[OBSERVED], targets)
+    tests = [{"measure": name} | test for name, sample in samples for test in tests_of(sample, design)]
+    measures = measures.loc[:, measures.columns.isin([test["measure"] for test in tests])]
     drawn = whole.assign(scale=matching.exposures["scale"].reindex(whole.index, fill_value=1.0))
     tables = {
-        "measures": study.people.join(measures.loc[:, was_tested], on="participant"),
+        "measures": study.people.join(measures, on="participant"),
+        "values": long_table(design, {OBSERVED: measures.reset_index(drop=True)}),
         "exposures": _by_source(exposures),
         "matched": _by_source(matched).drop(columns="late").join(drawn["scale"], on=["participant", "exposure"]),
         "targets": targets,
         "tests": adjusted(tests),
-        "explained": adjusted(_explained(matched, groups, persons)).drop(columns="first", errors="ignore"),
-        "curves": stacked(_mean_curves(drawn, curves, groups, options)),
-        "fits": _fit_table(fits),
+        "explained": adjusted(_explained(matched, design)),
+        "curves": stacked(_mean_curves(drawn, curves, design, options)),
+        "fits": fit_table(fits),
     }
-    notes = [*data.notes, *study.notes, *person_notes(study), *_schedule_notes(study, trials, whole, options)]
+    notes = [*data.notes, *study.notes, *person_notes(study), *design.notes()]
+    notes += [*_schedule_notes(study, trials, whole, options)]
     notes += [*matching.notes(options, data.step), *_exposure_notes(exposures[OBSERVED], options), *fit_notes]
     notes += [
         f"savings_{name} is partly retention: that component starts the later exposure {short(start)} from the earlier."
         for name, start in starts.mean().items()
     ]
-    return tables, notes
+    details = details_of(design, [Measure(name, Kind.SAVINGS) for name in measures])
+    return tables, details if options.keep_baseline else replace(details, quantity="Change from baseline"), notes
 
 
 def _learning_curve(trials: pd.DataFrame, values: Floats, options: SavingsOptions) -> "pd.Series[float]":
@@ -110,20 +107,21 @@ def _learning_curve(trials: pd.DataFrame, values: Floats, options: SavingsOption
     return learning(trials, values, options.keep_baseline).where(where_trained(trials) & ~trials["is_probe"])
 
 
-def _rate_flags(*matched: pd.DataFrame) -> pd.DataFrame:
-    """For each participant, whether any of their rate constants in these tables has each flag."""
-    return pd.concat(matched)[RATE_FLAGS].groupby("participant").any()
+def _sample(values: "pd.Series[float]", *with_rates: pd.DataFrame) -> Sample:
+    """Of values by participant. One is flagged if any of their rate constants in the matched tables `with_rates` is."""
+    flags = [pd.concat(with_rates)[RATE_FLAGS].groupby("participant").any()] if with_rates else []
+    marks = {name: own[name].reindex(values.index, fill_value=False).to_numpy() for own in flags for name in RATE_FLAGS}
+    return Sample(values.to_numpy(dtype=float), ranked=True, **marks)
 
 
 def _samples(
-    measures: pd.DataFrame, control: pd.DataFrame, rate_flags: pd.DataFrame, targets: pd.DataFrame
-) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each measure's name, and the table that `tests_of` takes."""
+    measures: pd.DataFrame, control: pd.DataFrame, matched: pd.DataFrame, targets: pd.DataFrame
+) -> Iterator[tuple[str, Sample]]:
     for name in measures.columns:
-        sample = measures[name].to_frame("value").assign(control=control.get(name, 0.0))
-        yield name, sample.join(rate_flags) if name == "savings_rate" else sample
+        sample = _sample(measures[name], *[matched] * (name == "savings_rate"))
+        yield name, replace(sample, control=control[name].to_numpy()) if name in control else sample
     for name, (place, own) in product(AT_TARGETS, targets.groupby(targets.columns[1]) if len(targets) else []):
-        yield at_target(name, place), own.set_index("participant")[name].to_frame("value")
+        yield at_target(name, place), _sample(own.set_index("participant")[name].reindex(measures.index))
 
 
 def at_target(measure: str, place: object) -> str:
@@ -135,7 +133,7 @@ def _check_exposures(trials: pd.DataFrame, options: SavingsOptions, has_models: 
     if not (most := trials["exposure"].max()):
         raise InputError(
             "No participant has a lasting perturbation: the schedule is random or changes every few trials, so it has "
-            "no exposures. Use 'motoradapt fit', which needs no blocks. If part of the schedule is in blocks, choose "
+            "no exposures. Use 'motoradapt describe' or 'fit', which need no blocks. If part of the schedule is in blocks, choose "
             "it with --select trial=FIRST:LAST. Otherwise, check which column was taken as the perturbation."
         )
     if most < options.exposures[1] and (options.exposures != (1, 2) or has_models):
@@ -155,37 +153,20 @@ def _control(
     # Without a gain it could not follow responses in other units, and would seem to leave the schedule harmless.
     gain = ["scale"] if study.data.options.other_units else []
     plain = EstimationOptions(method="ls", free=gain, trials=given.trials, outliers=given.outliers, seed=given.seed)
-    expected = _on_rows_of(study, fit_models(study.data, "single-state", plain, Workers(given.jobs))[0])
+    expected = expected_on(study, fits_of(study, "single-state", replace(plain, jobs=given.jobs))[0][0])
     return control_savings(matching, trials, _learning_curve(trials, expected, options), options, given.seed)
 
 
-def _fits(study: Study, models: ModelChoice, options: EstimationOptions) -> tuple[list[Fit], tuple[str, ...]]:
-    notes: tuple[str, ...] = ()
+def _fits(study: Study, models: ModelChoice, options: EstimationOptions) -> tuple[list[Fit], list[str]]:
+    notes = []
     if not (models or options.variant or options.preset == "zarahn"):
         try:
             with_phases(study)
             models = [*DEFAULT_MODELS, *_VARYING_MODELS]
         except InputError as refusal:
-            notes = (f"The varying-parameter models were left out. {refusal}",)
-    with open_workers(options) as workers:
-        fits = fit_models(study.data, models, options, workers)
-    if any(fit.label == OBSERVED for fit in fits):
-        raise InputError(f"'{OBSERVED}' is the name of the data in these results. Give the model another.")
-    failures = (
-        f"{fit.label} has no fit for {counted(len(fit.failures), 'participant')}." for fit in fits if fit.failures
-    )
-    return fits, (*notes, *fits[0].study.notes, *failures)
-
-
-def _on_rows_of(study: Study, fit: Fit) -> Floats:
-    keys = ["participant", "trial"]
-    fitted = fit.study.table[keys].assign(expected=expected_curve(fit))
-    return study.table[keys].merge(fitted, how="left", on=keys)["expected"].to_numpy()
-
-
-def _fit_table(fits: Sequence[Fit]) -> pd.DataFrame:
-    table = stacked(fit.table for fit in fits)
-    return table[sorted(table.columns, key=lambda name: name in statistics_named(fits[0].study.outputs))]
+            notes.append(f"The varying-parameter models were left out. {refusal}")
+    fits, of_fits = fits_of(study, models, options)
+    return fits, notes + of_fits
 
 
 def _by_source(measured: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -196,39 +177,25 @@ def _by_source(measured: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return table.drop(columns=[name for name in FLAGS if name not in RATE_FLAGS]).assign(flags=flags)
 
 
-def _explained(matched: Mapping[str, pd.DataFrame], groups: Groups, persons: Mapping[str, int]) -> Iterator[Row]:
-    """The share is a ratio of means, because one person's savings may be near zero."""
-    for model, (group, members), (measure, sign) in product(list(matched)[1:], groups.items(), SAVINGS.items()):
+def _explained(matched: Mapping[str, pd.DataFrame], design: Design) -> Iterator[Row]:
+    everyone = design.study.participants
+    for model, measure in product(list(matched)[1:], SAVINGS):
         sources = [matched[OBSERVED], matched[model]]
-        table = pd.concat([own for source in sources for own in pair_of(source[measure])], axis=1, keys=MEANS)
-        flags = _rate_flags(*sources) & (measure == "rate")
-        observed, expected = (savings_in(source)[measure] for source in sources)
-        means = table.reindex(flags.index[~flags["on_bound"]].intersection(members)).dropna().mean()
-        for test in tests_of(flags.assign(value=observed - expected), {group: members}, persons):
-            means = means if pd.notna(test["mean"]) else means * np.nan
-            seen, fitted = (sign * (means[f"{side}_second"] - means[f"{side}_first"]) for side in ("observed", "model"))
-            yield {
-                **{
-                    "model": model,
-                    "group": group,
-                    "measure": measure,
-                    "n": test["n"],
-                    **dict(zip(MEANS, means, strict=True)),
-                },
-                **{"observed_savings": seen, "model_savings": fitted},
-                **{"share": fitted / seen if abs(seen) > 1e-9 else np.nan, "unexplained": test["mean"]},
-                **{name: test[name] for name in ("lower", "upper", "p_t", "p_rank", "note", "first")},
-            }
+        means = (own.reindex(everyone).to_numpy() for source in sources for own in pair_of(source[measure]))
+        observed, fitted = (savings_in(source)[measure].reindex(everyone) for source in sources)
+        sample = _sample(observed, *sources * (measure == "rate"))
+        for row in unexplained(sample, fitted.to_numpy(), design, dict(zip(MEANS, means, strict=True))):
+            yield {"model": model, "measure": measure} | {SAVINGS_COLUMNS.get(name, name): row[name] for name in row}
 
 
 def _mean_curves(
-    exposures: pd.DataFrame, curves: Mapping[str, "pd.Series[float]"], groups: Groups, options: SavingsOptions
+    exposures: pd.DataFrame, curves: Mapping[str, "pd.Series[float]"], design: Design, options: SavingsOptions
 ) -> Iterator[pd.DataFrame]:
     """Each group's mean learning over the window, in the two exposures that are compared."""
-    for (source, curve), (group, members), k in product(curves.items(), groups.items(), options.exposures):
-        if len(own := exposures[exposures.index.isin([(name, k) for name in members])]):
+    for (source, curve), cell, k in product(curves.items(), design.cells, options.exposures):
+        if len(own := exposures[exposures.index.isin([(name, k) for name in design.participants[cell.units]])]):
             table = window(own, curve, np.arange(options.window))
-            labels = {"source": source, "group": group, "exposure": k, "trial": np.arange(options.window) + 1}
+            labels = {"source": source, "group": cell.label(), "exposure": k, "trial": np.arange(options.window) + 1}
             yield pd.DataFrame(labels | {"mean": table.mean(), "sem": table.sem(), "n": table.count()})
 
 
@@ -250,8 +217,6 @@ def _schedule_notes(study: Study, trials: pd.DataFrame, whole: pd.DataFrame, opt
     for remark, applies in remarks.items():
         if applies.any():
             yield remark.format(f"{counted(applies.sum(), 'participant')} ({listed(applies.index[applies], 6)})")
-    if "group" in study.people and (count := study.people["group"].nunique()) > MOST_GROUPS:
-        yield f"There are {count} groups, and at most {MOST_GROUPS} are compared, so everyone is tested together."
 
 
 def _exposure_notes(observed: pd.DataFrame, options: SavingsOptions) -> Iterator[str]:

@@ -1,35 +1,14 @@
 """Explicit and implicit learning, without a model: from reported aims, and from trials with the aim withheld."""
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
 from motoradapt.analyses.savings.aftermath import until_feedback
 from motoradapt.analyses.savings.exposures import late_mean
 from motoradapt.analyses.savings.matching import Matching
 from motoradapt.analyses.savings.options import SavingsOptions
-from motoradapt.analyses.savings.trials import learning, where_trained
+from motoradapt.inference.behaviour.trials import is_clear, learning, share_withheld, where_trained
 
 COMPONENTS = ("explicit", "implicit_subtraction", "implicit_exclusion")
-
-
-def _share_withheld(trials: pd.DataFrame) -> "pd.Series[float]":
-    """Of the trials in each one's exposure, and NaN outside exposures."""
-    return trials.groupby(["participant", "exposure"])["withheld"].transform("mean").where(trials["exposure"] > 0)
-
-
-def probes_of_aim(trials: pd.DataFrame) -> "pd.Series[bool]":
-    """Withheld trials among aimed ones. They are no part of the learning curve, if the hand does fall back on them."""
-    probes, aimed = trials["withheld"] & (_share_withheld(trials) < 0.5), trials["response"].mask(trials["withheld"])
-    neighbours = (aimed.groupby(trials["participant"]).shift(step) for step in (1, -1))
-    drops = pd.concat([(trials["sign"] * (neighbour - trials["response"]))[probes] for neighbour in neighbours])
-    return probes & (_is_clear(drops) and drops.mean() > 0)
-
-
-def _is_clear(values: "pd.Series[float]") -> bool:
-    """Whether the mean differs from 0, at 1%."""
-    known = values.dropna().to_numpy()
-    return len(known) > 2 and bool(np.ptp(known) > 1e-9 and stats.ttest_1samp(known, 0).pvalue < 0.01)
 
 
 def component_curves(trials: pd.DataFrame, options: SavingsOptions) -> pd.DataFrame:
@@ -37,7 +16,7 @@ def component_curves(trials: pd.DataFrame, options: SavingsOptions) -> pd.DataFr
     hand = trials["learned"].where(where_trained(trials))
     explicit = learning(trials, trials["aim"].mask(trials["withheld"]), options.keep_baseline).where(hand.notna())
     # Someone who never aims has nothing to exclude.
-    aims = _share_withheld(trials).groupby(trials["participant"]).transform("min") < 1
+    aims = share_withheld(trials).groupby(trials["participant"]).transform("min") < 1
     return pd.concat([explicit, hand - explicit, hand.where(trials["withheld"] & aims)], axis=1, keys=COMPONENTS)
 
 
@@ -66,4 +45,4 @@ def head_starts(matching: Matching, trials: pd.DataFrame, curves: pd.DataFrame) 
     starts = pd.DataFrame({name: matching.head_start(trials, curves[name]) for name in COMPONENTS})
     if starts["implicit_exclusion"].isna().all() and curves["implicit_exclusion"].notna().any():
         starts["implicit_exclusion"] = starts["implicit_subtraction"]
-    return starts[[name for name in COMPONENTS if _is_clear(starts[name])]]
+    return starts[[name for name in COMPONENTS if is_clear(starts[name])]]

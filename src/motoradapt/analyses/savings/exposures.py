@@ -4,18 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from motoradapt.analyses.savings.options import SavingsOptions
 from motoradapt.base.arrays import Floats, Ints
+from motoradapt.inference.behaviour.trials import SAME_SHAPE
 from motoradapt.inference.simulation.exponential import FEWEST_POINTS, Exponentials, fit_exponentials
 
-OBSERVED = "observed"
-"""The `source` of measures that come from the responses, not from a model's curve."""
 SAVINGS = {"rate": -1, "slope": 1, "gain": 1, "early": 1}
 """The measures of savings, each with the sign that makes faster relearning positive."""
-SAME_SHAPE = 0.2
-"""Perturbations have one shape if, once scaled, they differ by less than this share of their size."""
 FLAGS = {
     "changes_size": "no rate constant, because the perturbation changes size",
     "has_few_responses": f"no rate constant, because the window has under {FEWEST_POINTS} responses",
@@ -73,7 +70,7 @@ def rate_constants(errors: Floats, options: SavingsOptions) -> Exponentials:
     residuals = pd.DataFrame(errors - offset - amplitude * np.exp(rate * np.arange(errors.shape[1])))
     df = residuals.count(axis=1) - 3
     gained = pd.DataFrame(errors).var(axis=1) / residuals.var(axis=1) - 1
-    falls = (fitted.amplitude > 0) & (stats.f.sf(gained * df / 2, 2, df) < 0.05)
+    falls = (fitted.amplitude > 0) & (special.fdtrc(2, df, np.maximum(gained * df / 2, 0)) < 0.05)
     return Exponentials._make([*np.where(falls, fitted[:3], np.nan), fitted.on_bound & falls])
 
 

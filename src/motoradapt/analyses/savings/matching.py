@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.savings.exposures import (
-    SAME_SHAPE,
     SAVINGS,
     errors_in,
     measure_exposures,
@@ -20,6 +19,7 @@ from motoradapt.analyses.savings.options import SavingsOptions
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, short
 from motoradapt.base.seeds import random_for
+from motoradapt.inference.behaviour.trials import SAME_SHAPE
 
 _SAME_SIZE = 0.02
 """Sizes within this share of each other differ only by rounding."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError, listed, unknown
@@ -32,7 +32,7 @@ MOST_LEVELS = 12
 BIASED_IN_BASELINE = "rates from baseline alone are biased"
 _PINNED = "pinned by an ordering, which --unordered lifts"
 _MOST_LEVELS_UNASKED = 5
-_FEWEST = 3
+FEWEST = 3
 _MOST_PINNED = 1 / 3
 """A pinned estimate is its partner's. With a larger share of them in a sample, a test would be of that partner."""
 
@@ -48,7 +48,7 @@ def contrast_columns(fits: Sequence[Fit], asked: Sequence[str]) -> list[str]:
     within = [column for fit in fits for column in fit.variant.varying.values()]
     if not asked:
         candidates = dict.fromkeys((["group"] if "group" in study.people else []) + within)
-        enough = len(study.participants) >= _FEWEST
+        enough = len(study.participants) >= FEWEST
         return [c for c in candidates if enough and 1 < study.table[c].nunique() <= _MOST_LEVELS_UNASKED]
     for column in asked:
         if column not in study.table:
@@ -207,35 +207,66 @@ def _comparable(fit: Fit, pair: Pair, persons: Ints) -> Pair:
     return pair.keeping(np.isin(persons, kept), fit.study, "who did only one" if paired else "who did both")
 
 
+class TTest(NamedTuple):
+    """With a `note`, no test was made. The effect size is Hedges's g."""
+
+    note: str = ""
+    difference: float = np.nan
+    lower: float = np.nan
+    upper: float = np.nan
+    t: float = np.nan
+    df: float = np.nan
+    p: float = np.nan
+    effect_size: float = np.nan
+
+
+def t_test(*samples: Floats, scale: float = 0) -> TTest:
+    """One sample against zero, or Welch's test of the first minus the second.
+
+    A spread that is tiny beside the values, or beside the `scale` of those that they came from, is only rounding.
+    """
+    if min(map(len, samples)) < FEWEST:
+        return TTest(f"needs {FEWEST} participants")
+    if endless := sum(int(np.isinf(sample).sum()) for sample in samples):
+        return TTest(f"{endless} infinite value(s) have no mean")
+    difference = samples[0].mean() - sum(sample.mean() for sample in samples[1:])
+    counts, variances = np.array([(len(sample), sample.var(ddof=1)) for sample in samples]).T
+    spread = np.sqrt(np.average(variances, weights=counts - 1))
+    if spread <= 1e-12 * max(scale, *(np.abs(sample).max() for sample in samples)) + 1e-15:
+        return TTest("no variation between participants", difference)
+    shares = variances / counts
+    error, df = np.sqrt(shares.sum()), shares.sum() ** 2 / (shares**2 / (counts - 1)).sum()
+    margin, t = special.stdtrit(df, 0.975) * error, difference / error
+    effect = difference / spread * (1 - 3 / (4 * (counts - 1).sum() - 1))
+    return TTest(
+        "", difference, difference - margin, difference + margin, t, df, 2 * special.stdtr(df, -abs(t)), effect
+    )
+
+
 def contrast(first: Floats, second: Floats, paired: bool, random: np.random.Generator) -> Row:
     """The mean difference, its t interval, a permutation p of that t, and Hedges's g (of differences, if paired)."""
-    found: Row = {"paired": paired, "n_first": len(first), "n_second": len(second), **NO_TEST, "note": ""}
-    if min(len(first), len(second)) < _FEWEST:
-        return found | {"note": f"needs {_FEWEST} participants"}
-    if endless := int(np.isinf(first).sum() + np.isinf(second).sum()):
-        return found | {"note": f"{endless} infinite value(s) have no mean"}
-    samples = (second - first,) if paired else (second, first)
-    found["difference"] = difference = second.mean() - first.mean()
-    df = sum(len(sample) - 1 for sample in samples)
-    spread = np.sqrt(sum(sample.var() * len(sample) for sample in samples) / df)
-    if spread <= 1e-12 * max(np.abs(first).max(), np.abs(second).max()) + 1e-15:
-        return found | {"note": "no variation between participants"}
-    shares = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-    welch_df = shares.sum() ** 2 / (shares**2 / [len(sample) - 1 for sample in samples]).sum()
-    margin = stats.t.ppf(0.975, welch_df) * np.sqrt(shares.sum())
+    with np.errstate(invalid="ignore"):
+        samples = (np.where(np.isinf(first), first, second - first),) if paired else (second, first)
+    test = t_test(*samples, scale=np.abs(first).max(initial=0))
+    found: Row = {"paired": paired, "n_first": len(first), "n_second": len(second), **NO_TEST}
+    found |= {name: getattr(test, name) for name in ("difference", "lower", "upper", "effect_size", "note")}
+    return found if test.note else found | {"p": _permutation_p(samples, random)}
+
+
+def _permutation_p(samples: Sequence[Floats], random: np.random.Generator) -> float:
+    from scipy import stats  # slow to load
+
     test = stats.permutation_test(
         samples,
         _absolute_t,
-        permutation_type="samples" if paired else "independent",
+        permutation_type="samples" if len(samples) == 1 else "independent",
         vectorized=True,
-        n_resamples=permutations_for(max(len(first), len(second))),
+        n_resamples=permutations_for(max(map(len, samples))),
         batch=500,
         alternative="greater",
         rng=random,
     )
-    effect = difference / spread * (1 - 3 / (4 * df - 1))
-    limits = {"lower": difference - margin, "upper": difference + margin}
-    return found | limits | {"p": float(test.pvalue), "effect_size": effect}
+    return float(test.pvalue)
 
 
 def _absolute_t(*samples: Floats, axis: int) -> Floats:

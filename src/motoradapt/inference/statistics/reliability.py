@@ -3,11 +3,12 @@
 People are ranked within their groups, since a difference between groups says nothing of the order inside them.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from motoradapt.base.arrays import Bools, Floats, Ints, ranges
 from motoradapt.base.errors import InputError, listed
@@ -116,12 +117,7 @@ def _row(fit: Fit, key: Key, halves: list[Fit], remark: str) -> Row:
     values = np.column_stack([_informed_values(half, key) for half in halves])
     is_used = has & ~np.isnan(values).any(axis=1)
     groups = _by_group(study, np.where(is_used[:, None], values, np.nan))
-    ranks = [(own.rank() - (len(own) + 1) / 2) / len(own) for own in groups if len(own) > 1]
-    scores = pd.concat(ranks).groupby(level=0).mean().to_numpy() if ranks else np.empty((0, 2))
-    row: Row = {"n": len(scores)}
-    # Centring each further group costs one degree of freedom.
-    effective = len(scores) - max(len(ranks) - 1, 0)
-
+    row, objection = split_half(groups)
     remarks = [remark, "within groups" if len(groups) > 1 else ""]
     if left_out := [study.participants[i] for i in np.flatnonzero(has & ~is_used)]:
         remarks.append(f"leaves out {len(left_out)} with no estimate in one half ({listed(left_out, 6)})")
@@ -131,14 +127,22 @@ def _row(fit: Fit, key: Key, halves: list[Fit], remark: str) -> Row:
         remarks.append(f"{undetermined} of {is_used.sum()} separate estimates are not determined")
 
     if objection_to(fit, key, has) == NOT_LEARNED:
-        remarks.insert(0, f"not measured: {NOT_LEARNED}")
-    elif effective < FEWEST_PEOPLE:
-        remarks.insert(0, f"not measured: needs {FEWEST_PEOPLE} participants")
-    elif not np.ptp(scores, axis=0).all():
-        remarks.insert(0, "not measured: everyone has the same estimate in one half")
-    else:
-        row |= spearman_brown(float(np.asarray(np.corrcoef(scores.T))[0, 1]), effective)
-    return row | {"note": "; ".join(filter(None, remarks))}
+        row, objection = {"n": row["n"]}, f"not measured: {NOT_LEARNED}"
+    return row | {"note": "; ".join(filter(None, [objection, *remarks]))}
+
+
+def split_half(groups: Sequence[pd.DataFrame]) -> tuple[Row, str]:
+    """The reliability, or why there is none. Each group has a row per person, with their value in each half."""
+    ranks = [(own.rank() - (len(own) + 1) / 2) / len(own) for own in groups if len(own) > 1]
+    scores = pd.concat(ranks).groupby(level=0).mean().to_numpy() if ranks else np.empty((0, 2))
+    row: Row = {"n": len(scores)}
+    # Centring each further group costs one degree of freedom.
+    effective = len(scores) - max(len(ranks) - 1, 0)
+    if effective < FEWEST_PEOPLE:
+        return row, f"not measured: needs {FEWEST_PEOPLE} participants"
+    if not np.ptp(scores, axis=0).all():
+        return row, "not measured: everyone has the same estimate in one half"
+    return row | spearman_brown(float(np.asarray(np.corrcoef(scores.T))[0, 1]), effective), ""
 
 
 def _informed_values(half: Fit, key: Key) -> Floats:
@@ -184,7 +188,7 @@ def too_noisy_to_rank(fit: Fit) -> list[Key]:
         share, df = _share_of_noise(fit, key)
         if (
             df >= FEWEST_PEOPLE - 1
-            and share * stats.chi2.ppf(_FALSE_ALARMS / len(fit.learning), df) / df > 1 - RANKS_WELL
+            and share * special.chdtri(df, 1 - _FALSE_ALARMS / len(fit.learning)) / df > 1 - RANKS_WELL
         ):
             named.append(key)
     return named

@@ -32,6 +32,7 @@ MODELS = {
         components.dual_error,
         perception.pea,
         perception.premo,
+        perception.piece,
         coin.coin,
     )
 }

@@ -1,10 +1,12 @@
 """Models in which people correct where they perceive their hand to be. The cursor is at −e from the target."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from motoradapt.models.arguments import Named, Trial
 from motoradapt.models.builtin.rates import only_state
-from motoradapt.models.declaration import Model, State
+from motoradapt.models.declaration import COMMON, Model, State
 from motoradapt.models.expression import Expr
 from motoradapt.models.parameters import Parameter, learning_rate, retention
 
@@ -74,4 +76,33 @@ premo = Model(
     source="Tsay, Kim, Haith and Ivry 2022",
     in_degrees=["cap"],
     identified_by={"felt": ["b", "w_p", "w_v", "cap"]},
+)
+
+
+def _piece_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object]:
+    vision, weight = (1.179 + 0.384 * abs(e)) ** 2, p.sd_output**2 / (p.sd_output**2 + p.sigma_comb**2)
+    unperturbed = weight * p.sigma_comb**2 + vision
+    perturbed = unperturbed + p.sigma_pert**2
+    # The likelihood that nothing was done to the cursor, over that of a perturbation.
+    odds = np.sqrt(perturbed / unperturbed) * np.exp(
+        0.5 * (e + weight * x.movement) ** 2 * (1 / perturbed - 1 / unperturbed)
+    )
+    correction = (e + x.movement) * p.sigma_pert**2 / (p.sigma_pert**2 + vision) / (1 + odds)
+    return {"state": p.a * x.state + (trial.feedback != "none") * correction}
+
+
+piece = Model(
+    "piece",
+    states=["state"],
+    parameters=[
+        Parameter("sigma_pert", "SD of the perturbations that one expects", (0.01, np.inf), (1, 20), 5.68, "log"),
+        Parameter("sigma_comb", "SD of the felt and predicted hand", (0.2, np.inf), (0.2, 10), 0.2, "log"),
+        Parameter("a", "retention", (0, 1), (0.05, 0.95), 0, fixed=True),
+        replace(COMMON["sd_state"], fixed=True),
+    ],
+    output=only_state,
+    update=_piece_update,
+    description="People correct what they infer was done to the cursor, and leave their own motor error alone.",
+    source="Kim and others 2025",
+    in_degrees=["perturbation"],
 )

@@ -61,6 +61,11 @@ LIBRARY = (
         "Competition between parallel sensorimotor learning systems", "eLife", "11", "e65361", "10.7554/eLife.65361",
     ),
     Reference(
+        "brunner1997", "Brunner, E. and Dette, H. and Munk, A.", "1997",
+        "Box-type approximations in nonparametric factorial designs",
+        "Journal of the American Statistical Association", "92", "1494–1502",
+    ),
+    Reference(
         "ghazizadeh2005", "Ghazizadeh Ehsaei, A.", "2005", "State-space models of online acquisition in motor memory",
         named="Ghazizadeh 2005", kind="mastersthesis",
         others={"type": "Master's thesis", "school": "Johns Hopkins University"},
@@ -103,6 +108,11 @@ LIBRARY = (
         "The influence of task outcome on implicit motor learning", "eLife", "8", "e39882", "10.7554/eLife.39882",
     ),
     Reference(
+        "kim2025", "Kim, H. E. and others", "2025",
+        "A Bayesian decision-making model of implicit motor learning from internal and external errors",
+        "bioRxiv", doi="10.1101/2025.01.30.635749",
+    ),
+    Reference(
         "kojima2004", "Kojima, Y. and Iwamoto, Y. and Yoshida, K.", "2004",
         "Memory of learning facilitates saccadic adaptation in the monkey",
         "Journal of Neuroscience", "24", "7531–7539",
@@ -126,6 +136,10 @@ LIBRARY = (
         "lewandowski2009", "Lewandowski, D. and Kurowicka, D. and Joe, H.", "2009",
         "Generating random correlation matrices based on vines and extended onion method",
         "Journal of Multivariate Analysis", "100", "1989–2001", "10.1016/j.jmva.2009.04.008",
+    ),
+    Reference(
+        "maris2007", "Maris, E. and Oostenveld, R.", "2007", "Nonparametric statistical testing of EEG- and MEG-data",
+        "Journal of Neuroscience Methods", "164", "177–190", "10.1016/j.jneumeth.2007.03.024",
     ),
     Reference(
         "mcdougle2015", "McDougle, S. D. and Bond, K. M. and Taylor, J. A.", "2015",

@@ -2,14 +2,22 @@
 
 from string import ascii_uppercase
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from motoradapt.analyses.fit.figures.curves import draw_curves, draw_states, trial_label
 from motoradapt.analyses.fit.figures.panels import aligned, panels_of
 from motoradapt.analyses.fit.figures.parameters import draw_parameter, parameter_names, parameter_width
 from motoradapt.analyses.fit.figures.view import View
-from motoradapt.reporting.layout import add_legend, blank_figure, columns_for, divided, entries_of, panels_in, whole
+from motoradapt.reporting.layout import (
+    add_legend,
+    add_letter,
+    blank_figure,
+    columns_for,
+    divided,
+    entries_of,
+    panels_in,
+    whole,
+)
 from motoradapt.reporting.style import styled
 
 _CURVES_HEIGHT, _PARAMETERS_HEIGHT, _CURVES_WIDTH = 2.5, 1.8, 3.5
@@ -37,11 +45,6 @@ def summary_figure(view: View, label: str, with_states: bool) -> Figure:
     for axes, keys in zip(lower, names.values(), strict=True):
         draw_parameter(axes, view, label, keys)
     for letter, axes in zip(ascii_uppercase, [*upper, *lower[:1]], strict=False):
-        _letter(axes, letter)
+        add_letter(axes, letter)
     add_legend(figure, entries | entries_of(upper))
     return figure
-
-
-def _letter(axes: Axes, letter: str) -> None:
-    place = (axes.yaxis.label, "axes fraction")
-    axes.annotate(letter, (0, 1), (0, 7), place, "offset points", fontsize="large", fontweight="bold", va="bottom")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from motoradapt.analyses.fit.facts import Kind
 from motoradapt.analyses.fit.record import MOST_CHECKED, Record
-from motoradapt.analyses.quantities import in_order, response_unit, with_unit
+from motoradapt.analyses.quantities import OUTPUT_NAMES, in_order, response_unit, with_unit
 from motoradapt.base.arrays import Floats, Ints, evenly
 from motoradapt.base.errors import InputError, listed
 from motoradapt.inference.fitting.averaging import EVERYONE, groups_of
@@ -23,7 +23,6 @@ from motoradapt.reporting.style import COLOURS, MARKERS, Line, colour, line
 
 MOST_GROUPS = len(COLOURS)
 """More are drawn as one, unless some are chosen."""
-_OUTPUT_NAMES = {None: "Adaptation", "aim": "Reported aim", "felt": "Felt hand"}
 _LONGEST_MEANING, _LONGEST_GROUP = 32, 80
 
 
@@ -149,7 +148,7 @@ class View:
 
     @property
     def response_label(self) -> str:
-        usual = _OUTPUT_NAMES.get(self.options.output, self.options.output or "")
+        usual = OUTPUT_NAMES.get(self.options.output, self.options.output or "")
         return with_unit(self.options.quantity or ("Error" if self.shows_errors else usual), self.unit)
 
     @property

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.data.blocks import Stretch, find_blocks, runs
 from motoradapt.data.reading.screening import find_outliers
 from motoradapt.data.trial_table import drive_of, follows_break, teaches
 from motoradapt.inference.fitting.study import Study
+from motoradapt.inference.statistics.contrasts import t_test
 
+SAME_SHAPE = 0.2
+"""Perturbations have one shape if, once scaled, they differ by less than this share of their size."""
 _SHORTEST_TURN = 5
 """Hands that alternate faster than this are trained together."""
 _FEW_TURNS = 10
@@ -23,41 +26,48 @@ _MOST_SCATTER = 0.8
 """The SD of a block's perturbation over its mean. One catch trial in three gives 0.71."""
 
 
-def labelled_trials(study: Study, screens: bool) -> pd.DataFrame:
+def labelled_trials(study: Study, screens: bool, first_row: Ints | None = None) -> pd.DataFrame:
     """A row for each of the study's. `screens` says whether wild aims are left out, as wild reaches are.
 
-    `hand` and `target` are codes. `aim` is blank where none is scored. `_layout` describes the other columns.
+    `hand` and `target` are codes. `aim` is blank where none is scored. `_layout` describes the other columns, which start
+    afresh with each participant, or on each of `first_row`.
     """
     table, reports = study.table, study.data.reports
     aim = table["aim"].to_numpy(dtype=float) if "aim" in reports else np.full(len(table), np.nan)
     if screens and "aim" in reports:
         aim = np.where(find_outliers(table, aim, study.person, not study.data.options.other_units), np.nan, aim)
-    drive, teaching = drive_of(table), teaches(table)
-    hand, target = (
-        pd.factorize(codes, use_na_sentinel=False)[0] for _, codes in table.reindex(columns=["hand", "target"]).items()
-    )
-    people = (slice(*ends) for ends in pairwise(study.first_row))
-    layouts = [_layout(drive[own], teaching[own], hand[own], target[own]) for own in people]
-    trials = pd.concat(layouts, ignore_index=True).assign(
+    return layout_of(table, study.first_row if first_row is None else first_row).assign(
         participant=table["participant"],
         trial=table["trial"],
         response=study.responses,
         aim=aim,
         withheld=table["aiming"] == 0 if "aiming" in reports else False,
-        drive=drive,
-        teaches=teaching,
         is_clamped=table["feedback"] == "clamp",
         after_break=follows_break(table),
-        hand=hand,
-        target=target,
     )
+
+
+def layout_of(table: pd.DataFrame, first_row: Ints) -> pd.DataFrame:
+    """The place of each row in the schedule of its sequence of trials. Those begin at `first_row`."""
+    codes = (
+        pd.factorize(own, use_na_sentinel=False)[0] for _, own in table.reindex(columns=["hand", "target"]).items()
+    )
+    given = dict(zip(("drive", "teaches", "hand", "target"), (drive_of(table), teaches(table), *codes), strict=True))
+    known: dict[bytes, dict[str, Any]] = {}
+    layouts = []
+    for first, end in pairwise(first_row):
+        own = [values[first:end] for values in given.values()]
+        if (schedule := b"".join(values.tobytes() for values in own)) not in known:
+            known[schedule] = _layout(*own)
+        layouts.append(known[schedule])
+    trials = pd.DataFrame({name: np.concatenate([own[name] for own in layouts]) for name in layouts[0]} | given)
     # Blank rows that pad one series of trials to the length of others are no trials. A lone one is a missed response.
-    blocks = [study.person, trials["block"]]
+    blocks = np.cumsum(run_starts(trials["block"].to_numpy(), np.repeat(first_row[:-1], np.diff(first_row))))
     opens_blank = (table["response"].isna() & (trials["kind"] == "idle")).groupby(blocks).cummin()
     return trials.assign(is_padding=opens_blank & (opens_blank.groupby(blocks).transform("sum") > 1))
 
 
-def _layout(drive: Floats, teaching: Bools, hand: Ints, target: Ints) -> pd.DataFrame:
+def _layout(drive: Floats, teaching: Bools, hand: Ints, target: Ints) -> dict[str, Any]:
     """One person's blocks. `exposure` numbers those in the direction, and with the hands, that were trained first.
 
     It is 0 elsewhere. A hand or target is trained if the latest exposure trained it, or in the baseline the first.
@@ -74,8 +84,8 @@ def _layout(drive: Floats, teaching: Bools, hand: Ints, target: Ints) -> pd.Data
         number[block.first : block.end], start = k, block.first if k > 1 else 0
         is_trained[:, start:] = [np.isin(codes[start:], codes[taught[block]]) for codes in (hand, target)]
     first = exposures[0] if exposures else Stretch("trained", 0, len(drive))
-    columns = {
-        "sign": sign if exposures else np.nan,
+    return {
+        "sign": np.full(len(drive), sign if exposures else np.nan),
         "block": place,
         "kind": np.array([*(block.kind for block in blocks), ""])[place],
         "follows_reversal": np.array([False, *(block.kind == "opposite" for block in blocks[:-1]), False])[place],
@@ -85,7 +95,6 @@ def _layout(drive: Floats, teaching: Bools, hand: Ints, target: Ints) -> pd.Data
         "in_baseline": (row < first.first) & (drive == 0),
         "after_training": row >= first.end,
     }
-    return pd.DataFrame(columns)
 
 
 def _changes_of_hand(hand: Ints, rows: Ints) -> Ints:
@@ -130,3 +139,21 @@ def learning(trials: pd.DataFrame, curve: "Floats | pd.Series[Any]", keeps_basel
 
 def where_trained(trials: pd.DataFrame) -> "pd.Series[bool]":
     return trials["is_trained_hand"] & trials["is_trained_target"]
+
+
+def share_withheld(trials: pd.DataFrame) -> "pd.Series[float]":
+    """Of the trials in each one's exposure, and NaN outside exposures."""
+    return trials.groupby(["participant", "exposure"])["withheld"].transform("mean").where(trials["exposure"] > 0)
+
+
+def probes_of_aim(trials: pd.DataFrame) -> "pd.Series[bool]":
+    """Withheld trials among aimed ones. They are no part of the learning curve, if the hand does fall back on them."""
+    probes, aimed = trials["withheld"] & (share_withheld(trials) < 0.5), trials["response"].mask(trials["withheld"])
+    neighbours = (aimed.groupby(trials["participant"]).shift(step) for step in (1, -1))
+    drops = pd.concat([(trials["sign"] * (neighbour - trials["response"]))[probes] for neighbour in neighbours])
+    return probes & (is_clear(drops) and drops.mean() > 0)
+
+
+def is_clear(values: "pd.Series[float]") -> bool:
+    """Whether the mean differs from 0, at 1%."""
+    return bool(t_test(values.dropna().to_numpy(), scale=1000).p < 0.01)

@@ -1,0 +1,1 @@
+"""`describe`: measures of behaviour, with their tests, figures and text."""

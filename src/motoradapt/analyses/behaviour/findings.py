@@ -1,0 +1,212 @@
+"""What `describe` concludes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from motoradapt.analyses.behaviour.analysis import Description
+from motoradapt.analyses.behaviour.facts import Kind
+from motoradapt.analyses.behaviour.options import Span
+from motoradapt.analyses.behaviour.wording import MEAN, Wording, place
+from motoradapt.base.errors import listed
+from motoradapt.base.text import and_list
+from motoradapt.inference.behaviour.single_trial import is_random
+from motoradapt.inference.statistics.reliability import RANKS_WELL
+from motoradapt.reporting.findings import MOST_TOLD, Claim, Finding, Standing, advice, description, findings_of_tests
+from motoradapt.reporting.typesetting import apa
+from motoradapt.reporting.typesetting.digits import ALPHA, fixed
+from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marked
+
+_MOST_CELLS_TOLD = 4
+
+
+def findings_of(found: Description) -> Iterator[Finding]:
+    words, tables = Wording(found.details), found.tables
+    has_factors = bool(found.design.factors)
+    yield from (replace(each, leads=not has_factors) for each in _of_measures(found, words))
+    yield from (replace(each, leads=has_factors) for each in _of_anova(found, words))
+    tests = tables["tests"][~tables["tests"]["measure"].isin(found.named(Kind.CHANGE))]
+    for factor in found.design.factors:
+        yield from words.between_cells(tests[tests["factor"] == factor], factor)
+    yield from _of_clusters(found)
+    yield from _of_exponentials(tables.get("mean_exponentials", pd.DataFrame()), found)
+    yield from _of_correlations(tables["correlations"], bool(found.design.between))
+    yield from _of_reliability(tables.get("reliability", pd.DataFrame()))
+    if len(tables["explained"]):
+        for finding in words.departures(tables["explained"]):
+            yield replace(
+                finding, warns=finding.claim == Claim.UNEXPLAINED and finding.standing == Standing.ESTABLISHED
+            )
+    if found.measuring.options.single_trial and not is_random(found.design.study):
+        yield advice(
+            "The errors were not imposed at random, so the change after one also holds what was learned from those "
+            "before it. The sensitivity is then no learning rate. Fit a model instead."
+        )
+    if (
+        not found.measuring.single
+        and not found.measuring.options.window
+        and not any(found.measuring.timeline.suggested())
+    ):
+        yield advice(
+            "The schedule has no lasting perturbation, so it suggests no windows. Name your own with --window."
+        )
+
+
+def _of_measures(found: Description, words: Wording) -> Iterator[Finding]:
+    """With one condition, each measure's test. With a few, their means. The tables have all of both."""
+    tests, cells = found.tables["tests"], found.design.cells
+    means = tests[(tests["factor"] == "") & ~tests["measure"].isin(found.named(Kind.CHANGE))]
+    # Nothing has been subtracted, so a person's bias is in every window. The baseline is then the fair reference.
+    from_baseline = tests[(tests["factor"] == "window") & (tests["first"] == "baseline")]
+    has_zero = means["measure"].isin([each.name for each in found.measures if each.has_zero])
+    is_tested = has_zero & ~means["measure"].isin(["baseline", *from_baseline["second"]])
+    is_tested &= (len(cells) == 1) | means["measure"].isin(found.named(Kind.SLOPE)) & (len(cells) <= _MOST_CELLS_TOLD)
+    for name, own in means[~is_tested].groupby("measure", sort=False) if len(cells) <= _MOST_CELLS_TOLD else ():
+        each = (
+            marked("{}{}", apa.estimate(MEAN, row.mean, row.lower, row.upper, words.unit(row.measure)), _whose(row))
+            for row in _rows(own)
+        )
+        text = marked("For the {}, {}.", words.noun(str(name)), joined(each, "; "))
+        yield Finding(
+            Claim.ESTIMATE,
+            text,
+            about={"measure": str(name)},
+            evidence=dict(zip(own["group"], own["mean"], strict=True)),
+        )
+    yield from words.against_zero(means[is_tested])
+    if len(cells) == 1:
+        has_baseline = len(from_baseline) and "baseline" in found.named(Kind.WINDOW)
+        yield from words.between_measures(from_baseline if has_baseline else tests[tests["factor"] == "window"])
+    yield from words.between_measures(tests[tests["factor"] == "slope"])
+
+
+def _whose(row: Any) -> Rich:
+    return marked("{} (*n* = {})", place(row.group), str(row.n))
+
+
+def _rows(table: pd.DataFrame) -> Iterator[Any]:
+    return iter(table.itertuples())
+
+
+def _of_anova(found: Description, words: Wording) -> Iterator[Finding]:
+    """Box's test decides, since it holds where a small group is the noisier."""
+    table, alone = found.tables["anova"], found.tables["anova_by_measure"]
+
+    def named(row: Any) -> str:
+        return f"the interaction {row.effect.replace(':', ' × ')}" if ":" in row.effect else str(row.effect)
+
+    def told(row: Any) -> Rich:
+        return marked("{} ({})", named(row), apa.f_test(row, apa.p_value(row.p_box, is_adjusted=False)))
+
+    if len(table):
+        subject = (
+            and_list([*map(words.noun, found.in_anova)]) if found.measuring.spans else "the changes after each error"
+        )
+        yield description(
+            marked(
+                "An analysis of variance was made of {} ({}).",
+                subject,
+                joined([marked("*n* = {}", str(table["n"][0])), table["note"][0]], "; "),
+            )
+        )
+        for row in _rows(table[table["p_box"] < ALPHA]):
+            evidence = {"f": row.f_box, "df": row.df_box, "df_error": row.df_error_box, "p": row.p_box}
+            yield Finding(
+                Claim.EFFECT,
+                marked("There was an effect of {}.", told(row)),
+                about={"term": row.effect},
+                evidence=evidence,
+            )
+        if len(others := table[~(table["p_box"] < ALPHA)]):
+            rest = (
+                joined(map(told, _rows(others)), ", ", " or ")
+                if len(others) <= MOST_TOLD
+                else f"the other {len(others)} terms"
+            )
+            yield Finding(Claim.EFFECT, marked("No effect was established of {}.", rest), Standing.NOT_ESTABLISHED)
+    # With one factor of two levels, these would repeat its contrasts, and with one window the analysis above.
+    if len(alone) and len(found.design.cells) > 2:
+        alone = alone[alone["measure"] != found.in_anova[0]] if len(found.in_anova) == 1 else alone
+        yield from findings_of_tests(
+            alone.assign(term=alone["effect"], lower=np.nan, upper=np.nan),
+            Claim.EFFECT,
+            "effect",
+            lambda row: marked(
+                "There was an effect of {} on {} ({}).",
+                named(row),
+                words.noun(row.measure),
+                apa.f_test(row, apa.p_value(row.p_adjusted)),
+            ),
+            lambda row: marked(
+                "{} on {} ({})", named(row), words.noun(row.measure), apa.f_test(row, apa.p_value(row.p_adjusted))
+            ),
+        )
+
+
+def _of_clusters(found: Description) -> Iterator[Finding]:
+    """A cluster shows that two curves differ, and not where they start or cease to."""
+    table, step, others = found.tables.get("clusters", pd.DataFrame()), found.details.step, []
+    for name in found.compared_curves:
+        own = table[table["group"] == name] if len(table) else table
+        row = next(_rows(own.loc[[own["mass"].abs().idxmax()]])) if len(own) else None
+        if row is None or row.p_adjusted >= ALPHA:
+            others.append(marked("{} ({})", name, "no cluster" if row is None else apa.p_value(row.p_adjusted)))
+            continue
+        text = marked(
+            "The curves differed for {} (mass {}, {}). The largest cluster lay at about {}.",
+            *(name, fixed(row.mass, 1), apa.p_value(row.p_adjusted), Span("", row.start, row.stop).in_words(step)),
+        )
+        yield Finding(
+            Claim.CURVES_DIFFER, text, about={"group": name}, evidence={"mass": row.mass, "p_adjusted": row.p_adjusted}
+        )
+    if others:
+        text = marked("No difference between whole curves was established for {}.", in_a_list(others))
+        yield Finding(Claim.CURVES_DIFFER, text, Standing.NOT_ESTABLISHED)
+
+
+def _of_exponentials(table: pd.DataFrame, found: Description) -> Iterator[Finding]:
+    unit, step = "°" * (found.details.unit == "°"), found.details.step
+    for span in found.curves.exponential_spans if len(found.design.cells) <= _MOST_CELLS_TOLD else ():
+        for row in _rows(table[table["trials"] == str(span)]):
+            opening = f"Over {span.in_words(step)}, the mean curve{place(row.group)}"
+            if row.note:
+                yield description(f"{opening} had {row.note}.", Standing.UNTESTED)
+                continue
+            rate = apa.estimate("λ", row.rate, row.rate_lower, row.rate_upper)
+            asymptote = apa.estimate(marked("*A*"), row.asymptote, row.asymptote_lower, row.asymptote_upper, unit)
+            text = marked("{} rose at a rate per {} of {}, to an asymptote of {}.", opening, step, rate, asymptote)
+            evidence = {"estimate": row.rate, "lower": row.rate_lower, "upper": row.rate_upper}
+            yield Finding(Claim.ESTIMATE, text, about={"parameter": "rate", "group": row.group}, evidence=evidence)
+
+
+def _of_correlations(table: pd.DataFrame, has_groups: bool) -> Iterator[Finding]:
+    within = " within groups" * has_groups
+    for _, family in table[table["p"].notna()].groupby("is_covariate") if len(table) else ():
+        yield from findings_of_tests(
+            family,
+            Claim.CORRELATION,
+            f"correlation{within}",
+            lambda row: marked(
+                "The values of {} and {} were correlated{} ({}).", row.first, row.second, within, apa.correlation(row)
+            ),
+            lambda row: marked("{} with {} ({})", row.first, row.second, apa.correlation(row)),
+        )
+
+
+def _of_reliability(table: pd.DataFrame) -> Iterator[Finding]:
+    if not len(table) or not len(table := table.dropna(subset="reliability")):
+        return
+    each = (
+        marked("{} for {} (95% CI [{}, {}])", value, row.parameter, low, high)
+        for row in _rows(table.head(MOST_TOLD))
+        for value, low, high in [[apa.bounded(fixed(own, 2)) for own in (row.reliability, row.lower, row.upper)]]
+    )
+    yield description(marked("The split-half reliability was {}.", in_a_list(each)))
+    if noisy := table["parameter"][table["upper"] < RANKS_WELL].tolist():
+        text = (
+            f"Single people's values of {listed(noisy)} are too noisy to rank them, which weakens their correlations."
+        )
+        yield advice(text, Claim.TOO_NOISY_TO_RANK, {"parameters": ",".join(noisy)})

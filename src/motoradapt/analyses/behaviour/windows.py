@@ -1,0 +1,160 @@
+"""Which trials a window holds, for each participant and session."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from motoradapt.analyses.behaviour.design import Design, sequence_starts
+from motoradapt.analyses.behaviour.options import Span
+from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.errors import InputError, unknown
+from motoradapt.inference.behaviour.trials import labelled_trials, probes_of_aim
+from motoradapt.models.keys import level_name
+
+_USUAL = {"trial": (10, 3, 11, 30), "cycle": (5, 1, 3, 8)}
+"""The length of most windows and that of the aftereffect, and the first and last step of the rebound."""
+_PLAIN_NAMES = {
+    "baseline": "before exposure 1",
+    "adaptation": "exposure 1",
+    "washout": "after exposure 1",
+    "readaptation": "exposure 2",
+}
+"""They serve where the data name no phases."""
+_SHORTEST_EXPOSURE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """A sequence is the trials of one participant, or of one of their sessions. Arrays are by row of the study."""
+
+    design: Design
+
+    @cached_property
+    def starts(self) -> Ints:
+        return sequence_starts(self.design)
+
+    @cached_property
+    def sequence(self) -> Ints:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return labelled_trials(self.design.study, False, self.starts)
+
+    @cached_property
+    def sign(self) -> Floats:
+        """±1, to make the trained direction positive. A session without training takes its participant's."""
+        own = self.trials["sign"]
+        return np.asarray(own.fillna(own.groupby(self.design.study.person).transform("first")).fillna(1.0))
+
+    @property
+    def has_sessions(self) -> bool:
+        return len(self.starts) > len(self.design.study.first_row)
+
+    @cached_property
+    def number(self) -> Ints:
+        """Each trial's number, which starts afresh in each session."""
+        everything = np.ones(len(self.sequence), dtype=bool)
+        return self.places(everything)[0] if self.has_sessions else self.trials["trial"].to_numpy()
+
+    @cached_property
+    def _onsets(self) -> "pd.Series[int]":
+        is_exposed = self.trials["exposure"].to_numpy() > 0
+        return pd.Series(self.number[is_exposed]).groupby(self.sequence[is_exposed]).first()
+
+    @property
+    def is_from_onset(self) -> bool:
+        return self._onsets.nunique() > 1
+
+    @cached_property
+    def step(self) -> Ints:
+        """The axis of the curves. Where training starts on different trials, its first is counted as 1."""
+        if not self.is_from_onset:
+            return self.number
+        onsets = self._onsets.reindex(range(len(self.starts) - 1), fill_value=int(self._onsets.median()))
+        return np.asarray(self.number - onsets.to_numpy()[self.sequence] + 1)
+
+    def places(self, rows: Bools) -> tuple[Ints, Ints]:
+        """For each marked row, its place among its sequence's marked rows, from 1, and how many those are."""
+        before = np.append(0, np.cumsum(rows))
+        return before[1:] - before[self.starts[:-1]][self.sequence], np.diff(before[self.starts])[self.sequence]
+
+    @cached_property
+    def is_probe(self) -> Bools:
+        """Of another hand or target than was trained, unless that is a factor, or with the aim withheld."""
+        trials, factors = self.trials, self.design.factors
+        is_trained = [trials[f"is_trained_{name}"] for name in ("hand", "target") if name not in factors]
+        withheld = probes_of_aim(trials) if "aiming" not in factors and trials["withheld"].any() else False
+        return np.asarray((~np.all(is_trained, axis=0) | withheld) & trials["sign"].notna())
+
+    @cached_property
+    def phases(self) -> dict[str, Bools]:
+        """Those of the schedule, without probes and padding, and then any that the data name."""
+        trials, table = self.trials, self.design.study.table
+        exposure, block, kind = (trials[name].to_numpy() for name in ("exposure", "block", "kind"))
+        is_idle = kind == "idle"
+
+        def block_after(rows: Bools) -> Bools:
+            last = np.maximum.reduceat(np.where(rows, block, -3), self.starts[:-1])
+            return np.asarray(block == last[self.sequence] + 1)
+
+        found = {"before exposure 1": trials["in_baseline"].to_numpy()}
+        for k in range(1, exposure.max() + 1):
+            found[f"exposure {k}"] = exposure == k
+            found[f"after exposure {k}"] = block_after(exposure == k) & (is_idle | (kind == "unperturbed"))
+        found["reversal"] = block_after(exposure == 1) & (kind == "opposite")
+        found["after reversal"] = block_after(found["reversal"]) & is_idle
+        counts = ~self.is_probe & ~trials["is_padding"].to_numpy()
+        found = {name: rows & counts for name, rows in found.items() if (rows & counts).any()}
+        found |= {"all": np.ones(len(table), dtype=bool), "from onset": self.places(exposure > 0)[0] > 0}
+        if "phase" not in table:
+            return found | {plain: found[name] for plain, name in _PLAIN_NAMES.items() if name in found}
+        codes, names = pd.factorize(table["phase"])
+        return found | {level_name(name): codes == code for code, name in enumerate(names)}
+
+    def rows_of(self, span: Span, name: str) -> Bools:
+        """`name` is what a refusal calls the span."""
+        data = self.design.study.data
+        if span.phase:
+            spelled = {phase.casefold(): phase for phase in self.phases} | {phase: phase for phase in self.phases}
+            if not (phase := spelled.get(span.phase, spelled.get(span.phase.casefold()))):
+                raise unknown("phase", span.phase, self.phases, f"for {name}")
+            inside, (number, count) = self.phases[phase], self.places(self.phases[phase])
+            least, most, whole = 1, int(count.max()), f"'{phase}'"
+        else:
+            inside, number, count = np.ones(len(self.number), dtype=bool), self.number, self.number
+            least, most, whole = number.min(), number.max(), "each session" if self.has_sessions else "these data"
+            is_renumbered = data.renumbering and not data.options.cycle and not self.has_sessions
+            if is_renumbered and data.renumbering and not data.renumbering.is_clear(span.first, span.last):
+                raise InputError(
+                    f"For {name}, {span} could count as your files do or as the trial table does, since trials were "
+                    f"dropped or joined. Write all:{span.first}-{span.last} to count on from each participant's first."
+                )
+        if max(-span.first, span.last) > most or 0 <= span.first < least:
+            raise InputError(
+                f"For {name}, {span} does not fit. The {data.step}s of {whole} run from {least} to {most}."
+            )
+        first, last = (each if each >= 0 else count + 1 + each for each in (span.first, span.last))
+        return np.asarray(inside & (first <= number) & (number <= last))
+
+    def usual_length(self, phase: str) -> int:
+        """That of the shorter quarter of the sequences that have it."""
+        counts = np.bincount(self.sequence[self.phases[phase]]) if phase in self.phases else np.zeros(0)
+        return int(np.quantile(counts[counts > 0], 0.25, method="lower")) if len(counts) else 0
+
+    def suggested(self) -> Iterator[tuple[str, Span]]:
+        """The windows that the schedule allows. They shrink in short blocks, so that early and late never overlap."""
+        length, aftereffect, rebound_first, rebound_last = _USUAL[self.design.study.data.step]
+        if count := self.usual_length("before exposure 1"):
+            yield "baseline", Span("before exposure 1", -min(length, count), -1)
+        for k, ending in ((1, ""), (2, "_2")):
+            if (count := self.usual_length(f"exposure {k}")) >= _SHORTEST_EXPOSURE:
+                yield f"early{ending}", Span(f"exposure {k}", 2, min(length, count // 2))
+                yield f"late{ending}", Span(f"exposure {k}", -min(length, count // 2), -1)
+            if count := self.usual_length(f"after exposure {k}"):
+                yield f"aftereffect{ending}", Span(f"after exposure {k}", 1, min(aftereffect, count))
+            if k == 1 and (count := self.usual_length("after reversal")) >= rebound_first:
+                yield "rebound", Span("after reversal", rebound_first, min(rebound_last, count))

@@ -1,0 +1,1 @@
+"""Statistics of behaviour that need no model."""
