@@ -8,7 +8,7 @@ import pandas as pd
 from people import KINDS, RATES, simulate_people
 
 import motoradapt as ma
-from benchmarks import claims_savings
+from benchmarks import behaviour, claims_savings
 from motoradapt.reporting.findings import Claim, Standing
 
 STUDIES = 200
@@ -134,6 +134,7 @@ SCENARIOS = [
     (Claim.NO_MISFIT, "a bound below the true miss", misses_too_little),
     (Claim.NO_LEARNING, "of 6 slow learners", learners_did_not),
     (Claim.TOO_NOISY_TO_RANK, "of a rate in which people differ widely", ranks_badly),
+    *behaviour.SCENARIOS,
     *claims_savings.SCENARIOS,
 ]
 

@@ -58,5 +58,5 @@ def test_no_module_imports_itself_through_others():
 
 
 def test_every_kind_of_claim_has_a_study_in_which_it_is_false():
-    studies = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("benchmarks/claims*.py"))
+    studies = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("benchmarks/*.py"))
     assert [claim.name for claim in Claim if f"Claim.{claim.name}" not in studies] == ["DESCRIPTION"]

@@ -107,7 +107,7 @@ class Options:
         return field(default=cls.__dataclass_fields__[name].default, metadata={"declaration": declaration})
 
     @classmethod
-    def of(cls, given: Mapping[str, Given]) -> Self:
+    def from_keywords(cls, given: Mapping[str, Given]) -> Self:
         """The options from keywords, refusing names that are not options."""
         check_keywords(given, cls.__dataclass_fields__)
         return cls(**given)
@@ -118,7 +118,7 @@ class Options:
         return subset(**{name: value for name, value in vars(self).items() if name in declared})
 
     def record(self) -> dict[str, Given]:
-        """The options as TOML can hold them, and `of` takes back."""
+        """The options as TOML can hold them, and `from_keywords` takes back."""
         values = {name: getattr(self, name) for name, declared in self.declarations().items() if declared.recorded}
         return {name: value for name, value in values.items() if value is not None}
 

@@ -22,7 +22,7 @@ from motoradapt.theory import linear_system
 
 
 def run(name: str | None = None, **given: Given) -> int:
-    options = ModelOptions.of(given)
+    options = ModelOptions.from_keywords(given)
     if name is None and (options.set or options.at):
         raise InputError("--set and --at describe one model. Name it, as in 'motoradapt models two-rate --set ...'.")
     say("\n".join(_everything() if name is None else _one(get_model(name), options)))

@@ -23,10 +23,10 @@ _FULL_WIDTH, _DPI = "180mm", 600
 def run(results: Path, out: Path, overwrite: bool, kind: str | None = None, index: int = 0, **options: Given) -> int:
     if out.suffix.lower() not in PICTURES:
         raise InputError(f"--out takes a file that ends in {listed(PICTURES)}, not '{out}'.")
-    size = SheetOptions.of(
+    size = SheetOptions.from_keywords(
         {"width": _FULL_WIDTH} | {n: options.pop(n) for n in SheetOptions.declarations() if n in options}
     )
-    view = ViewOptions.of(options)
+    view = ViewOptions.from_keywords(options)
     result = load(results, [name for name in view.model if names_code(name)])
     pictures = result.pictures(kind, view)
     picture = numbered(pictures, index)

@@ -22,7 +22,7 @@ def run(
         from motoradapt.analyses.fit.loading import load_fit
 
         result = load_fit(results, [*filter(names_code, [model])])
-        data = result.simulate_with(paradigm, SimulationOptions.of(options), model)
+        data = result.simulate_with(paradigm, SimulationOptions.from_keywords(options), model)
     elif model:
         data = simulate(model, paradigm, **options)
     else:

@@ -67,7 +67,7 @@ def _variants(value: Given) -> dict[str, NamedVariant]:
     for label, given in value.items() if isinstance(value, Mapping) else map(_parse_variant, several(value)):
         if isinstance(given, Mapping) and "model" not in given:
             raise unknown("field", "model", given, f"in variant '{label}'")
-        found[text(label)] = given if isinstance(given, NamedVariant) else NamedVariant.of(given)
+        found[text(label)] = given if isinstance(given, NamedVariant) else NamedVariant.from_keywords(given)
     return found
 
 

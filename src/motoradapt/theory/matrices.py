@@ -45,7 +45,7 @@ def linear_system(
     >>> round(ma.linear_system("single-state", {"a": 0.985, "b": 0.222}).asymptote, 4)
     0.9367
     """
-    model, options = get_model(model), ModelOptions.of({"set": set, "at": at})
+    model, options = get_model(model), ModelOptions.from_keywords({"set": set, "at": at})
     _need(model, [*model.sizing_columns, *model.vary.values()], options.at)
     sizing = {}
     for column in model.sizing_columns:

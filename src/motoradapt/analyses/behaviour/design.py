@@ -15,10 +15,9 @@ from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.statistics.contrasts import MOST_LEVELS
 from motoradapt.inference.statistics.persons import persons_of
 from motoradapt.models.keys import level_name
-from motoradapt.reporting.typesetting.labels import level_of
 
 EVERYONE = "everyone"
-MOST_CELLS = 60
+MOST_CELLS = 100
 _TAKEN = (
     "participant",
     "trial",
@@ -34,6 +33,12 @@ _TAKEN = (
 )
 
 
+def level_in_words(factor: str, level: str) -> str:
+    """A group goes by its name. Another level, such as 2 or none, says little without its factor."""
+    is_plain = factor.casefold() in level.casefold() or (factor == "group" and any(map(str.isalpha, level)))
+    return level if is_plain else f"{factor} {level}"
+
+
 @dataclass(frozen=True, eq=False)
 class Cell:
     """One level of each factor. `units` are those in it."""
@@ -43,7 +48,7 @@ class Cell:
 
     def label(self, without: str = "") -> str:
         words = (
-            level if name == "group" else level_of(name, level)
+            level if name == "group" else level_in_words(name, level)
             for name, level in self.levels.items()
             if name != without
         )

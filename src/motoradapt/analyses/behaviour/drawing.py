@@ -153,7 +153,7 @@ def _draw_windows(axes: Axes, windows: pd.DataFrame) -> None:
     (left, right), ends = axes.get_xlim(), list[float]()
     per_inch = (right - left) / (0.8 * sheet().width)
     for name, start, stop in windows.sort_values("start")[["measure", "start", "stop"]].to_numpy():
-        axes.axvspan(start - 0.5, stop + 0.5, color=_WINDOW, linewidth=0, zorder=0)
+        axes.axvspan(start - 0.42, stop + 0.42, color=_WINDOW, linewidth=0, zorder=0)
         words = shortened(name, 20, windows["measure"])
         half = 0.55 * text_width(words, small()) * per_inch
         middle = float(np.clip((start + stop) / 2, left + half, right - half))

@@ -10,7 +10,7 @@ import pandas as pd
 from motoradapt.analyses.behaviour.analysis import Description
 from motoradapt.analyses.behaviour.facts import Kind
 from motoradapt.analyses.behaviour.options import Span
-from motoradapt.analyses.behaviour.wording import MEAN, Wording, place
+from motoradapt.analyses.behaviour.wording import Wording, place
 from motoradapt.base.errors import listed
 from motoradapt.base.text import and_list
 from motoradapt.inference.behaviour.single_trial import is_random
@@ -25,9 +25,8 @@ _MOST_CELLS_TOLD = 4
 
 def findings_of(found: Description) -> Iterator[Finding]:
     words, tables = Wording(found.details), found.tables
-    has_factors = bool(found.design.factors)
-    yield from (replace(each, leads=not has_factors) for each in _of_measures(found, words))
-    yield from (replace(each, leads=has_factors) for each in _of_anova(found, words))
+    yield from _of_measures(found, words)
+    yield from (replace(each, leads=bool(found.design.factors)) for each in _of_anova(found, words))
     tests = tables["tests"][~tables["tests"]["measure"].isin(found.named(Kind.CHANGE))]
     for factor in found.design.factors:
         yield from words.between_cells(tests[tests["factor"] == factor], factor)
@@ -57,34 +56,35 @@ def findings_of(found: Description) -> Iterator[Finding]:
 
 def _of_measures(found: Description, words: Wording) -> Iterator[Finding]:
     """With one condition, each measure's test. With a few, their means. The tables have all of both."""
-    tests, cells = found.tables["tests"], found.design.cells
+    tests, spans, count = found.tables["tests"], found.measuring.spans, len(found.design.cells)
+    if count > _MOST_CELLS_TOLD:
+        return
     means = tests[(tests["factor"] == "") & ~tests["measure"].isin(found.named(Kind.CHANGE))]
-    # Nothing has been subtracted, so a person's bias is in every window. The baseline is then the fair reference.
-    from_baseline = tests[(tests["factor"] == "window") & (tests["first"] == "baseline")]
-    has_zero = means["measure"].isin([each.name for each in found.measures if each.has_zero])
-    is_tested = has_zero & ~means["measure"].isin(["baseline", *from_baseline["second"]])
-    is_tested &= (len(cells) == 1) | means["measure"].isin(found.named(Kind.SLOPE)) & (len(cells) <= _MOST_CELLS_TOLD)
-    for name, own in means[~is_tested].groupby("measure", sort=False) if len(cells) <= _MOST_CELLS_TOLD else ():
+    pairs = tests[tests["factor"] == "window"]
+    names = [each.name for each in found.measures if each.has_zero and (count == 1 or each.kind == Kind.SLOPE)]
+    if "baseline" in found.named(Kind.WINDOW):
+        # Each person's bias is in every window, so the fair reference is the baseline, or a like window elsewhere.
+        names = [name for name in names if name not in spans]
+        are_like = [replace(spans[row.first], phase="") == replace(spans[row.second], phase="") for row in _rows(pairs)]
+        pairs = pairs[(pairs["first"] == "baseline") | np.array(are_like, dtype=bool)]
+    for name, own in means[~means["measure"].isin(names)].groupby("measure", sort=False):
         each = (
-            marked("{}{}", apa.estimate(MEAN, row.mean, row.lower, row.upper, words.unit(row.measure)), _whose(row))
+            marked(
+                "{}{} ({})",
+                mean + words.unit(row.measure),
+                place(row.group),
+                joined([limits, marked("*n* = {}", str(row.n))], ", "),
+            )
             for row in _rows(own)
+            for mean, limits in [apa.with_interval(row.mean, row.lower, row.upper)]
         )
-        text = marked("For the {}, {}.", words.noun(str(name)), joined(each, "; "))
-        yield Finding(
-            Claim.ESTIMATE,
-            text,
-            about={"measure": str(name)},
-            evidence=dict(zip(own["group"], own["mean"], strict=True)),
-        )
-    yield from words.against_zero(means[is_tested])
-    if len(cells) == 1:
-        has_baseline = len(from_baseline) and "baseline" in found.named(Kind.WINDOW)
-        yield from words.between_measures(from_baseline if has_baseline else tests[tests["factor"] == "window"])
+        text = marked("{} averaged {}.", found.details.measure(str(name)).title, in_a_list(each))
+        evidence = dict(zip(own["group"], own["mean"], strict=True))
+        yield Finding(Claim.ESTIMATE, text, about={"measure": str(name)}, evidence=evidence, leads=count == 1)
+    yield from (replace(each, leads=count == 1) for each in words.against_zero(means[means["measure"].isin(names)]))
+    if count == 1:
+        yield from words.between_measures(pairs)
     yield from words.between_measures(tests[tests["factor"] == "slope"])
-
-
-def _whose(row: Any) -> Rich:
-    return marked("{} (*n* = {})", place(row.group), str(row.n))
 
 
 def _rows(table: pd.DataFrame) -> Iterator[Any]:
@@ -96,7 +96,7 @@ def _of_anova(found: Description, words: Wording) -> Iterator[Finding]:
     table, alone = found.tables["anova"], found.tables["anova_by_measure"]
 
     def named(row: Any) -> str:
-        return f"the interaction {row.effect.replace(':', ' × ')}" if ":" in row.effect else str(row.effect)
+        return str(row.effect).replace(":", " × ")
 
     def told(row: Any) -> Rich:
         return marked("{} ({})", named(row), apa.f_test(row, apa.p_value(row.p_box, is_adjusted=False)))

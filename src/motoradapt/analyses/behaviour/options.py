@@ -12,7 +12,8 @@ from motoradapt.base.options import Columns, Names, Option, Options, Texts, choi
 from motoradapt.inference.options import EstimationOptions
 
 _SPAN = re.compile(
-    r"(?:(?P<phase>.+?)\s*:\s*)?(?:(?P<end>first|last)\s*(?P<count>\d+)|(?P<start>\d+)(?:\s*(?:[-–—]|to)\s*(?P<stop>\d+))?|all)",
+    r"(?:(?P<phase>.+?)\s*:\s*)?"
+    r"(?:(?P<end>first|last)\s*(?P<count>\d+)|(?P<start>\d+)(?:\s*(?:[-–—]|to)\s*(?P<stop>\d+))?|all)",
     re.IGNORECASE,
 )
 _FORMS = 'Write it as in 13-17, 51, washout, washout:1-3 or "adaptation:last 10".'
@@ -101,7 +102,7 @@ class BehaviourOptions(Options):
     )
     single_trial: Literal["next", "triplet"] | None = choice(
         ("next", "triplet"),
-        "Measure the change after each error, from that trial or the one before (default: triplet, if errors are random).",
+        "The change after each error, from that trial or the one before (default: triplet, if errors are random).",
     )
     exponential: Names = option(
         lambda value: tuple(map(_span, several(value))),

@@ -6,19 +6,19 @@ from typing import Any
 
 import pandas as pd
 
-from motoradapt.analyses.behaviour.design import EVERYONE
+from motoradapt.analyses.behaviour.design import EVERYONE, level_in_words
 from motoradapt.analyses.behaviour.facts import Details, Kind
 from motoradapt.reporting.findings import Claim, Finding, findings_of_tests
 from motoradapt.reporting.typesetting import apa
 from motoradapt.reporting.typesetting.digits import number
-from motoradapt.reporting.typesetting.labels import level_of
 from motoradapt.reporting.typesetting.rich import Rich, marked
 
 MEAN = marked("*M*")
 
 
 def place(condition: str) -> str:
-    return "" if condition in (EVERYONE, "") else f" in {condition}"
+    """Only a group's label can be a bare number."""
+    return "" if condition in (EVERYONE, "") else f" in {level_in_words('group', condition)}"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Wording:
 
     def between_cells(self, tests: pd.DataFrame, factor: str) -> Iterator[Finding]:
         def told(template: str, row: Any, *way: str) -> Rich:
-            second, first = (each if factor == "group" else level_of(factor, each) for each in (row.second, row.first))
+            second, first = (level_in_words(factor, each) for each in (row.second, row.first))
             numbers = apa.t_test("difference", row.mean, row, self.unit(row.measure))
             return marked(template, self.noun(row.measure) + place(row.at), *way, second, first, numbers)
 
@@ -80,9 +80,9 @@ class Wording:
             return means + "; " + apa.t_test("observed minus fitted", row.unexplained, row, unit)
 
         def sentence(row: Any) -> Rich:
-            way = "lower" if row.unexplained > 0 else "higher"
+            way = "low" if row.unexplained > 0 else "high"
             return marked(
-                "The {} model missed the {}, which it put {} than it was ({}).",
+                "The {} model missed the {}: its value was too {} ({}).",
                 row.model,
                 self.subject(row),
                 way,

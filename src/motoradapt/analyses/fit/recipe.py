@@ -154,12 +154,14 @@ def read_recipe(path: Path) -> Recipe:
         return Recipe(
             [text(name) for name in several(given.get("inputs", []))],
             [text(name) for name in several(given.get("models", []))],
-            ReadOptions.of(dict(given.get("read", {}))),
-            (EstimationOptions if "describe" in given else FitOptions).of(dict(given.get("fit", {}))).only(FitOptions),
+            ReadOptions.from_keywords(dict(given.get("read", {}))),
+            (EstimationOptions if "describe" in given else FitOptions)
+            .from_keywords(dict(given.get("fit", {})))
+            .only(FitOptions),
             dict(given.get("checksums", {})),
             dict(given.get("versions", {})),
             path.parent.resolve(),
-            BehaviourOptions.of(dict(given["describe"])) if "describe" in given else None,
+            BehaviourOptions.from_keywords(dict(given["describe"])) if "describe" in given else None,
         )
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None

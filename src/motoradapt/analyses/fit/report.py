@@ -19,7 +19,7 @@ from motoradapt.reporting.typesetting.rich import joined
 _MOST_DRAWN = 120
 """Participants, so that the report stays quick."""
 _FIGURES = {
-    "Curves": ["curves", "states", "contexts", "generalization", "clamp-sizes"],
+    "Curves": ["curves", "single-trial", "states", "contexts", "generalization", "clamp-sizes"],
     "Explorer": [],
     "Parameters": ["parameters"],
     "Population": ["shrinkage"],
@@ -32,6 +32,7 @@ _FIGURES = {
     "Fit checks": ["simulations", "innovations", "trade-offs"],
 }
 """The sections in their order, with the kinds of figure in each."""
+_BY_TRIAL = ("curves", "states", "participants", "simulations")
 _OF_MANY = ("parameters", "comparison")
 _ONE_TRIAL = """movement = output + N(0, sd_output²)
 response = movement + bias + N(0, sd_measure²)
@@ -60,6 +61,8 @@ def sections(record: Record) -> Iterator[Section]:
 def _pictures(record: Record, kind: str) -> Iterator[Picture]:
     view, labels = View(record), [label for label in record.labels if record.has_code(label)]
     if kind in _OF_MANY and (len(view.people) == 1 or record.study.individuals):
+        return
+    if kind in _BY_TRIAL and view.is_random:
         return
     if KINDS[kind].needs_code:
         if not labels:

@@ -153,7 +153,8 @@ class Result(Analysed[storage.Details]):
         from motoradapt.analyses.fit.figures.catalogue import KINDS
         from motoradapt.analyses.fit.figures.view import View
 
-        name, chosen = kind or "curves", View(self.record, view)
+        chosen = View(self.record, view)
+        name = kind or ("single-trial" if chosen.is_random else "curves")
         if name in KINDS and (found := KINDS[name].pictures(chosen)):
             refuse_choices(
                 view, f"The '{name}' figure", ("model", "group", "participant", "rename", *KINDS[name].takes)

@@ -111,7 +111,7 @@ def _study(trials: pd.DataFrame, columns: Mapping[str, str], recipe: Recipe, det
     table = trials[list(columns.values())].set_axis(list(columns), axis=1).reset_index(drop=True)
     read = recipe.read.with_files(lambda name: str(recipe.folder / name) if name in recipe.checksums else name)
     facts = details.recorded_errors, details.simulated, details.step
-    data = Data(table, (), (), ReadOptions.of(read.record() | details.reading), *facts)
+    data = Data(table, (), (), ReadOptions.from_keywords(read.record() | details.reading), *facts)
     excluded, scored = (trials[mark].to_numpy(dtype=bool) for mark in MARKS)
     in_range = scored | table["trial"].between(*recipe.fit.trials or (-np.inf, np.inf)).to_numpy()
     return Study(data, table, excluded, in_range, outputs=details.outputs)

@@ -202,4 +202,4 @@ class MeasureOptions(Options):
         shared = {name: value for name, value in self.record().items() if name in ReadOptions.declarations()}
         shared["column"] = {role: name for role, name in self.column.items() if role in TRIAL_ROLES}
         shared["each_file"] = "session" if self.each_file == "trial" else self.each_file
-        return ReadOptions.of(shared)
+        return ReadOptions.from_keywords(shared)

@@ -241,7 +241,7 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
     return Data(
         _table(rows),
         tuple(dict.fromkeys([*columns, *rows.notes])),
-        options=ReadOptions.of(vars(options) | {"sign": sign}),
+        options=ReadOptions.from_keywords(vars(options) | {"sign": sign}),
         recorded_errors=_marked(rows, "recorded_errors"),
         simulated=simulated,
         step="cycle" if cycles else "trial",

@@ -49,7 +49,7 @@ def catalogue(
     >>> (ma.catalogue(["single-state", "two-rate"])["rebound"] > 0.05).tolist()
     [False, True]
     """
-    options = ModelOptions.of({"set": set, "at": at})
+    options = ModelOptions.from_keywords({"set": set, "at": at})
     rows = []
     for model in map(get_model, several(models or MODELS.keys())):
         sizes = effect_sizes(model, options.set, options.at)

@@ -6,7 +6,7 @@ import numpy as np
 
 from motoradapt.models.arguments import Named, Trial
 from motoradapt.models.builtin.rates import only_state
-from motoradapt.models.declaration import COMMON, Model, State
+from motoradapt.models.declaration import Model, State
 from motoradapt.models.expression import Expr
 from motoradapt.models.parameters import Parameter, learning_rate, retention
 
@@ -88,19 +88,23 @@ def _piece_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object
         0.5 * (e + weight * x.movement) ** 2 * (1 / perturbed - 1 / unperturbed)
     )
     correction = (e + x.movement) * p.sigma_pert**2 / (p.sigma_pert**2 + vision) / (1 + odds)
-    return {"state": p.a * x.state + (trial.feedback != "none") * correction}
+    return {"state": p.a * x.state + (trial.feedback != "none") * correction, "drift": p.a_drift * x.drift}
 
 
+# Real hands drift. Other models hold that in the noise of their state, but this one's lasts a single trial. Without a
+# drift of its own, it would lose any comparison for a reason that has nothing to do with learning.
+_CORRECTION = State("state", own_noise=True)
 piece = Model(
     "piece",
-    states=["state"],
+    states=[_CORRECTION, "drift"],
     parameters=[
         Parameter("sigma_pert", "SD of the perturbations that one expects", (0.01, np.inf), (1, 20), 5.68, "log"),
         Parameter("sigma_comb", "SD of the felt and predicted hand", (0.2, np.inf), (0.2, 10), 0.2, "log"),
         Parameter("a", "retention", (0, 1), (0.05, 0.95), 0, fixed=True),
-        replace(COMMON["sd_state"], fixed=True),
+        Parameter("a_drift", "retention of the drift", (0, 1), (0.8, 0.999), 0.97, "near-one", fixed=True),
+        replace(_CORRECTION.noise, fixed=True),
     ],
-    output=only_state,
+    output=lambda x, p, trial: x.state + x.drift,
     update=_piece_update,
     description="People correct what they infer was done to the cursor, and leave their own motor error alone.",
     source="Kim and others 2025",

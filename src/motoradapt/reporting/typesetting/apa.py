@@ -21,11 +21,14 @@ def degrees(df: float) -> Rich:
     return fixed(df, 0 if abs(df - round(df)) < 1e-6 else 1 if df >= 10 else 2)
 
 
-def estimate(name: Rich | str, value: float, lower: float, upper: float, unit: str = "") -> Rich:
+def with_interval(value: float, lower: float, upper: float) -> tuple[Rich, Rich]:
     middle, low, high = with_limits(value, lower, upper)
-    return joined(
-        [middle and marked("{} = {}{}", name, middle, unit), low and marked("95% CI [{}, {}]", low, high)], ", "
-    )
+    return middle, low and marked("95% CI [{}, {}]", low, high)
+
+
+def estimate(name: Rich | str, value: float, lower: float, upper: float, unit: str = "") -> Rich:
+    middle, limits = with_interval(value, lower, upper)
+    return joined([middle and marked("{} = {}{}", name, middle, unit), limits], ", ")
 
 
 def t_test(name: Rich | str, value: float, row: Any, unit: str = "") -> Rich:

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from motoradapt.analyses.fit.figures import checks, parameters, posterior
+from motoradapt.analyses.fit.figures import checks, parameters, posterior, single_trial
 from motoradapt.analyses.fit.figures.clamp_sizes import FEWEST_SIZES, clamp_sizes_figure, people_by_clamp_size
 from motoradapt.analyses.fit.figures.contexts import contexts_figure
 from motoradapt.analyses.fit.figures.curves import curves_figure, states_figure
@@ -69,6 +69,11 @@ def _curves(view: View) -> Iterator[Picture]:
     yield Picture("curves", partial(curves_figure, view), caption + _turned(view))
 
 
+def _single_trial(view: View) -> Iterator[Picture]:
+    if view.is_random:
+        yield Picture("single-trial", partial(single_trial.single_trial_figure, view), single_trial.CAPTION)
+
+
 def _states(view: View) -> Iterator[Picture]:
     for label in view.labels:
         if _has_states(view, label) or (view.options.model and len(view.states(label)) == 1):
@@ -98,7 +103,8 @@ def _summary(view: View) -> Iterator[Picture]:
     """The best model comes first, unless the user gave an order."""
     for label in sorted(view.labels, key=lambda label: not view.options.model and label != view.record.best):
         parts = [f"The mean response with its standard error, and the expected curve of {label}.{_turned(view)}"]
-        if has_states := _has_states(view, label):
+        parts = [single_trial.CAPTION] if view.is_random else parts
+        if has_states := _has_states(view, label) and not view.is_random:
             parts.append("Its smoothed states, with their standard errors (for a single curve, their SDs).")
         if view.record.learning(label):
             parts.append(f"Its estimates{_estimates_are(view, label)}")
@@ -259,6 +265,7 @@ def _as_simulated(draw: Callable[[], Figure]) -> Figure:
 _AXIS = ("quantity", "unit")
 KINDS = {
     "curves": Kind(_curves, ("output", "overlay", "bin", *_AXIS)),
+    "single-trial": Kind(_single_trial, ("overlay", "unit")),
     "states": Kind(_states, ("overlay", "bin", "unit")),
     "contexts": Kind(_contexts, ("bin", "unit")),
     "parameters": Kind(_parameters, ("overlay", "unit")),

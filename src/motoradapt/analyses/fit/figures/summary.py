@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from motoradapt.analyses.fit.figures.curves import draw_curves, draw_states, trial_label
 from motoradapt.analyses.fit.figures.panels import aligned, panels_of
 from motoradapt.analyses.fit.figures.parameters import draw_parameter, parameter_names, parameter_width
+from motoradapt.analyses.fit.figures.single_trial import draw_single_trials
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.reporting.layout import (
     add_legend,
@@ -34,13 +35,15 @@ def summary_figure(view: View, label: str, with_states: bool) -> Figure:
     figure = blank_figure(sum(heights))
     parts = divided(whole(figure), len(heights), 1, height_ratios=heights)
     upper = panels_in(figure, parts[0], count, columns)
-    entries = draw_curves(view, [label], upper[0], panels)
+    for axes in upper:
+        axes.set_xlabel(trial_label(view, panels))
     upper[0].set(ylabel=view.response_label, title=panels[0].name() if len(panels) == 1 else "")
+    entries = (
+        draw_single_trials(view, [label], upper[0]) if view.is_random else draw_curves(view, [label], upper[0], panels)
+    )
     if with_states:
         entries |= draw_states(view, label, upper[1], panels)
         upper[1].set_ylabel(view.state_label)
-    for axes in upper:
-        axes.set_xlabel(trial_label(view, panels))
     lower = panels_in(figure, parts[1], len(names), across) if names else []
     for axes, keys in zip(lower, names.values(), strict=True):
         draw_parameter(axes, view, label, keys)

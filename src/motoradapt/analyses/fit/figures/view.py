@@ -13,6 +13,7 @@ from motoradapt.analyses.fit.record import MOST_CHECKED, Record
 from motoradapt.analyses.quantities import OUTPUT_NAMES, in_order, response_unit, with_unit
 from motoradapt.base.arrays import Floats, Ints, evenly
 from motoradapt.base.errors import InputError, listed
+from motoradapt.inference.behaviour.single_trial import is_random
 from motoradapt.inference.fitting.averaging import EVERYONE, groups_of
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.statistics.checks import Checks, check_fit
@@ -41,6 +42,11 @@ class View:
                 f"No '{output}' was fitted. Further outputs: {listed(self.record.study.outputs) or 'none'}."
             )
         return self.record.study.of_output(output)
+
+    @cached_property
+    def is_random(self) -> bool:
+        """Whether errors were imposed at random, so that curves by trial show only spikes."""
+        return not self.options.output and is_random(self.study)
 
     def of_output(self, name: str) -> "View":
         return replace(self, options=replace(self.options, output=name))
