@@ -21,8 +21,8 @@ for (file in commandArgs(TRUE)) {
   found <- suppressMessages(suppressWarnings(
     aov_ez("participant", "value", d, between = among(c("group", "sex")), within = among(c("window", "day")))
   ))$anova_table
-  write.table(format(cbind(sub(".csv", "", basename(file)), found[c("num Df", "den Df", "F", "ges", "Pr(>F)")]), digits = 15),
-              sep = ",", col.names = FALSE, quote = FALSE)
+  found <- cbind(sub(".csv", "", basename(file)), found[c("num Df", "den Df", "F", "ges", "Pr(>F)")])
+  write.table(format(found, digits = 15), sep = ",", col.names = FALSE, quote = FALSE)
 }
 """
 COLUMNS = ["df", "df_error", "f", "ges", "p"]

@@ -105,7 +105,9 @@ TESTS = {
     "Paired t": t_test(of_learners, "late", "session 2 minus session 1, patients"),
     "Clusters between groups": row(of_learners, "clusters", "group == 'young minus patients, session 1'", "p"),
     "Clusters between sessions": row(of_learners, "clusters", "group == 'session 2 minus session 1, patients'", "p"),
-    "Correlation with a covariate": row(of_learners, "correlations", "first == 'age' and second == 'late_session_1'", "p"),
+    "Correlation with a covariate": row(
+        of_learners, "correlations", "first == 'age' and second == 'late_session_1'", "p"
+    ),
     "Sensitivity of non-learners, triplet": t_test(of_random_errors, "sensitivity", "young"),
     "Sensitivity of non-learners, next": t_test(lambda seed: of_random_errors(seed, "next"), "sensitivity", "young"),
     "Their sensitivity to own error": t_test(of_random_errors, "own_sensitivity", "young"),
@@ -136,8 +138,13 @@ def coverage(studies):
     """Of the exponential that people's noise-free curve follows exactly, where they have no bias."""
     truth = {"rate": 0.18, "asymptote": 25.0}
     assert np.allclose(25 * exponential(0.18, 2), [0, 4.5])
-    curves = [untidy(seed, STEP, 12, bias=0)["response"].to_numpy().reshape(12, -1)[:, 20:80] for seed in range(studies)]
-    for whose, table in {"a person": of_people(np.vstack(curves)), "a mean of 12": pd.DataFrame(map(of_mean, curves))}.items():
+    curves = [
+        untidy(seed, STEP, 12, bias=0)["response"].to_numpy().reshape(12, -1)[:, 20:80] for seed in range(studies)
+    ]
+    for whose, table in {
+        "a person": of_people(np.vstack(curves)),
+        "a mean of 12": pd.DataFrame(map(of_mean, curves)),
+    }.items():
         for name, value in truth.items():
             covers = ((table[f"{name}_lower"] <= value) & (value <= table[f"{name}_upper"]))[table["note"] == ""]
             print(f"| The {name} of {whose} | covered in {100 * covers.mean():.1f}% of {len(covers):,} |")

@@ -28,7 +28,9 @@ def described(table, between, within):
     """The same design as trials, one for each window of each day, and what `describe` makes of it."""
     import motoradapt as ma
 
-    trials = table.assign(perturbation=1.0, response=0.0, simulated=True, trial=table.groupby("participant").cumcount() + 1)
+    trials = table.assign(
+        perturbation=1.0, response=0.0, simulated=True, trial=table.groupby("participant").cumcount() + 1
+    )
     trials["phase"] = [f"w{level}" for level in trials.pop("window")] if "window" in within else "w0"
     others = [name for name in (*between, *within) if name not in ("group", "window")]
     trials = trials.rename(columns={"day": "visit"})

@@ -53,10 +53,8 @@ def details_of(design: Design, measures: list[Measure]) -> Details:
 
 def long_table(design: Design, values: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each source, measure and unit that has a value."""
-    units = design.units.assign(person=design.person, condition="")
-    for cell in design.cells:
-        units.loc[cell.units, "condition"] = cell.label()
-    units["person"] = np.array(design.study.participants)[design.person]
+    conditions = pd.concat(pd.Series(cell.label(), cell.units) for cell in design.cells)
+    units = design.units.assign(person=np.array(design.study.participants)[design.person], condition=conditions)
     table = (
         pd.concat(values, names=["source", "unit"]).melt(var_name="measure", ignore_index=False).dropna().reset_index()
     )

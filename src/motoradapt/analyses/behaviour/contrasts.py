@@ -158,7 +158,7 @@ def unexplained(observed: Sample, fitted: Floats, design: Design, beside: Mappin
     is_used = ~np.isnan(difference.value) & ~np.asarray(observed.on_bound)
     for cell, test in against_zero(difference, design):
         own = design.by_person(np.column_stack([*columns.values()]), cell.units[is_used[cell.units]])[1]
-        means = dict(zip(columns, own.mean(axis=0) if pd.notna(test["mean"]) else [np.nan] * len(columns), strict=True))  # type: ignore[call-overload]
+        means = dict(zip(columns, own.mean(axis=0) if pd.notna(test["mean"]) else [np.nan] * len(columns), strict=True))
         share = means["fitted"] / means["observed"] if abs(means["observed"]) > 1e-9 else np.nan
         yield {"group": test["group"], "n": test["n"], **means, "share": share, "unexplained": test["mean"]} | {
             name: value for name, value in test.items() if name in (*_NO_TEST, "p_rank", "note")

@@ -29,6 +29,7 @@ _TAKEN = (
     "condition",
     "error",
     "change",
+    "person",
     "n",
 )
 
@@ -86,9 +87,9 @@ class Design:
             codes.append(own)
         keys, shape = np.array([study.person, *codes]), [len(study.people), *map(len, factors.values())]
         is_known, unit = (keys >= 0).all(axis=0), np.full(len(table), -1)
-        unit[is_known], places = pd.factorize(np.ravel_multi_index(keys[:, is_known], shape), sort=True)
-        participant, *levels = np.unravel_index(places, shape)
-        named = {name: np.array(factors[name])[own] for name, own in zip(factors, levels, strict=True)}
+        unit[is_known], places = pd.factorize(np.asarray(np.ravel_multi_index(keys[:, is_known], shape)), sort=True)
+        participant, *of_units = np.unravel_index(places, shape)
+        named = {name: np.array(factors[name])[own] for name, own in zip(factors, of_units, strict=True)}
         units = pd.DataFrame({"participant": np.array(study.participants)[participant]} | named)
         design = cls(study, factors, unit, units, persons_of(study)[participant])
         if len(design.cells) > MOST_CELLS:
@@ -113,7 +114,7 @@ class Design:
     @cached_property
     def codes(self) -> dict[str, Ints]:
         """For each factor, the position of each unit's level."""
-        return {name: pd.Index(levels).get_indexer(self.units[name]) for name, levels in self.factors.items()}
+        return {name: pd.Index(levels).get_indexer(pd.Index(self.units[name])) for name, levels in self.factors.items()}
 
     def crossed(self, factors: Sequence[str]) -> Ints:
         """A number for each unit's levels of these factors, with the last changing fastest."""

@@ -98,7 +98,7 @@ def draw_band(axes: Axes, curve: pd.DataFrame, shade: Any, size: int = 1) -> Non
     axes.plot(curve["trial"], curve["mean"], color=shade, linewidth=0.9 * scale())
 
 
-def draw_curves(axes: Axes, view: View, conditions: Mapping[str, Any]) -> Entries:
+def draw_curves(axes: Axes, view: View, conditions: Mapping[str, Any], with_models: bool = True) -> Entries:
     """Mean curves, with the windows shaded. Clusters are bars below, and clamped or dark trials a strip above."""
     table, details = view.found.curves, view.details
     table, across = table[table["group"].isin(list(conditions))], axes.get_xaxis_transform()
@@ -107,7 +107,7 @@ def draw_curves(axes: Axes, view: View, conditions: Mapping[str, Any]) -> Entrie
     for (source, name), curve in table.groupby(["source", "group"], sort=False):
         if source == OBSERVED:
             draw_band(axes, curve, conditions[str(name)], view.options.bin)
-        elif source in view.models:
+        elif source in view.models and with_models:
             shade = conditions[str(name)] if len(conditions) > 1 else ink()
             curve = _binned(curve, view.options.bin)
             axes.plot(
@@ -178,6 +178,8 @@ def _draw_clusters(axes: Axes, view: View, conditions: Mapping[str, Any]) -> Non
         return
     sides = ["first_condition", "second_condition"]
     table = table[(table["p_adjusted"] < ALPHA) & table[sides].isin(list(conditions)).all(axis=1)]
+    if table.empty:
+        return
     pairs, (low, high) = table.groupby(sides, sort=False), axes.get_ylim()
     height = 0.018 * (high - low)
     for k, (names, own) in enumerate(pairs):

@@ -77,14 +77,14 @@ def _curves_height() -> float:
 
 
 def _curves(view: View) -> Figure:
-    """Beside models, each condition has a panel of its own."""
-    is_apart = view.models and not view.options.overlay and len(sheet().given) != 1
-    parts = [{name: shade} for name, shade in view.colours.items()] if is_apart else [view.colours]
+    """The conditions together, and below that each beside its models."""
+    is_apart = view.models and len(view.colours) > 1 and not view.options.overlay and len(sheet().given) != 1
+    parts = [view.colours, *({name: shade} for name, shade in view.colours.items() if is_apart)]
     figure, panels = panel_rows(len(parts), _curves_height() if len(parts) == 1 else 2.3, 1)
-    share(panels, "y")
-    entries: Entries = {}
-    for axes, conditions in zip(panels, parts, strict=True):
-        entries |= draw_curves(axes, view, conditions)
+    entries = draw_curves(panels[0], view, parts[0], with_models=not is_apart)
+    share(panels[1:] or panels, "y")
+    for axes, conditions in zip(panels[1:], parts[1:], strict=True):
+        draw_curves(axes, view, conditions)
     add_legend(figure, entries, has_gaps=False)
     return figure
 

@@ -1,6 +1,6 @@
 """What `describe` concludes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -20,17 +20,18 @@ from motoradapt.reporting.typesetting import apa
 from motoradapt.reporting.typesetting.digits import ALPHA, fixed
 from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marked
 
-_MOST_CELLS_TOLD = 4
+_MOST_CELLS_TOLD, _MOST_LEADING = 4, 2
 
 
 def findings_of(found: Description) -> Iterator[Finding]:
     words, tables = Wording(found.details), found.tables
     yield from _of_measures(found, words)
     yield from (replace(each, leads=bool(found.design.factors)) for each in _of_anova(found, words))
+    yield from _leading(_of_each_measure(found, words))
     tests = tables["tests"][~tables["tests"]["measure"].isin(found.named(Kind.CHANGE))]
     for factor in found.design.factors:
-        yield from words.between_cells(tests[tests["factor"] == factor], factor)
-    yield from _of_clusters(found)
+        yield from _leading(words.between_cells(tests[tests["factor"] == factor], factor))
+    yield from _leading(_of_clusters(found))
     yield from _of_exponentials(tables.get("mean_exponentials", pd.DataFrame()), found)
     yield from _of_correlations(tables["correlations"], bool(found.design.between))
     yield from _of_reliability(tables.get("reliability", pd.DataFrame()))
@@ -52,6 +53,12 @@ def findings_of(found: Description) -> Iterator[Finding]:
         yield advice(
             "The schedule has no lasting perturbation, so it suggests no windows. Name your own with --window."
         )
+
+
+def _leading(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """The first few that were established open the report."""
+    for k, each in enumerate(findings):
+        yield replace(each, leads=each.standing == Standing.ESTABLISHED and k < _MOST_LEADING)
 
 
 def _of_measures(found: Description, words: Wording) -> Iterator[Finding]:
@@ -91,15 +98,16 @@ def _rows(table: pd.DataFrame) -> Iterator[Any]:
     return iter(table.itertuples())
 
 
+def _effect(row: Any) -> str:
+    return str(row.effect).replace(":", " × ")
+
+
 def _of_anova(found: Description, words: Wording) -> Iterator[Finding]:
     """Box's test decides, since it holds where a small group is the noisier."""
-    table, alone = found.tables["anova"], found.tables["anova_by_measure"]
-
-    def named(row: Any) -> str:
-        return str(row.effect).replace(":", " × ")
+    table = found.tables["anova"]
 
     def told(row: Any) -> Rich:
-        return marked("{} ({})", named(row), apa.f_test(row, apa.p_value(row.p_box, is_adjusted=False)))
+        return marked("{} ({})", _effect(row), apa.f_test(row, apa.p_value(row.p_box, is_adjusted=False)))
 
     if len(table):
         subject = (
@@ -127,7 +135,11 @@ def _of_anova(found: Description, words: Wording) -> Iterator[Finding]:
                 else f"the other {len(others)} terms"
             )
             yield Finding(Claim.EFFECT, marked("No effect was established of {}.", rest), Standing.NOT_ESTABLISHED)
-    # With one factor of two levels, these would repeat its contrasts, and with one window the analysis above.
+
+
+def _of_each_measure(found: Description, words: Wording) -> Iterator[Finding]:
+    """With one factor of two levels these would repeat its contrasts, and with one window the joint analysis."""
+    alone = found.tables["anova_by_measure"]
     if len(alone) and len(found.design.cells) > 2:
         alone = alone[alone["measure"] != found.in_anova[0]] if len(found.in_anova) == 1 else alone
         yield from findings_of_tests(
@@ -136,12 +148,12 @@ def _of_anova(found: Description, words: Wording) -> Iterator[Finding]:
             "effect",
             lambda row: marked(
                 "There was an effect of {} on {} ({}).",
-                named(row),
+                _effect(row),
                 words.noun(row.measure),
                 apa.f_test(row, apa.p_value(row.p_adjusted)),
             ),
             lambda row: marked(
-                "{} on {} ({})", named(row), words.noun(row.measure), apa.f_test(row, apa.p_value(row.p_adjusted))
+                "{} on {} ({})", _effect(row), words.noun(row.measure), apa.f_test(row, apa.p_value(row.p_adjusted))
             ),
         )
 

@@ -50,11 +50,12 @@ def methods_of(found: Description) -> Iterator[str]:
         )
     if "correlations" in tables:
         within = ", about each group's means" * bool(found.design.between)
-        yield f"Correlations are Pearson's{within}. Those among measures were one family of tests, and any with covariates another."
+        yield f"Correlations are Pearson's{within}."
+        yield "Those among measures were one family of tests, and any with covariates another."
     if "reliability" in tables:
         yield (
-            "For split-half reliability, each measure's trials were dealt into two halves in alternate blocks. The rank "
-            "correlation r of the halves, within any groups, gave the Spearman–Brown reliability 2r / (1 + r)."
+            "For split-half reliability, each measure's trials were dealt into two halves in alternate blocks. The "
+            "rank correlation r of the halves, within any groups, gave the Spearman–Brown reliability 2r / (1 + r)."
         )
     if found.fits:
         models = [fit.label + f" ({fit.variant.model.source})" * bool(fit.variant.model.source) for fit in found.fits]
@@ -75,7 +76,8 @@ def _of_measures(found: Description) -> Iterator[str]:
     if windows := [f"{each.noun} ({each.definition})" for each in found.measures if each.kind == Kind.WINDOW]:
         signed = ", with the trained direction positive," * measuring.is_movement
         each_session = " in each session" * measuring.timeline.has_sessions
-        yield f"We took each participant's {_STATISTICS[options.statistic]} {measuring.column}{signed}{each_session} for {and_list(windows)}."
+        quantity = f"{_STATISTICS[options.statistic]} {measuring.column}{signed}{each_session}"
+        yield f"We took each participant's {quantity} for {and_list(windows)}."
         if measuring.is_movement and not found.design.study.data.options.baseline:
             yield "No baseline was subtracted."
     if options.where:

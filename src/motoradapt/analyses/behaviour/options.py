@@ -21,7 +21,7 @@ _FORMS = 'Write it as in 13-17, 51, washout, washout:1-3 or "adaptation:last 10"
 
 @dataclass(frozen=True)
 class Span:
-    """Trials `first` to `last`, of a `phase` or by their numbers. Negative ones count back from the end, which is −1."""
+    """Trials `first` to `last`, of a `phase` or by their numbers. Negative ones count back from the last, −1."""
 
     phase: str = ""
     first: int = 1

@@ -1,6 +1,6 @@
 """Tables with a row per person, and the statistics that are made from those."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
@@ -59,7 +59,7 @@ class People:
 
     def spread(self, values: pd.DataFrame) -> dict[tuple[str, Cell], Floats]:
         """For each measure and each cell of the factors within people: everyone's value, unless nobody has one."""
-        found, everyone = {}, self.design.person[self._first_units]
+        found, everyone = dict[tuple[Hashable, Cell], Floats](), self.design.person[self._first_units]
         for cell in self._conditions:
             persons, own = self.design.by_person(values.to_numpy(), cell.units)
             filled = np.full((len(everyone), values.shape[1]), np.nan)
@@ -84,7 +84,7 @@ class People:
         if not columns or len(columns) < np.prod([*within.values()]):
             return [], "not every condition within people was measured"
         scores = np.column_stack([*columns.values()])
-        is_whole = ~np.isnan(scores).any(axis=1)
+        is_whole = np.asarray(~np.isnan(scores).any(axis=1))
         levels = {
             name: np.unique(design.codes[name][self._first_units][is_whole], return_inverse=True)[1]
             for name in design.between

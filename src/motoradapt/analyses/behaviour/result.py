@@ -1,8 +1,8 @@
 """A description of behaviour as users meet it: a summary, a report and a folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from motoradapt.reporting.options import ViewOptions
 from motoradapt.reporting.page import Block, Picture, Section, Table
 from motoradapt.reporting.plotting import refuse_choices
 from motoradapt.reporting.storage import Index
-from motoradapt.reporting.typesetting.rich import marked
+from motoradapt.reporting.typesetting.rich import Rich, marked
 
 _T_TEST = ("n", "mean", "lower", "upper", "t", "df", "effect_size", "p_rank", "p_adjusted", "note")
 _BOX = ("df_box", "df_error_box", "f_box", "p_box")
@@ -47,12 +47,12 @@ class Behaviour(Analysed[Details]):
     """The result of `describe`, with a table for each file of its folder."""
 
     command, details_type = "describe", Details
-    table_names: tuple[str, ...] = (
+    table_names: ClassVar[Sequence[str]] = (
         *("measures", "values", "windows", "tests", "anova", "anova_by_measure", "clusters", "curves", "correlations"),
         *("exponentials", "mean_exponentials", "learning_curves", "single_trial", "changes", "reliability"),
         *("explained", "fits"),
     )
-    files: tuple[str, ...] = ("measures.csv", "values.csv", "tests.csv", "analysis.toml")
+    files: ClassVar[Sequence[str]] = ("measures.csv", "values.csv", "tests.csv", "analysis.toml")
     _recipe: tuple[Recipe, pd.DataFrame] | None = None
 
     def made_by(self, recipe: Recipe, trials: pd.DataFrame) -> Self:
@@ -95,7 +95,7 @@ class Behaviour(Analysed[Details]):
             if len(self.fits)
             else self.fits
         )
-        tables = {
+        tables: dict[str, tuple[pd.DataFrame, Rich | str]] = {
             "windows": (
                 self.windows.assign(trials=[each.definition for each in windows]) if windows else self.windows,
                 f"The windows, and the {self.details.step}s on which they start and stop for the median participant.",

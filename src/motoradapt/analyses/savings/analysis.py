@@ -98,7 +98,7 @@ def analyse(
         f"savings_{name} is partly retention: that component starts the later exposure {short(start)} from the earlier."
         for name, start in starts.mean().items()
     ]
-    details = details_of(design, [Measure(name, Kind.SAVINGS) for name in measures])
+    details = details_of(design, [Measure(name, Kind.SAVINGS) for name in measures.columns])
     return tables, details if options.keep_baseline else replace(details, quantity="Change from baseline"), notes
 
 
@@ -111,7 +111,7 @@ def _sample(values: "pd.Series[float]", *with_rates: pd.DataFrame) -> Sample:
     """Of values by participant. One is flagged if any of their rate constants in the matched tables `with_rates` is."""
     flags = [pd.concat(with_rates)[RATE_FLAGS].groupby("participant").any()] if with_rates else []
     marks = {name: own[name].reindex(values.index, fill_value=False).to_numpy() for own in flags for name in RATE_FLAGS}
-    return Sample(values.to_numpy(dtype=float), ranked=True, **marks)
+    return Sample(np.asarray(values, dtype=float), ranked=True, **marks)
 
 
 def _samples(
@@ -133,8 +133,9 @@ def _check_exposures(trials: pd.DataFrame, options: SavingsOptions, has_models: 
     if not (most := trials["exposure"].max()):
         raise InputError(
             "No participant has a lasting perturbation: the schedule is random or changes every few trials, so it has "
-            "no exposures. Use 'motoradapt describe' or 'fit', which need no blocks. If part of the schedule is in blocks, choose "
-            "it with --select trial=FIRST:LAST. Otherwise, check which column was taken as the perturbation."
+            "no exposures. Use 'motoradapt describe' or 'fit', which need no blocks. If part of the schedule is in "
+            "blocks, choose it with --select trial=FIRST:LAST. Otherwise, "
+            "check which column was taken as the perturbation."
         )
     if most < options.exposures[1] and (options.exposures != (1, 2) or has_models):
         raise InputError(

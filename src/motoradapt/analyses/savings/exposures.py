@@ -68,8 +68,8 @@ def rate_constants(errors: Floats, options: SavingsOptions) -> Exponentials:
     fitted = fit_exponentials(errors, (-high, -low))
     rate, amplitude, offset = (values[:, None] for values in fitted[:3])
     residuals = pd.DataFrame(errors - offset - amplitude * np.exp(rate * np.arange(errors.shape[1])))
-    df = residuals.count(axis=1) - 3
-    gained = pd.DataFrame(errors).var(axis=1) / residuals.var(axis=1) - 1
+    df = residuals.count(axis=1).to_numpy() - 3
+    gained = (pd.DataFrame(errors).var(axis=1) / residuals.var(axis=1)).to_numpy() - 1
     falls = (fitted.amplitude > 0) & (special.fdtrc(2, df, np.maximum(gained * df / 2, 0)) < 0.05)
     return Exponentials._make([*np.where(falls, fitted[:3], np.nan), fitted.on_bound & falls])
 

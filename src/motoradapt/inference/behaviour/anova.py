@@ -58,7 +58,7 @@ def _contrasts(factors: Factors, effect: Sequence[str]) -> Floats:
         linalg.helmert(count, full=True)[slice(1, None) if name in effect else slice(1)]
         for name, count in factors.items()
     )
-    return reduce(np.kron, each, np.ones((1, 1)))
+    return np.asarray(reduce(np.kron, [np.ones((1, 1)), *each]))
 
 
 def _with_unequal_spreads(effect: Floats, weights: Floats, covariances: Floats, counts: Ints) -> Row:

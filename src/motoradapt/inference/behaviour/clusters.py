@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import special
 
 from motoradapt.base.arrays import Floats, Ints
@@ -34,7 +35,7 @@ def clusters(first: Floats, second: Floats, paired: bool, random: np.random.Gene
     values = second - first if paired else np.vstack([second, first])
     labels = np.ones(len(values)) if paired else np.repeat([1.0, 0], [len(second), len(first)])
     statistic = _paired if paired else _independent
-    critical = special.stdtrit(np.arange(1, len(values) + 1), 1 - _ALPHA / 2)
+    critical = np.asarray(special.stdtrit(np.arange(1, len(values) + 1), 1 - _ALPHA / 2), dtype=float)
     _, start, stop, mass = _runs(statistic(values, np.float64), labels[None], critical)
     largest = np.zeros(PERMUTATIONS)
     if len(mass):
@@ -53,7 +54,7 @@ def clusters(first: Floats, second: Floats, paired: bool, random: np.random.Gene
     return Clusters(start, stop, mass, (1 + reached) / (1 + PERMUTATIONS))
 
 
-def _paired(differences: Floats, precision: type) -> Statistic:
+def _paired(differences: Floats, precision: DTypeLike) -> Statistic:
     filled, count = np.nan_to_num(differences).astype(precision), np.isfinite(differences).sum(axis=0).astype(precision)
     squares = (filled**2).sum(axis=0)
 
@@ -64,7 +65,7 @@ def _paired(differences: Floats, precision: type) -> Statistic:
     return statistic
 
 
-def _independent(values: Floats, precision: type) -> Statistic:
+def _independent(values: Floats, precision: DTypeLike) -> Statistic:
     present = np.isfinite(values)
     centred = np.nan_to_num(values - np.nansum(values, axis=0) / np.maximum(present.sum(axis=0), 1))
     terms = np.array([centred, centred**2, present], dtype=precision)

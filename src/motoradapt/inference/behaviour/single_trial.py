@@ -63,7 +63,7 @@ class SingleTrials:
         if is_binned := size.nunique() > MOST_SIZES:
             size = size.groupby(pd.qcut(size, BINS, labels=False, duplicates="drop")).transform("mean").round(4)
         place, sizes = pd.factorize(size.to_numpy(), sort=True)
-        return cls(form, counts, imposed, place, sizes, is_binned, (feedback == "normal").to_numpy())
+        return cls(form, counts, imposed, place, sizes.astype(float), is_binned, (feedback == "normal").to_numpy())
 
     def changes(self, responses: Floats) -> Floats:
         """y[n+1] − y[n] or, for a triplet, y[n+1] − y[n−1]."""

@@ -29,8 +29,8 @@ _MOST_SCATTER = 0.8
 def labelled_trials(study: Study, screens: bool, first_row: Ints | None = None) -> pd.DataFrame:
     """A row for each of the study's. `screens` says whether wild aims are left out, as wild reaches are.
 
-    `hand` and `target` are codes. `aim` is blank where none is scored. `_layout` describes the other columns, which start
-    afresh with each participant, or on each of `first_row`.
+    `hand` and `target` are codes. `aim` is blank where none is scored. `_layout` describes the other columns, which
+    start afresh with each participant, or on each of `first_row`.
     """
     table, reports = study.table, study.data.reports
     aim = table["aim"].to_numpy(dtype=float) if "aim" in reports else np.full(len(table), np.nan)
@@ -52,7 +52,9 @@ def layout_of(table: pd.DataFrame, first_row: Ints) -> pd.DataFrame:
     codes = (
         pd.factorize(own, use_na_sentinel=False)[0] for _, own in table.reindex(columns=["hand", "target"]).items()
     )
-    given = dict(zip(("drive", "teaches", "hand", "target"), (drive_of(table), teaches(table), *codes), strict=True))
+    given: dict[str, Any] = dict(
+        zip(("drive", "teaches", "hand", "target"), (drive_of(table), teaches(table), *codes), strict=True)
+    )
     known: dict[bytes, dict[str, Any]] = {}
     layouts = []
     for first, end in pairwise(first_row):
@@ -156,4 +158,4 @@ def probes_of_aim(trials: pd.DataFrame) -> "pd.Series[bool]":
 
 def is_clear(values: "pd.Series[float]") -> bool:
     """Whether the mean differs from 0, at 1%."""
-    return bool(t_test(values.dropna().to_numpy(), scale=1000).p < 0.01)
+    return bool(t_test(np.asarray(values.dropna(), dtype=float), scale=1000).p < 0.01)

@@ -236,6 +236,7 @@ def t_test(*samples: Floats, scale: float = 0) -> TTest:
         return TTest("no variation between participants", difference)
     shares = variances / counts
     error, df = np.sqrt(shares.sum()), shares.sum() ** 2 / (shares**2 / (counts - 1)).sum()
+    df = df if len(samples) > 1 else counts[0] - 1  # exactly
     margin, t = special.stdtrit(df, 0.975) * error, difference / error
     effect = difference / spread * (1 - 3 / (4 * (counts - 1).sum() - 1))
     return TTest(
