@@ -38,9 +38,10 @@ def table():
         {"models": "single-state", "pool": True, "formula": "group"},
         {"models": "single-state", "share": "a=group", "vary": "b=phase"},
         {"group_mean": True, "intervals": "bootstrap", "replicates": 39},
+        {"group_mean": True, "share": "a_slow"},
         {"method": "ls", "variant": "held=two-rate fix a_slow=1", "models": "single-state"},
     ],
-    ids=["tests", "pooled", "shared", "means", "variants"],
+    ids=["tests", "pooled", "shared", "means", "shared means", "variants"],
 )
 def test_the_tables_come_back_as_they_were_when_the_input_has_gone(table, tmp_path, options):
     table.to_csv(tmp_path / "trials.csv", index=False)

@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[3]
 def test_the_manuals_statistic_is_saved_shown_and_loaded(tmp_path, monkeypatch):
     page, defined = (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), {}
     exec(page.split('```py title="worst_fits.py"\n')[1].split("```")[0], defined)
-    monkeypatch.setattr(api, "STATISTICS", [*api.STATISTICS, defined["WorstFits"]])
+    monkeypatch.setattr(api, "STATISTICS", [*api.STATISTICS, defined["add_worst_fits"]])
     monkeypatch.setattr(exhibits, "EXHIBITS", [*exhibits.EXHIBITS, defined["SHOWN"]])
     result = ma.fit(DATA, "single-state")
     assert ma.load(result.save(tmp_path)).tables["worst_fits"]["r2"].tolist() == sorted(result.fits["r2"])

@@ -11,6 +11,7 @@ from motoradapt.analyses.fit.fitted import fit_all
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.recipe import Recipe, read_recipe
 from motoradapt.analyses.fit.result import Result
+from motoradapt.analyses.fit.statistic import Added
 from motoradapt.analyses.fit.statistics import STATISTICS
 from motoradapt.analyses.inputs import files_behind
 from motoradapt.base.converters import Given, several
@@ -74,10 +75,11 @@ def fit(arguments: FitArguments) -> Result:
     options = replace(options, noise=noise_to_record(variants, options) or options.noise)
     data = read_for_fitting(arguments.data, models, options, arguments.only(ReadOptions))
     recipe = Recipe.of(data, model_choices(models, options), options)
-    asked = [kind for kind in STATISTICS if kind.is_asked_for(options)]
     with open_workers(options, arguments.checkpoints) as workers:
-        fitted = fit_all(data, variants, options, workers)
-        parts = Assembly(fitted, [kind(fitted, workers) for kind in asked], recipe)
+        fitted, added = fit_all(data, variants, options, workers), Added()
+        for add in STATISTICS:
+            add(fitted, workers, added)
+    parts = Assembly(fitted, added, recipe)
     result = Result(parts.record, parts.account, fitted)
     return result.made_from(files_behind(arguments.data, data, models, [own.model for own in options.variant.values()]))
 

@@ -13,7 +13,8 @@ from motoradapt.analyses.fit.fitted import Fitted
 from motoradapt.analyses.fit.methods import methods_of, people_of
 from motoradapt.analyses.fit.recipe import Recipe
 from motoradapt.analyses.fit.record import Record
-from motoradapt.analyses.fit.statistic import Statistic
+from motoradapt.analyses.fit.statistic import Added
+from motoradapt.analyses.fit.statistics.reliability import too_noisy
 from motoradapt.base.errors import listed
 from motoradapt.base.lazy import Lazy
 from motoradapt.base.numbers import counted
@@ -31,41 +32,35 @@ _CHECKS = (
 @dataclass(frozen=True, eq=False)
 class Assembly:
     fitted: Fitted
-    statistics: Sequence[Statistic]
+    added: Added
     recipe: Recipe
 
     @cached_property
     def record(self) -> Record:
         fitted = self.fitted
         tables: dict[str, Callable[[], pd.DataFrame]] = {
-            "fits": self._fits,
+            "fits": partial(fits_table, fitted.fits, self.added.fit_columns),
             "flags": partial(flags_table, fitted.fits),
             "comparison": self._comparison,
             "summary": fitted.summary,
             "estimates": self._estimates,
         }
-        if fitted.joint:
-            tables["fits_alone"] = partial(fits_table, fitted.separate, [{}] * len(fitted.separate))
+        if fitted.options.pool or fitted.options.share:
+            tables["fits_alone"] = partial(fits_table, fitted.separate, {})
         return Record(
             fitted.study,
             self.recipe,
-            Lazy(tables, {each.name: each.table for each in self.statistics}),
+            Lazy(tables, self.added.tables),
             Lazy({fit.label: partial(self._facts, fit) for fit in fitted.fits}),
             {fit.label: fit.variant for fit in fitted.fits},
             {fit.label: fit for fit in fitted.fits},
             {fit.label: fit for fit in fitted.separate},
-            {label: band for each in self.statistics for label, band in each.bands().items()},
-            {each.label: each.posterior.tree for each in fitted.sampled if each.posterior},
+            self.added.bands,
+            {each.label: each.tree for each in fitted.sampled if each.passed},
         )
 
-    def _fits(self) -> pd.DataFrame:
-        fits = self.fitted.fits
-        added = [{k: v for each in self.statistics for k, v in each.fit_columns(fit.label).items()} for fit in fits]
-        return fits_table(fits, added)
-
     def _comparison(self) -> pd.DataFrame:
-        added = {name: values for each in self.statistics for name, values in each.comparison_columns().items()}
-        return self.fitted.comparison.assign(**added)
+        return self.fitted.comparison.assign(**self.added.comparison_columns)
 
     def _estimates(self) -> pd.DataFrame:
         return estimates_table(self.record.tables, self.fitted.study.people, bool(self.fitted.options.share))
@@ -79,18 +74,18 @@ class Assembly:
 
     def account(self) -> Account:
         fitted, sources = self.fitted, self.fitted.study.data.sources
-        notes = [*fitted.notes(), *(note for each in self.statistics for note in each.notes())]
+        notes = [*fitted.notes(), *self.added.notes]
         for source in sources:  # results are sent to others, who need not learn the layout of this computer
             notes = [note.replace(source.name, source.path.name) for note in notes]
         is_sound = all(each.converged for each in fitted.joint)
-        has_all = not any(fit.failures for fit in fitted.fits) and all(each.posterior for each in fitted.sampled)
+        has_all = not any(fit.failures for fit in fitted.fits) and all(each.passed for each in fitted.sampled)
         return Account(
             title_of(self.record),
             listed([source.path.name for source in sources], 4),
             fitted.study.data.simulated,
-            [*findings_of(self.record, fitted.verdict.findings), *(f for s in self.statistics for f in s.findings())],
+            [*findings_of(self.record, fitted.verdict.findings), *self.added.findings, *too_noisy(fitted)],
             notes,
-            [*methods_of(fitted), *(sentence for each in self.statistics for sentence in each.methods()), _CHECKS],
+            [*methods_of(fitted), *self.added.methods, _CHECKS],
             has_failures=not (is_sound and has_all),
             is_sound=is_sound,
         )

@@ -26,6 +26,7 @@ from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.pooling import Pooled, Shared, joint_comparison, pool, share
 from motoradapt.inference.pooling.predictors import check_formula
 from motoradapt.inference.pooling.sharing import check_shared_names
+from motoradapt.inference.sampling.extra import check_installed
 from motoradapt.inference.sampling.run import Sampled, check_can_sample, sample
 from motoradapt.inference.statistics.comparison import comparison_notes, comparison_table, indistinguishable
 from motoradapt.inference.statistics.contrasts import contrast_columns
@@ -103,6 +104,8 @@ class Fitted:
 
 def fit_all(data: Data, variants: list[Variant], options: FitOptions, workers: Workers) -> Fitted:
     _check_offered(variants, options)
+    if options.sample:
+        check_installed()
     fits, seed = fit_variants(data, variants, options, workers), options.seed
     check_shared_names(fits, options.share)
     if options.group_mean:

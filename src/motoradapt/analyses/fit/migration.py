@@ -18,7 +18,7 @@ from motoradapt.analyses.fit.estimates import estimates_table
 from motoradapt.analyses.fit.facts import Kind, ModelFacts, Quantity
 from motoradapt.analyses.fit.recipe import Recipe
 from motoradapt.analyses.fit.record import Record
-from motoradapt.analyses.fit.statistics import STATISTICS
+from motoradapt.analyses.fit.statistics import TABLES
 from motoradapt.analyses.fit.storage import Details, record_of
 from motoradapt.analyses.fit.verdict import verdict_of
 from motoradapt.base.folder import results_in
@@ -42,7 +42,7 @@ _RENAMED = " (in the data)"
 
 def migrated(recipe: Recipe, given: Sequence[str | Model]) -> tuple[Record, Account]:
     folder, present = recipe.folder, results_in(recipe.folder)
-    optional = ["fits_alone", "averaged", "tables/summary", *(kind.name for kind in STATISTICS)]
+    optional = ["fits_alone", "averaged", "tables/summary", *TABLES]
     names = ["fits", "trials", "comparison", *(name for name in optional if f"{name}.csv" in present)]
     tables = {Path(name).name: _table(folder / f"{name}.csv") for name in names}
     for name in {"population", "posterior_population"} & set(tables):

@@ -85,3 +85,20 @@ class FitOptions(SamplingOptions, EstimationOptions):
             raise InputError(
                 "--share takes a parameter's spread between people as 0, and --pool estimates it. Choose one."
             )
+        if self.reliability and (self.group_mean or self.share):
+            raise InputError(
+                "--reliability asks whether people's own estimates repeat, and mean curves or shared values are not "
+                "their own. Leave out --reliability, or --group-mean and --share."
+            )
+        if self.likelihood_ratio and self.group_mean:
+            raise InputError(
+                "--likelihood-ratio needs fits of participants, since a mean curve's residuals are not independent. "
+                "Leave it out: with --group-mean, models are compared by how well they predict people left out."
+            )
+        if self.holdout is not None and not 0 < self.holdout < 1:
+            raise InputError("--holdout takes a share between 0 and 1, such as 0.25.")
+        if (self.holdout or self.cross_validate) and self.group_mean and self.share:
+            raise InputError(
+                "The trials of a mean curve are not independent, so curves fitted together are scored on people left "
+                "out instead. That needs no option: leave out --holdout and --cross-validate."
+            )

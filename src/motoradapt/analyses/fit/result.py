@@ -12,7 +12,7 @@ from motoradapt.analyses.fit import exhibits, storage
 from motoradapt.analyses.fit.fitted import Fitted
 from motoradapt.analyses.fit.forecast import predicted, simulated
 from motoradapt.analyses.fit.record import Record
-from motoradapt.analyses.fit.statistics import STATISTICS
+from motoradapt.analyses.fit.statistics import TABLES
 from motoradapt.base.converters import several
 from motoradapt.base.options import Texts
 from motoradapt.base.tables import Schema, write_csv
@@ -36,7 +36,7 @@ class Result(Analysed[storage.Details]):
 
     command = "fit"
     files = ("fits.csv", "trials.csv", "comparison.csv", "analysis.toml", "tables/summary.csv")
-    table_names = ("fits", "fits_alone", "flags", "comparison", "summary", "estimates", *(s.name for s in STATISTICS))
+    table_names = ("fits", "fits_alone", "flags", "comparison", "summary", "estimates", *TABLES)
 
     def __init__(self, record: Record, account: Account | Callable[[], Account], fitted: Fitted | None = None) -> None:
         """`fitted` are the engine's own objects, for tests and benchmarks. Nothing shown or saved reads them."""

@@ -153,14 +153,14 @@ def flags_table(fits: Sequence[Fit]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["participant", "model", "flag", "quantity", "detail", "meaning"])
 
 
-def fits_table(fits: Sequence[Fit], added: Sequence[Mapping[str, Floats]]) -> pd.DataFrame:
+def fits_table(fits: Sequence[Fit], added: Mapping[str, Mapping[str, Floats]]) -> pd.DataFrame:
     """A row per participant and model: rates, the common parameters, derived quantities, statistics, then `added`."""
-    place = {name: 3 for own in (statistics_named(fits[0].study.outputs), *added) for name in own}
+    place = dict.fromkeys([*statistics_named(fits[0].study.outputs), *added], 3)
     for fit in fits:
         common = [key for key, p in fit.declared.items() if p.role != Role.LEARNING]
         place |= {str(name): 1 for key in common for name in (key, key.base)}
         place |= dict.fromkeys(map(str, fit.derived), 2)
-    table = pd.concat(fit.table.assign(**own) if own else fit.table for fit, own in zip(fits, added, strict=True))
+    table = pd.concat(fit.table.assign(**{name: own[fit.label] for name, own in added.items()}) for fit in fits)
     order = sorted((name for name in table if name not in ERRORS), key=lambda name: place.get(str(name), 0))
     for name in filter(table.__contains__, ERRORS):
         table[name] = table[name].fillna(0.0).where(table["log_likelihood"].notna().to_numpy())

@@ -93,13 +93,12 @@ def _refitted_score(sampled: Sampled, person: int, options: SamplingOptions, see
 
 def score_people(sampled: Sampled, options: SamplingOptions, seed: int, workers: Workers) -> pd.DataFrame:
     """A row for each participant who was fitted. `elpd` is blank where neither smoothing nor a refit was sound."""
-    assert sampled.posterior is not None
     fit, others = sampled.pooled.unpooled, sampled.pooled.non_learners
     scores: dict[int, tuple[float, float]] = {}
     odd = sampled.hierarchy.solution.odd_people.tolist()
     unsound = [person for person in range(len(fit.study.participants)) if person not in odd]
     for count in POPULATIONS:
-        found = marginals(sampled, sampled.posterior.shared, count, unsound, seed, workers)
+        found = marginals(sampled, sampled.shared, count, unsound, seed, workers)
         scores |= {person: smoothed_score(own) for person, own in found.items()}
         unsound = [person for person, (_, k) in scores.items() if not k <= MOST_PARETO_K]
     refitted = unsound if len(unsound) <= MOST_REFITS else []
@@ -107,7 +106,7 @@ def score_people(sampled: Sampled, options: SamplingOptions, seed: int, workers:
         score = _refitted_score(sampled, person, options, seed, workers) if refitted else np.nan
         scores[person] = score, scores[person][1]
     # The posterior never saw these.
-    found = marginals(sampled, sampled.posterior.shared, POPULATIONS[-1], odd, seed, workers)
+    found = marginals(sampled, sampled.shared, POPULATIONS[-1], odd, seed, workers)
     scores |= {person: (_log_mean(own), np.nan) for person, own in found.items()}
     # The likelihood of these does not depend on the population.
     apart = [*zip((cohort.people for cohort in others), broad_evidence(others, workers), strict=True)]
@@ -118,19 +117,8 @@ def score_people(sampled: Sampled, options: SamplingOptions, seed: int, workers:
 
 
 def compared(people: pd.DataFrame) -> pd.DataFrame:
-    """A row for each model whose scores are all sound, over the participants whom all of those fitted."""
-    sound = [label for label, own in people.groupby("model", sort=False) if own["elpd"].notna().all()]
-    if len(sound) < 2:
-        return pd.DataFrame()
-    scores = people.pivot(index="participant", columns="model", values="elpd")[sound].dropna()
+    """A row for each model, over the participants whom all of them fitted."""
+    scores = people.pivot(index="participant", columns="model", values="elpd").dropna()
     behind = scores.sub(scores[scores.sum().idxmax()], axis=0)
-    table = {
-        "n_participants": len(scores),
-        "elpd": scores.sum(),
-        "delta_elpd": behind.sum(),
-        "delta_elpd_se": behind.std() * np.sqrt(len(scores)),
-        "won_left_out": scores.idxmax(axis=1).value_counts().reindex(sound, fill_value=0),
-        "pareto_k": people.groupby("model")["pareto_k"].max().reindex(sound),
-        "n_refitted": people.groupby("model")["refitted"].sum().reindex(sound),
-    }
-    return pd.DataFrame(table, pd.Index(sound, name="model")).reset_index()
+    error = behind.std() * np.sqrt(len(scores))
+    return pd.DataFrame({"elpd": scores.sum(), "delta_elpd": behind.sum(), "delta_elpd_se": error})

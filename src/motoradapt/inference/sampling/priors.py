@@ -77,13 +77,13 @@ class Priors:
         shape = options.prior_correlation or LKJ_SHAPE
         return cls(coordinates, centres, centre_sds, effects, spreads, correlated, shape, is_replaced)
 
-    def table(self) -> pd.DataFrame:
+    def table(self, label: str) -> pd.DataFrame:
         """On the logit, log or linear scale itself, but for the median and its limits."""
         rows = []
         for k, (key, link) in enumerate(self.coordinates.items()):
             ends = link.natural(self.centre[k] + _REACH * self.centre_sd[k] * np.array([0, -1, 1]))
             rows.append(
-                {"parameter": str(key), "scale": link.name}
+                {"model": label, "parameter": str(key), "scale": link.name}
                 | {"centre": link.centre + link.unit * self.centre[k], "centre_sd": link.unit * self.centre_sd[k]}
                 | dict(zip(("prior_median", "lower", "upper"), ends, strict=True))
                 | {"spread_scale": self.spread_scale[k] * link.unit, "effect_sd": self.effect_sd[k] * link.unit}

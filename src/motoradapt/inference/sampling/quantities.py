@@ -18,8 +18,6 @@ _AT_ONCE = 2**13
 
 
 class Quantity(NamedTuple):
-    """Among its `labels`, `contrast` is empty for a mean or an SD. For a correlation it is the other parameter."""
-
     labels: Row
     draws: Floats
 
@@ -27,7 +25,7 @@ class Quantity(NamedTuple):
 def reported(
     hierarchy: Hierarchy, estimands: Estimands, shared: Floats, columns: Sequence[str] | None
 ) -> dict[str, list[Quantity]]:
-    """The `levels`, `correlations` and, unless `columns` is None, `contrasts` at each of `shared[draw]`.
+    """The `population`, `correlations` and, unless `columns` is None, `contrasts` at each of `shared[draw]`.
 
     Whatever pooling objects to is left out, and its tables say why. Correlations are those within groups, on the
     unbounded scale.
@@ -45,8 +43,8 @@ def reported(
             contrasts += [slope for k in keys for slope in estimands.slopes(k)]
     moments = _moments(hierarchy, estimands.rows[: None if contrasts else len(design.groups)], shared)
     return {
-        "levels": [
-            Quantity(each.labels | {"contrast": ""}, each.summed(moments) ** (0.5 if each.kind == Kind.SD else 1))
+        "population": [
+            Quantity(each.labels, each.summed(moments) ** (0.5 if each.kind == Kind.SD else 1))
             for each in levels
             if not each.objection
         ],
@@ -58,7 +56,7 @@ def reported(
             if not each.objection
         ],
         "correlations": [
-            Quantity({"parameter": names[j], "term": "correlation", "contrast": names[k]}, draws)
+            Quantity({"parameter": names[j], "with": names[k]}, draws)
             for (j, k), draws in hierarchy.correlations_at(shared).items()
         ],
     }

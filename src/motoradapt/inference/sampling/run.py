@@ -8,6 +8,7 @@ import pandas as pd
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError
+from motoradapt.base.tables import Row
 from motoradapt.base.workers import Workers
 from motoradapt.engine.density import has_gradient
 from motoradapt.inference.fitting.estimates import Fit
@@ -28,37 +29,30 @@ MOST_PARAMETERS = 30
 """The limit for one person. The code for their covariance grows with the cube."""
 MOST_VALUES = 40_000_000
 """People's parameters times draws, which are all kept in memory. A second attempt has up to four times as many."""
-
-
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    """Draws that passed. `shared[draw]` are the population's entries, and `tables` summarise what is reported."""
-
-    shared: Floats
-    tree: Tree
-    tables: Mapping[str, pd.DataFrame]
+_BY_PRIOR = "the data leave this open on one side or both, so it depends on the prior"
 
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
-    """One model. It has a `posterior` only if the last of its `attempts` found no fault."""
+    """One model. `shared[draw]` are the population's entries in the last of its `attempts`.
+
+    It has a `tree` of the draws, and `tables` by their files' names, only if that attempt found no fault.
+    """
 
     pooled: Pooled
     hierarchy: Hierarchy
-    attempts: list[Diagnosis] = field(default_factory=list)
-    posterior: Posterior | None = None
+    attempts: list[Diagnosis]
+    shared: Floats
+    tree: Tree = None
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
         return self.pooled.fit.label
 
-    def rests_on_prior(self, parameter: str, term: str) -> bool:
-        """Whether pooling flags this term or its mean. Of two noises, a flag on either counts for both."""
-        pairs = [{str(c.keys[k]) for k in c.scale.noises or ()} for c in self.hierarchy.cohorts]
-        related, table = {parameter}.union(*(pair for pair in pairs if parameter in pair)), self.pooled.population
-        is_own, groups = (table["parameter"] == parameter) & (table["term"] == term), table["group"].fillna("")
-        is_its_mean = table["parameter"].isin(related) & (table["kind"] == Kind.MEAN) & groups.isin(groups[is_own])
-        return bool((table["flags"][is_own | is_its_mean] != "").any())
+    @property
+    def passed(self) -> bool:
+        return not self.attempts[-1].faults
 
 
 def check_can_sample(fits: Sequence[Fit], options: SamplingOptions) -> None:
@@ -103,31 +97,51 @@ def sample(
     workers: Workers,
 ) -> list[Sampled]:
     """Each model that has a population."""
-    waiting = [
-        Sampled(each, Hierarchy(each.solution, Priors.of(each.solution, each.unpooled, options)))
+    hierarchies = {
+        each: Hierarchy(each.solution, Priors.of(each.solution, each.unpooled, options))
         for each in pooled
         if each.solution
-    ]
-    if not waiting:
+    }
+    if not hierarchies:
         raise InputError("--sample needs a model with a free parameter, fitted to some participants.")
-    check_names([each.hierarchy.priors for each in waiting], options)
-    return [_sample(each, options, contrasts, has_formula, seed, workers) for each in waiting]
+    check_names([each.priors for each in hierarchies.values()], options)
+    return [_sample(*each, options, contrasts, has_formula, seed, workers) for each in hierarchies.items()]
 
 
 def _sample(
-    waiting: Sampled, options: SamplingOptions, contrasts: Sequence[str], has_formula: bool, seed: int, workers: Workers
+    pooled: Pooled,
+    hierarchy: Hierarchy,
+    options: SamplingOptions,
+    contrasts: Sequence[str],
+    has_formula: bool,
+    seed: int,
+    workers: Workers,
 ) -> Sampled:
-    hierarchy, fit, attempts = waiting.hierarchy, waiting.pooled.unpooled, list[Diagnosis]()
+    fit, attempts = pooled.unpooled, list[Diagnosis]()
     estimands = Estimands(hierarchy.solution.design, fit, has_formula)
     for settings in attempts_for(options, attempts):
         chains = run_chains(hierarchy, settings, seed, workers, f"Sampling {fit.label}")
         each = reported(hierarchy, estimands, chains.flat, contrasts)
-        tables = {kind: _summary(own, fit.label) for kind, own in each.items() if own}
+        tables = {f"posterior_{kind}": _summary(own, fit.label) for kind, own in each.items() if own}
         attempts.append(Diagnosis.of(chains, hierarchy.owners, *tables.values()))
         if not attempts[-1].faults:
-            posterior = Posterior(chains.flat, tree_of(hierarchy, estimands, chains, each, seed), tables)
-            return Sampled(waiting.pooled, hierarchy, attempts, posterior)
-    return Sampled(waiting.pooled, hierarchy, attempts)
+            if (levels := tables.get("posterior_population")) is not None:
+                levels["note"] = [_note(pooled, hierarchy, level.labels) for level in each["population"]]
+                del levels["probability_positive"]
+            tables["priors"] = hierarchy.priors.table(fit.label)
+            tree = tree_of(hierarchy, estimands, chains, each, seed)
+            return Sampled(pooled, hierarchy, attempts, chains.flat, tree, tables)
+    return Sampled(pooled, hierarchy, attempts, chains.flat)
+
+
+def _note(pooled: Pooled, hierarchy: Hierarchy, level: Row) -> str:
+    """A mean or an SD rests on its prior if pooling flags it or its mean. Of two noises, either's mean counts."""
+    pairs = [{str(c.keys[k]) for k in c.scale.noises or ()} for c in hierarchy.cohorts]
+    related = [level["parameter"], *(name for pair in pairs if level["parameter"] in pair for name in pair)]
+    rows = pooled.population[pooled.population["group"].fillna("") == (level["group"] or "")]
+    is_own = (rows["parameter"] == level["parameter"]) & (rows["kind"] == level["kind"])
+    is_its_mean = rows["parameter"].isin(related) & (rows["kind"] == Kind.MEAN)
+    return _BY_PRIOR if (rows["flags"][is_own | is_its_mean] != "").any() else ""
 
 
 def _summary(quantities: Sequence[Quantity], label: str) -> pd.DataFrame:

@@ -42,7 +42,7 @@ def tree_of(
             "participant": [fit.study.participants[person] for person in people[members]],
             "group": list(hierarchy.design.groups),
             "contrast": ["{parameter}: {contrast} ({term})".format(**q.labels) for q in quantities["contrasts"]],
-            "pair": ["{parameter}, {contrast}".format(**q.labels) for q in quantities["correlations"]],
+            "pair": ["{parameter}, {with}".format(**q.labels) for q in quantities["correlations"]],
         } | dict(zip(_DRAWN, map(np.arange, u[0].shape), strict=False))
         used = {name for dimensions, _ in variables.values() for name in dimensions}
         return xarray.Dataset(variables, {name: own for name, own in labels.items() if name in used})
@@ -83,7 +83,7 @@ def _population(
     hierarchy: Hierarchy, quantities: Mapping[str, Sequence[Quantity]], shape: tuple[int, ...]
 ) -> dict[str, tuple[tuple[str, ...], Floats]]:
     design, lacking = hierarchy.design, np.full(shape, np.nan)
-    levels = {tuple(map(q.labels.get, ("parameter", "kind", "group"))): q.draws for q in quantities["levels"]}
+    levels = {tuple(map(q.labels.get, ("parameter", "kind", "group"))): q.draws for q in quantities["population"]}
 
     def of_term(kind: Kind, group: str | None) -> Floats:
         return np.stack([levels.get((str(key), kind, group), lacking).reshape(shape) for key in design.keys], axis=-1)

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.fit.statistic import Statistic
+from motoradapt.analyses.fit.fitted import Fitted
+from motoradapt.analyses.fit.statistic import Added
 from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.tables import stacked
@@ -21,12 +22,10 @@ _MOST_ANGLES = 72
 _BIN = 15
 
 
-class Generalization(Statistic):
-    name = "generalization"
-
-    def compute(self, workers: Workers) -> pd.DataFrame:
-        fits, everyone = filter(spreads_over_targets, self.fitted.fits), np.arange(len(self.fitted.study.people))
-        return stacked(probe_means(fit.study, expected_curve(fit), everyone).assign(model=fit.label) for fit in fits)
+def add_generalization(fitted: Fitted, workers: Workers, added: Added) -> None:
+    fits, everyone = filter(spreads_over_targets, fitted.fits), np.arange(len(fitted.study.people))
+    each = (probe_means(fit.study, expected_curve(fit), everyone).assign(model=fit.label) for fit in fits)
+    added.tables["generalization"] = stacked(each)
 
 
 def spreads_over_targets(fit: Fit) -> bool:

@@ -1,75 +1,40 @@
 """The population of a pooled fit, with its effects and correlations, or the shared values of a joint one."""
 
-from collections.abc import Iterator
-
-import pandas as pd
-
-from motoradapt.analyses.fit.options import FitOptions
-from motoradapt.analyses.fit.statistic import Statistic
-from motoradapt.base.arrays import Floats
+from motoradapt.analyses.fit.fitted import Fitted
+from motoradapt.analyses.fit.statistic import Added
 from motoradapt.base.numbers import counted
 from motoradapt.base.tables import stacked
 from motoradapt.base.workers import Workers
-from motoradapt.inference.pooling import Pooled, Shared
-from motoradapt.reporting.findings import Finding, advice, description
+from motoradapt.inference.pooling import Pooled
+from motoradapt.reporting.findings import advice, description
 
 
-class Population(Statistic):
-    name = "population"
-
-    def compute(self, workers: Workers) -> pd.DataFrame:
-        return stacked(joint.population for joint in self.fitted.joint)
-
-    @property
-    def _described(self) -> list[Pooled | Shared]:
-        """The favoured models and any that failed, or all if those have nothing in common between people."""
-        found = [j for j in self.fitted.joint if j.fit.label in self.fitted.verdict.favoured or not j.converged]
-        return found if any(len(each.population) for each in found) else list(self.fitted.joint)
-
-    def notes(self) -> list[str]:
-        return [note for joint in self._described for note in joint.notes]
-
-    def methods(self) -> list[str]:
-        return list(dict.fromkeys(sentence for joint in self.fitted.joint for sentence in joint.method))
-
-    def findings(self) -> Iterator[Finding]:
-        for each in self._described:
-            yield from map(advice, each.warnings)
-            if isinstance(each, Pooled) and (outside := int((each.membership < 0.5).sum())):
-                everyone = counted(len(each.membership), "participant")
-                yield description(f"The population of {each.fit.label} left out {outside:,} of {everyone}.")
-
-    def fit_columns(self, label: str) -> dict[str, Floats]:
-        return next(({"in_population": each.membership} for each in self.fitted.pooled if each.fit.label == label), {})
-
-
-class Effects(Statistic):
-    name = "effects"
-
-    @classmethod
-    def is_asked_for(cls, options: FitOptions) -> bool:
-        return bool(options.formula)
-
-    def compute(self, workers: Workers) -> pd.DataFrame:
-        return stacked(each.effects for each in self.fitted.pooled)
-
-    def methods(self) -> Iterator[str]:
-        if len(self.table):
-            yield (
-                "Each term was tested by a Wald F test on estimated marginal means (type III), in the parameter's own "
-                "units and at the covariates' means, with Holm's adjustment over the learning parameters."
-            )
-
-
-class Correlations(Statistic):
-    name = "correlations"
-
-    def compute(self, workers: Workers) -> pd.DataFrame:
-        return stacked(each.correlations for each in self.fitted.pooled)
-
-    def methods(self) -> Iterator[str]:
-        if len(self.table):
-            yield (
-                "Partial correlations with covariates came from the population's slope and residual SD, and so allow "
-                "for the error of estimation. Their intervals are Fieller's, and their p values those of the slopes."
-            )
+def add_population(fitted: Fitted, workers: Workers, added: Added) -> None:
+    if not (joint := fitted.joint):
+        return
+    added.tables["population"] = stacked(each.population for each in joint)
+    added.methods.extend(dict.fromkeys(sentence for each in joint for sentence in each.method))
+    # The favoured models are described with any that failed, or all if those have nothing in common between people.
+    described = [each for each in joint if each.fit.label in fitted.verdict.favoured or not each.converged]
+    for each in described if any(len(each.population) for each in described) else joint:
+        added.notes.extend(each.notes)
+        added.findings.extend(map(advice, each.warnings))
+        if isinstance(each, Pooled) and (outside := int((each.membership < 0.5).sum())):
+            everyone = counted(len(each.membership), "participant")
+            text = f"The population of {each.fit.label} left out {outside:,} of {everyone}."
+            added.findings.append(description(text))
+    if not (pooled := fitted.pooled):
+        return
+    added.fit_columns["in_population"] = {each.fit.label: each.membership for each in pooled}
+    added.tables["effects"] = stacked(each.effects for each in pooled)
+    if len(added.tables["effects"]):
+        added.methods.append(
+            "Each term was tested by a Wald F test on estimated marginal means (type III), in the parameter's own "
+            "units and at the covariates' means, with Holm's adjustment over the learning parameters."
+        )
+    added.tables["correlations"] = stacked(each.correlations for each in pooled)
+    if len(added.tables["correlations"]):
+        added.methods.append(
+            "Partial correlations with covariates came from the population's slope and residual SD, and so allow "
+            "for the error of estimation. Their intervals are Fieller's, and their p values those of the slopes."
+        )
