@@ -335,10 +335,12 @@ def real(times):
         for fit in ma.fit(data, jobs=1, **PRESET).fitted.separate:
             alone, pooling, pooled = cpu_times(fit, 1)
             table = pooled.fit.table
+            inside, draws = (np.hstack([own[n] for own in pooled.solution.found]) for n in ("membership", "effective"))
+            error = np.sqrt(inside**2 @ (1 / np.maximum(draws, 1) - 1 / pooled.solution.draws).clip(0))
             ordered = fit.label != "two-rate" or table.eval("a_fast <= a_slow and b_slow <= b_fast").all()
             check(
                 f"{name}, {fit.label}: all {len(table)} converge, in order; marginal log-likelihood "
-                f"{pooled.marginal_log_likelihood:.1f} ± {pooled.marginal_error:.1f}; cost ratio {pooling / alone:.1f}",
+                f"{pooled.log_likelihood:.1f} ± {error:.1f}; cost ratio {pooling / alone:.1f}",
                 ordered and table["converged"].all(),
             )
 

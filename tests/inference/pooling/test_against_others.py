@@ -57,7 +57,7 @@ def test_a_bias_alone_is_the_classical_random_effects_model(joint, monkeypatch):
     assert pooled.fit.table["bias"].to_numpy() == pytest.approx(shrunken, abs=0.03)
     each = zip(responses - (x @ beta)[:, None], spread, strict=True)
     marginal = np.array([stats.multivariate_normal(cov=s + NOISE**2 * np.eye(TRIALS)).logpdf(r) for r, s in each])
-    assert pooled.marginal_log_likelihood == pytest.approx(marginal.sum(), abs=0.1)
+    assert pooled.log_likelihood == pytest.approx(marginal.sum(), abs=0.1)
     assert pooled.n_parameters == 5
 
 

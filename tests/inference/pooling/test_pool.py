@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import motoradapt as ma
-from motoradapt.inference.pooling import joint_comparison
 
 RATES = ["a_fast", "b_fast", "a_slow", "b_slow"]
 ORDERED = "a_fast <= a_slow and b_slow <= b_fast"
@@ -116,9 +115,9 @@ def test_results_depend_on_neither_workers_nor_units(learners, joint):
 def test_the_marginal_likelihood_picks_the_true_model(learners, true):
     single = {"a": 0.95, "b": np.linspace(0.1, 0.3, 12), "sd_state": 1, "sd_output": 5.5}
     data = learners(12)[0] if true == "two-rate" else ma.simulate(true, "rebound", single, 12)
-    table = joint_comparison(ma.fit(data, pool=True, jobs=1).fitted.joint).set_index("model")
-    assert table["aic"].idxmin() == true
-    assert table["n_parameters"].tolist() == [12, 16]
+    table = ma.fit(data, pool=True, jobs=1).comparison.set_index("model")
+    assert table["marginal_aic"].idxmin() == true
+    assert table["marginal_n_parameters"].tolist() == [12, 16]
 
 
 def test_a_person_without_a_fit_is_left_out_and_named(learners, joint):
@@ -180,6 +179,10 @@ def test_real_data_converge_in_order(real_data, joint, pattern, reading):
     pooled = joint(ma.read(next(real_data.glob(pattern)), **reading), pool=True)
     assert pooled.fit.table["converged"].all()
     assert pooled.fit.table.eval(ORDERED).all()
-    assert pooled.marginal_error < 0.5
-    assert pooled.marginal_log_likelihood < pooled.fit.table["log_likelihood"].sum()
+    variances = (
+        own["membership"] ** 2 @ (1 / own["effective"] - 1 / pooled.solution.draws).clip(0)
+        for own in pooled.solution.found
+    )
+    assert sum(variances) < 0.5**2  # of the marginal log-likelihood, from sampling
+    assert pooled.log_likelihood < pooled.fit.table["log_likelihood"].sum()
     assert (pooled.fit.table["log_likelihood"] <= pooled.unpooled.table["log_likelihood"] + 1e-6).all()

@@ -6,7 +6,7 @@ import pytest
 from people import RATES, simulate_people
 
 import motoradapt as ma
-from motoradapt.inference.fitting.health import UNDETERMINED
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.statistics.contrasts import COLUMNS, holm
 from motoradapt.inference.statistics.summary import NOT_LEARNED
 
@@ -53,7 +53,7 @@ def test_a_mean_on_a_bound_is_reported_but_not_tested():
     table = pd.concat(simulate_people(10, i, group=name, a_slow=1.0)[0] for i, name in enumerate("AB"))
     result = fitted(table, "two-rate", pool=True)
     mean = result.population.query("parameter == 'a_slow' and term == 'mean'").iloc[0]
-    assert mean["flags"] == UNDETERMINED and 0.99 < mean["lower"] < mean["estimate"] < mean["upper"] == 1
+    assert mean["flags"] == Flag.UNDETERMINED and 0.99 < mean["lower"] < mean["estimate"] < mean["upper"] == 1
     tested = result.contrasts.set_index("parameter").loc[list(RATES), "p"].notna()
     assert list(tested.index[~tested]) == ["a_slow"]
 
@@ -63,7 +63,7 @@ def test_a_mean_that_the_schedule_hardly_involves_is_not_given():
     table = simulate_people(8, 0, b_fast=0.03, b_slow=0.01)[0]
     result = fitted(table.assign(break_before=table["trial"] == 66), pool=True, free="break_length")
     rows = result.population.query("parameter == 'break_length'")
-    assert rows["estimate"].isna().all() and (rows["flags"] == UNDETERMINED).all()
+    assert rows["estimate"].isna().all() and (rows["flags"] == Flag.UNDETERMINED).all()
 
 
 @pytest.mark.parametrize("mode", ["separate", "pooled"])

@@ -23,7 +23,7 @@ from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.run import fit_variants
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.twins import by_likelihood
-from motoradapt.inference.pooling import Pooled, Shared, joint_comparison, pool, share
+from motoradapt.inference.pooling import Joint, Pooled, joint_comparison, pool, share
 from motoradapt.inference.pooling.predictors import check_formula
 from motoradapt.inference.pooling.sharing import check_shared_names
 from motoradapt.inference.sampling.extra import check_installed
@@ -50,7 +50,7 @@ class Fitted:
     options: FitOptions
     separate: list[Fit]
     by_likelihood: Sequence[Fit] = ()
-    joint: Sequence[Pooled | Shared] = ()
+    joint: Sequence[Joint] = ()
     curves: Sequence[GroupCurves] = ()
     left_out: Sequence[Refits] = ()
     resampled: Sequence[Refits] = ()
@@ -59,7 +59,7 @@ class Fitted:
     @property
     def fits(self) -> list[Fit]:
         """The fits that are reported."""
-        return [each.fit for each in (*self.joint, *self.curves)] or self.separate
+        return [each.fit for each in self.joint or self.curves] or self.separate
 
     @property
     def pooled(self) -> list[Pooled]:
@@ -74,10 +74,7 @@ class Fitted:
         if self.curves:
             return curve_comparison(self.curves, self.left_out, self.resampled)
         table, prefix = comparison_table(self.separate, self.by_likelihood), mode_of(self.options).joint_prefix
-        if self.joint:
-            joint = joint_comparison(self.joint).drop(columns=["model", "n_participants"])
-            table = table.join(joint.rename(columns=lambda name: prefix + name.removeprefix("marginal_")))
-        return table
+        return table.join(joint_comparison(self.joint).add_prefix(prefix)) if self.joint else table
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -1,5 +1,6 @@
 """What the statistics of a fit add to its result."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -19,7 +20,7 @@ class Added:
     methods: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    fit_columns: dict[str, dict[str, Floats]] = field(default_factory=dict)
+    fit_columns: dict[str, Mapping[str, Floats | float]] = field(default_factory=dict)
     """For `fits.csv`: by column and then by model, a value for each participant."""
     comparison_columns: dict[str, Floats] = field(default_factory=dict)
     """For `comparison.csv`: a value for each model."""

@@ -25,7 +25,7 @@ from motoradapt.base.workers import Workers
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.variants import ModelChoice, requested_variants
 from motoradapt.inference.options import ParameterOptions
-from motoradapt.inference.pooling import Pooled, Shared, joint_comparison
+from motoradapt.inference.pooling import Joint, joint_comparison
 from motoradapt.inference.statistics.comparison import excess_beyond_error
 from motoradapt.reporting.findings import Account, Claim, Finding
 from motoradapt.reporting.typesetting.rich import rich
@@ -103,7 +103,7 @@ def _repeated(
     return study
 
 
-def _choices(fits: Sequence[Fit], together: Sequence[Pooled | Shared], criterion: str) -> Iterator[Row]:
+def _choices(fits: Sequence[Fit], together: Sequence[Joint], criterion: str) -> Iterator[Row]:
     """For one study, how many participants each model won, and whether it won the study.
 
     Ties are split, as are leads within Monte Carlo error. No model wins a study whose joint fits cannot be compared.

@@ -16,7 +16,7 @@ from motoradapt.base.workers import Workers
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.run import fit_variants
 from motoradapt.inference.options import EstimationOptions
-from motoradapt.inference.pooling import Pooled, Shared, pool, share
+from motoradapt.inference.pooling import Joint, pool, share
 from motoradapt.reporting.findings import Account, Finding, advice
 
 Setting = Experiment | FittedStudy
@@ -32,7 +32,7 @@ class Simulator:
     n_joint: int = 0
     n_unconverged: int = 0
 
-    def run(self, setting: Setting, label: str, number: int) -> tuple[pd.DataFrame, list[Fit], list[Pooled | Shared]]:
+    def run(self, setting: Setting, label: str, number: int) -> tuple[pd.DataFrame, list[Fit], list[Joint]]:
         """A study in which the model `label` is true: its estimates beside the truth, then every model's fits.
 
         The seed does not depend on the paradigm, so that paradigms are compared on the same people.
@@ -50,7 +50,7 @@ class Simulator:
         paired = [_paired(truth, fit, place | {"fit": kind}) for kind, fit in versions if fit.label == label]
         return pd.concat(paired), fits, joint
 
-    def _together(self, fit: Fit, seed: int) -> Pooled | Shared:
+    def _together(self, fit: Fit, seed: int) -> Joint:
         if self.options.pool:
             return pool(fit, seed, self.workers, self.options.covariate, formula=self.options.formula)
         return share(fit, self.options.share, seed, self.workers)

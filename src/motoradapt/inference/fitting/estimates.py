@@ -153,7 +153,7 @@ def flags_table(fits: Sequence[Fit]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["participant", "model", "flag", "quantity", "detail", "meaning"])
 
 
-def fits_table(fits: Sequence[Fit], added: Mapping[str, Mapping[str, Floats]]) -> pd.DataFrame:
+def fits_table(fits: Sequence[Fit], added: Mapping[str, Mapping[str, Floats | float]]) -> pd.DataFrame:
     """A row per participant and model: rates, the common parameters, derived quantities, statistics, then `added`."""
     place = dict.fromkeys([*statistics_named(fits[0].study.outputs), *added], 3)
     for fit in fits:

@@ -7,11 +7,9 @@ import numpy as np
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.engine.problem import Problem
 from motoradapt.engine.space import Space
-from motoradapt.inference.fitting.flags import Flag
 from motoradapt.models.declaration import Model
 from motoradapt.models.parameters import Role
 
-NO_LEARNING, UNDETERMINED = Flag.NO_LEARNING.value, Flag.UNDETERMINED.value
 _WIDEST_ERROR = 0.25
 """A standard error above this share of a parameter's range gives a 95% interval as wide as the range."""
 _WIDEST_RATIO = 0.5

@@ -14,7 +14,7 @@ from motoradapt.inference.pooling.tables import NO_SPREAD, Tables
 from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.statistics.contrasts import holm_within
 
-CORRELATION_COLUMNS = ("model", "parameter", "covariate", "r", "lower", "upper", "p", "p_adjusted", "n", "note")
+_COLUMNS = ("model", "parameter", "covariate", "r", "lower", "upper", "p", "p_adjusted", "n", "note")
 
 
 def correlation_table(tables: Tables) -> pd.DataFrame:
@@ -34,7 +34,7 @@ def correlation_table(tables: Tables) -> pd.DataFrame:
             effect, sd = (np.array([each[name] for name in ("estimate", "lower", "upper")]) for each in (test, spread))
             row |= correlation(design.covariates[slope.factor].sd * unexplained.std() * effect, sd, count)
             rows.append(row | {"p": test["p"], "note": f"spread {NO_SPREAD}" if spread["flags"] else ""})
-    table = pd.DataFrame(rows, columns=CORRELATION_COLUMNS)
+    table = pd.DataFrame(rows, columns=_COLUMNS)
     return table.assign(p_adjusted=holm_within(table["p"], table["covariate"]))
 
 

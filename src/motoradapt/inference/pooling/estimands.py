@@ -15,7 +15,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.tables import Row
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.health import UNDETERMINED
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.pooling.design import Design
 from motoradapt.inference.pooling.predictors import Category, Number, term_columns
 from motoradapt.inference.pooling.terms import Kind, term_labels
@@ -102,7 +102,7 @@ class Estimands:
         if self.by_group(weights)[self._is_unlearned].any():
             objection = objection or NOT_LEARNED
         if self.by_group(weights)[[key in self.fit.unidentified for key in self.design.keys]].any():
-            objection = objection or UNDETERMINED
+            objection = objection or Flag.UNDETERMINED
         return Estimand(str(parameter), kind, weights, objection, **names)
 
     def _weighing(self, k: int, counts: Floats, first_row: int = 0) -> Floats:

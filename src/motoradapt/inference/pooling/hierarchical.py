@@ -16,46 +16,41 @@ from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.formula import Formula
 from motoradapt.inference.pooling import wording
 from motoradapt.inference.pooling.ascent import FEWEST_EFFECTIVE, Solution, solve
-from motoradapt.inference.pooling.correlations import CORRELATION_COLUMNS, correlation_table
+from motoradapt.inference.pooling.correlations import correlation_table
 from motoradapt.inference.pooling.design import design_of
 from motoradapt.inference.pooling.estimands import Estimands
 from motoradapt.inference.pooling.members import Members, members_of
 from motoradapt.inference.pooling.outsiders import broad_evidence
-from motoradapt.inference.pooling.tables import EFFECT_COLUMNS, POPULATION_COLUMNS, Tables
-from motoradapt.inference.statistics.contrasts import COLUMNS
+from motoradapt.inference.pooling.result import Joint
+from motoradapt.inference.pooling.tables import Tables
 from motoradapt.inference.statistics.summary import summary_table
 
 _EXACT = 1 - 1e-8
 _EVIDENCE = ("lower", "upper", "f", "df_error", "p", "p_adjusted")
+_NOT_CONVERGED = (
+    "The population did not converge, so it has no estimates and no paper is drafted. Everyone keeps their own fit. "
+    "Fix parameters that the schedule does not determine, or leave out this model or --pool."
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Pooled:
+class Pooled(Joint):
     """`fit` is at each person's posterior mean. `n_parameters` counts the population's means and spreads.
 
     People outside the population keep their own fit. `membership` is everyone's probability of being inside.
-
-    `marginal_log_likelihood` is that of everyone's data with their own parameters integrated out, and
-    `marginal_error` its standard error from sampling.
+    `log_likelihood` is that of everyone's data with their own parameters integrated out.
     """
 
-    fit: Fit
-    unpooled: Fit
-    summary: pd.DataFrame
-    membership: Floats
-    population: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=POPULATION_COLUMNS))
-    contrasts: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS).drop(columns="group"))
-    effects: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=EFFECT_COLUMNS))
-    correlations: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CORRELATION_COLUMNS))
-    marginal_log_likelihood: float = np.nan
-    marginal_error: float = 0.0
-    n_parameters: int = 0
-    converged: bool = True
-    warnings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    method: tuple[str, ...] = ()
+    membership: Floats | float = np.nan
+    contrasts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    effects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    correlations: pd.DataFrame = field(default_factory=pd.DataFrame)
     solution: Solution | None = None
     non_learners: Sequence[Members] = ()
+
+    @property
+    def sample_size(self) -> int:
+        return int(self.fit.table["log_likelihood"].count())
 
 
 def pool(
@@ -66,8 +61,6 @@ def pool(
     contrasts: Sequence[str] = (),
     formula: str | None = None,
 ) -> Pooled:
-    if fit.study.individuals is not None:
-        raise InputError("--pool needs each participant's own trials. Leave out --group-mean, or --pool.")
     if not fit.parts or not fit.free:
         return _without_population(fit)
     if exact := [
@@ -82,7 +75,7 @@ def pool(
     if fit.variant.method == "ml" or not pooled.converged:
         return pooled
     by_ml = _pool(by_likelihood(fit, seed, workers), *asked)
-    return _judged_by(pooled, by_ml) if by_ml.converged else _not_converged(fit)
+    return _judged_by(pooled, by_ml) if by_ml.converged else Pooled.failed(fit, _NOT_CONVERGED)
 
 
 def _judged_by(pooled: Pooled, by_ml: Pooled) -> Pooled:
@@ -129,33 +122,31 @@ def _pool(
     design = design_of(fit, learners, covariates, formula)
     solution = solve(learners, design, fit.study.participants, seed, workers)
     if not solution.converged:
-        return _not_converged(fit)
+        return Pooled.failed(fit, _NOT_CONVERGED)
     shrunken = replace(fit, parts=[_shrunken(part, solution) for part in fit.parts])
     tables = Tables(solution, Estimands(solution.design, fit, formula is not None))
-    effective, inside = (np.concatenate([own[name] for own in solution.found]) for name in ("effective", "membership"))
     marginals = [found["marginal"] for found in solution.found] + broad_evidence(others, workers)
     marginals += [part.log_likelihood for part in fit.parts if not part.problem.space.size]
     membership = np.full(len(fit.study.participants), np.nan)
     membership[np.concatenate([cohort.people for cohort in everyone])] = 0
-    membership[np.concatenate([cohort.people for cohort in learners])] = inside
+    for cohort, found in zip(learners, solution.found, strict=True):
+        membership[cohort.people] = found["membership"]
     return Pooled(
         shrunken,
         fit,
         tables.summary(shrunken),
-        membership,
-        population := tables.population(),
-        tables.contrasts(contrasts),
-        tables.effects(),
-        correlation_table(tables),
         float(np.concatenate(marginals).sum()),
-        float(np.sqrt(inside**2 @ (1 / np.maximum(effective, 1) - 1 / solution.draws).clip(0))),
         design.n_parameters + sum(cohort.reduced.n_held for cohort in everyone),
-        True,
-        tuple(f"{fit.label}: {warning}" for warning in wording.warnings(fit, solution, others)),
+        population := tables.population(),
         tuple(f"{fit.label}: {note}" for note in wording.notes(fit, solution, population)),
         tuple(wording.method(fit, solution)),
-        solution,
-        others,
+        tuple(f"{fit.label}: {warning}" for warning in wording.warnings(fit, solution, others)),
+        membership=membership,
+        contrasts=tables.contrasts(contrasts),
+        effects=tables.effects(),
+        correlations=correlation_table(tables),
+        solution=solution,
+        non_learners=others,
     )
 
 
@@ -163,18 +154,7 @@ def _without_population(fit: Fit) -> Pooled:
     """A model with nothing free can still be compared with the others."""
     total = float(np.sum([part.log_likelihood.sum() for part in fit.parts])) if fit.parts else np.nan
     note = f"{fit.label}: {'No parameter is free' if fit.parts else 'No one was fitted'}, so there is nothing to pool."
-    nobody = np.full(len(fit.study.participants), np.nan)
-    return Pooled(fit, fit, summary_table([fit]), nobody, marginal_log_likelihood=total, notes=(note,))
-
-
-def _not_converged(fit: Fit) -> Pooled:
-    """Everyone keeps their own fit, and nothing is said of the population."""
-    warning = (
-        f"{fit.label}: The population did not converge, so it has no estimates and no paper is drafted. Everyone keeps "
-        "their own fit. Fix parameters that the schedule does not determine, or leave out this model or --pool."
-    )
-    summary, nobody = summary_table([fit]).assign(sem=np.nan), np.full(len(fit.study.participants), np.nan)
-    return Pooled(fit, fit, summary, nobody, converged=False, warnings=(warning,))
+    return Pooled(fit, fit, summary_table([fit]), total, notes=(note,))
 
 
 def _shrunken(part: Part, solution: Solution) -> Part:

@@ -1,7 +1,7 @@
 """A joint fit in which some parameters have one value for everyone, or for each group."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.pooling.hierarchical import pool
 from motoradapt.inference.pooling.joint import Tied
 from motoradapt.inference.pooling.predictors import per_person
+from motoradapt.inference.pooling.result import Joint
 from motoradapt.inference.pooling.tables import POPULATION_COLUMNS
 from motoradapt.inference.pooling.terms import Kind, term_labels
 from motoradapt.inference.statistics.summary import NOT_LEARNED, objection_to, summary_table
@@ -28,36 +29,12 @@ _THOROUGHNESS = 0.3
 """The share of the usual starts for shared values. Many people's estimates already show where those lie."""
 
 
-@dataclass(frozen=True, eq=False)
-class Shared:
-    """`n_parameters` counts each shared value once, and everyone's own parameters."""
-
-    fit: Fit
-    unpooled: Fit
-    population: pd.DataFrame
-    n_parameters: int
-    converged: bool
-    notes: tuple[str, ...]
-    method: tuple[str, ...]
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        """Without standard errors, since people's estimates are no longer independent."""
-        return summary_table([self.fit]).assign(**({"sem": np.nan} if len(self.population) or self.warnings else {}))
-
-    @property
-    def log_likelihood(self) -> float:
-        return float(self.fit.table["log_likelihood"].sum()) if self.converged else np.nan
-
-
-def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Shared:
-    columns = requested(fit, shared)
-    notes = [f"{fit.label}: {name} is fixed, so it is not shared." for name in _fixed(fit, shared)]
-    separate = sum(part.theta.size for part in fit.parts)
-    apart = Shared(fit, fit, pd.DataFrame(columns=POPULATION_COLUMNS), separate, True, tuple(notes), ())
-    if not columns:
-        return apart
+def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Joint:
+    fixed = {name for cohort in fit.cohorts for name in cohort.problem.space.fixed}
+    notes = [f"{fit.label}: {name} is fixed, so it is not shared." for name, _ in map(_split, shared) if name in fixed]
+    if not (columns := requested(fit, shared)):
+        size = sum(part.theta.size for part in fit.parts)
+        return Joint(fit, fit, summary_table([fit]), fit.table["log_likelihood"].sum(), size, notes=tuple(notes))
     levels = {
         column: [level_name(level) for level in per_person(fit.study, column, "--share")]
         if column
@@ -68,10 +45,10 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Sha
     together, converged = fitted_together(fit, replace(tied, workers=workers), seed, _THOROUGHNESS)
     if not converged:
         warning = (
-            f"{fit.label}: The joint fit did not converge, so nothing is shared and no paper is drafted. Everyone "
-            "keeps their own fit. Share fewer parameters."
+            "The joint fit did not converge, so nothing is shared and no paper is drafted. Everyone keeps their own "
+            "fit. Share fewer parameters."
         )
-        return replace(apart, converged=False, warnings=(warning,))
+        return replace(Joint.failed(fit, warning), n_parameters=sum(part.theta.size for part in fit.parts))
     what = described(columns, "everyone")
     notes.append(
         f"{fit.label}: Shared were {what}. If people do differ, their other estimates make up for it: see --pool."
@@ -96,7 +73,9 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Sha
     if blank := dict.fromkeys(key for key, level in slots if (str(key), level) not in means):
         notes.append(f"{fit.label}: {listed(blank)} cannot be pooled over these participants, so no interval is given.")
     table = pd.DataFrame(rows, columns=POPULATION_COLUMNS)
-    return Shared(together, fit, table, tied.size, True, tuple(notes), (method,))
+    summary = summary_table([together]).assign(sem=np.nan)  # people's estimates are no longer independent
+    total = together.table["log_likelihood"].sum()
+    return Joint(together, fit, summary, total, tied.size, table, tuple(notes), (method,))
 
 
 def tie(
@@ -161,11 +140,6 @@ def requested(fit: Fit, items: tuple[str, ...]) -> dict[Key, str]:
         if name == _ALL and _ALL not in fit.values:
             columns = dict.fromkeys(fit.free, column) | columns
     return {name: columns[name] for name in fit.free if name in columns}
-
-
-def _fixed(fit: Fit, items: tuple[str, ...]) -> list[Key]:
-    fixed = {name for cohort in fit.cohorts for name in cohort.problem.space.fixed}
-    return [name for name, _ in map(_split, items) if name in fixed]
 
 
 def _population_means(

@@ -10,7 +10,7 @@ from scipy import special, stats
 from motoradapt.base.arrays import Floats
 from motoradapt.base.tables import Row
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.health import UNDETERMINED
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.pooling.ascent import Solution
 from motoradapt.inference.pooling.estimands import Estimand, Estimands
 from motoradapt.inference.pooling.moments import covariance_of, linearised
@@ -161,7 +161,7 @@ class Tables:
             slopes = estimand.summed(self.moments)[1 + own]
             variance = slopes @ self.solution.covariance[np.ix_(own, own)] @ slopes
             if variance >= _MOST_PRIOR_SHARE * MEAN_PRIOR_SD**2 * (slopes @ slopes):
-                return UNDETERMINED
+                return Flag.UNDETERMINED
         return ""
 
     def _objection(self, level: Estimand) -> str:
@@ -170,7 +170,7 @@ class Tables:
         A mean on a bound is flagged too, since the unbounded scale cannot say how far out it is. But it is well known
         in its own units, as people's own estimates then show.
         """
-        if level.objection or self.flag(replace(level, kind=Kind.MEAN)) != UNDETERMINED:
+        if level.objection or self.flag(replace(level, kind=Kind.MEAN)) != Flag.UNDETERMINED:
             return level.objection
         groups = np.compress(self.estimands.by_group(level.weights).any(axis=0), self.design.groups).tolist()
         return objection_to(self.fit, self._key_of(level), self.estimands.people_of(groups))

@@ -7,7 +7,7 @@ import pandas as pd
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.health import UNDETERMINED
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.pooling import tables
 from motoradapt.inference.pooling.ascent import FEWEST_EFFECTIVE, Solution
 from motoradapt.inference.pooling.members import Members
@@ -59,7 +59,7 @@ def notes(fit: Fit, solution: Solution, population: pd.DataFrame) -> Iterator[st
             f"People do not differ detectably in {listed(names)}{', beyond the terms' if design.terms else ''}. "
             "Do not rank or correlate their estimates."
         )
-    if names := flagged(UNDETERMINED, False):
+    if names := flagged(Flag.UNDETERMINED, False):
         yield (f"The data put {listed(names)} on a bound or say little about it, so it is not tested.")
     if flagged(NOT_LEARNED, False):
         is_flagged = (population["flags"] == NOT_LEARNED) & population["group"].notna()

@@ -13,7 +13,7 @@ from motoradapt.engine.likelihood import ROUGH, Optima
 from motoradapt.engine.problem import Problem
 from motoradapt.inference.fitting.curves import expected_curve
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.health import NO_LEARNING, UNDETERMINED
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.fitting.pieces import map_pieces
 from motoradapt.inference.fitting.twins import with_gaussian_noise
@@ -196,7 +196,7 @@ def interval_table(fit: Fit, part: Part, found: Arrays, count: int) -> pd.DataFr
             "replicates": count,
             "failed": found["failed"].ravel(),
             "unconverged": np.repeat(found["unconverged"], len(names)),
-            "flags": np.select([no_learning, unknown], [NO_LEARNING, UNDETERMINED], "").ravel(),
+            "flags": np.select([no_learning, unknown], [Flag.NO_LEARNING, Flag.UNDETERMINED], "").ravel(),
         },
         index=np.repeat(part.people, len(names)),
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.tables import Row
 from motoradapt.inference.fitting.estimates import Fit
-from motoradapt.inference.fitting.health import UNDETERMINED
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.statistics.persons import by_person, persons_of
 from motoradapt.models.keys import Key
 
@@ -24,7 +24,7 @@ def objection_to(fit: Fit, key: Key, people: Bools) -> str:
     # An estimate that the data leave open is where the search stopped. Without a bound, one such can swamp a mean.
     is_bounded = np.isfinite(fit.declared[key].bounds).all() if key in fit.declared else key.name == "asymptote"
     if (people & fit.undetermined[key]).sum() > is_bounded * _MOST_IN_DOUBT * people.sum():
-        return UNDETERMINED
+        return Flag.UNDETERMINED
     return ""
 
 
@@ -55,9 +55,9 @@ def _supported(values: Floats, objection: str, n_undetermined: int) -> Row:
         len(values) > 1 and values.min() == values.max(),
         n_undetermined <= _MOST_IN_DOUBT * len(values),
     )
-    if not objection or (objection == UNDETERMINED and is_shared):
+    if not objection or (objection == Flag.UNDETERMINED and is_shared):
         return describe(values) | {"note": ""}
-    kept = ("n", "median", "quartile_1", "quartile_3") if objection == UNDETERMINED and has_few else ("n",)
+    kept = ("n", "median", "quartile_1", "quartile_3") if objection == Flag.UNDETERMINED and has_few else ("n",)
     return {name: value if name in kept else np.nan for name, value in describe(values).items()} | {"note": objection}
 
 

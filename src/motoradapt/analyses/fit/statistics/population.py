@@ -1,5 +1,7 @@
 """The population of a pooled fit, with its effects and correlations, or the shared values of a joint one."""
 
+import numpy as np
+
 from motoradapt.analyses.fit.fitted import Fitted
 from motoradapt.analyses.fit.statistic import Added
 from motoradapt.base.numbers import counted
@@ -19,8 +21,8 @@ def add_population(fitted: Fitted, workers: Workers, added: Added) -> None:
     for each in described if any(len(each.population) for each in described) else joint:
         added.notes.extend(each.notes)
         added.findings.extend(map(advice, each.warnings))
-        if isinstance(each, Pooled) and (outside := int((each.membership < 0.5).sum())):
-            everyone = counted(len(each.membership), "participant")
+        if isinstance(each, Pooled) and (outside := int(np.sum(each.membership < 0.5))):
+            everyone = counted(len(fitted.study.participants), "participant")
             text = f"The population of {each.fit.label} left out {outside:,} of {everyone}."
             added.findings.append(description(text))
     if not (pooled := fitted.pooled):
