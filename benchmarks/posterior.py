@@ -113,7 +113,9 @@ def jax_density(hierarchy, data):
             - (mean / np.array([3, 3, 3, 3, 3, 1, 1, 3])) ** 2 / 2
         )
         root = jnp.linalg.cholesky(stand_in.precision + jnp.diag(sd**-2))
-        half = solve_triangular(root, (stand_in.pull - stand_in.precision @ mean)[..., None], lower=True)
+        half = solve_triangular(
+            root, stand_in.slope[..., None] + stand_in.precision @ (stand_in.centre - mean)[..., None], lower=True
+        )
         deviation = solve_triangular(root, half + z[..., None], lower=True, trans=1)[..., 0]
         inside = log_likelihood(mean + deviation) - ((deviation / sd) ** 2).sum(axis=1) / 2
         inside -= jnp.log(jnp.einsum("pkk->pk", root) * sd).sum(axis=1)

@@ -12,7 +12,7 @@ from motoradapt.inference.pooling.design import Design
 from motoradapt.inference.pooling.members import Members
 from motoradapt.inference.pooling.outsiders import MOST_ODD, broad_evidence, mixed
 from motoradapt.inference.pooling.population import Derivatives, Population
-from motoradapt.inference.pooling.posterior import Normal, carried, map_cohorts, modes_of, steadied, weigh_enough
+from motoradapt.inference.pooling.posterior import Normal, StandIn, map_cohorts, modes_of, steadied, weigh_enough
 from motoradapt.inference.pooling.scale import Link
 from motoradapt.models.keys import Key
 
@@ -110,7 +110,7 @@ def _ascend(
         step *= min(0.5 if stage and attempt > 2 else 1.0, _LONGEST_STEP / np.abs(step).max())
         moved = replace(population, vector=population.vector + step)
         proposals = [
-            carried(proposal, population.prior(c), moved.prior(c))
+            StandIn.of(proposal, population.prior(c)).posterior(moved.prior(c))
             for c, proposal in zip(cohorts, proposals, strict=True)
         ]
         population = moved

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.arrays import Floats, Ints
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.parts import Part
 from motoradapt.inference.pooling.reduced import Reduced
@@ -60,13 +60,9 @@ def members_of(fit: Fit, by_group: bool = True) -> list[Members]:
     found = []
     for part, reduced in zip(parts, reductions, strict=True):
         scale = Scale.of(reduced.space, links, yielding)
-        kinds = pd.DataFrame({"group": labels[part.people], "learns": _learns(fit, part)})
+        # A population in which no rate is estimated holds everyone.
+        kinds = pd.DataFrame({"group": labels[part.people], "learns": part.learns | (not fit.learning)})
         for _, own in kinds.groupby(["group", "learns"], sort=False):
             chosen, first = own.index.to_numpy(), own.iloc[0]
             found.append(Members(part, chosen, first["group"], bool(first["learns"]), reduced.take(chosen), scale))
     return found
-
-
-def _learns(fit: Fit, part: Part) -> Bools:
-    """A population in which no rate is estimated holds everyone."""
-    return part.learns | (not fit.learning)

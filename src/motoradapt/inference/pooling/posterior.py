@@ -191,11 +191,22 @@ def narrowing(posterior: Normal, prior: Normal) -> tuple[Floats, Floats]:
     return whiten.T @ directions, np.clip(shares, 1e-15, 1)
 
 
-def carried(posterior: Normal, old: Normal, new: Normal) -> Normal:
-    """Where the posterior would move under a new prior, if the likelihood were normal."""
-    directions, shares = narrowing(posterior, old)
-    before, after = np.linalg.inv(old.covariance), np.linalg.inv(new.covariance)
-    precision = (directions * (1 / shares - 1)[:, None]) @ directions.mT + after
-    covariance = np.linalg.inv(precision * (1 + 1e-9 * np.eye(len(after))))
-    force = (posterior.mean - old.mean) @ before - (posterior.mean - new.mean) @ after
-    return Normal(posterior.mean + (covariance @ force[..., None])[..., 0], (covariance + covariance.mT) / 2)
+class StandIn(NamedTuple):
+    """Each person's likelihood as a normal one, whose log has this `slope` at `centre`, and this `precision`."""
+
+    centre: Floats
+    slope: Floats
+    precision: Floats
+
+    @classmethod
+    def of(cls, posterior: Normal, prior: Normal) -> "StandIn":
+        """The stand-in that turns this prior into this posterior: its precision is the difference of theirs."""
+        directions, shares = narrowing(posterior, prior)
+        precision = (directions * (1 / shares - 1)[:, None]) @ directions.mT
+        return cls(posterior.mean, (posterior.mean - prior.mean) @ np.linalg.inv(prior.covariance), precision)
+
+    def posterior(self, prior: Normal) -> Normal:
+        inverse = np.linalg.inv(prior.covariance)
+        covariance = np.linalg.inv((self.precision + inverse) * (1 + 1e-9 * np.eye(inverse.shape[-1])))
+        force = self.slope[..., None] - inverse @ (self.centre - prior.mean)[..., None]
+        return Normal(self.centre + (covariance @ force)[..., 0], (covariance + covariance.mT) / 2)

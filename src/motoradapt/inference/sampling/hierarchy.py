@@ -24,34 +24,13 @@ from motoradapt.inference.pooling.design import Design
 from motoradapt.inference.pooling.members import Members
 from motoradapt.inference.pooling.outsiders import BROAD_SHARE
 from motoradapt.inference.pooling.population import SPREAD_TIE
-from motoradapt.inference.pooling.posterior import Normal, narrowing
+from motoradapt.inference.pooling.posterior import Normal, StandIn
 from motoradapt.inference.pooling.scale import softplus
 from motoradapt.inference.sampling import algebra
 from motoradapt.inference.sampling.priors import Priors
 from motoradapt.models.expression import apply, as_expr, dot, total
 
 _WIDEST_START = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class StandIn:
-    """Each person's likelihood as exp(`pull` u − u `precision` u / 2), on the unbounded scale."""
-
-    pull: Floats
-    precision: Floats
-
-    @classmethod
-    def of(cls, posterior: Normal, prior: Normal) -> "StandIn":
-        """The stand-in that turns this prior into this posterior: its precision is the difference of theirs."""
-        directions, shares = narrowing(posterior, prior)
-        precision = (directions * (1 / shares - 1)[:, None]) @ directions.mT
-        pull = (precision @ posterior.mean[..., None])[..., 0]
-        return cls(pull + (posterior.mean - prior.mean) @ np.linalg.inv(prior.covariance), precision)
-
-    def posterior(self, prior: Normal) -> Normal:
-        inverse = np.linalg.inv(prior.covariance)
-        covariance = np.linalg.inv(self.precision + inverse)
-        return Normal((covariance @ (self.pull[..., None] + inverse @ prior.mean[..., None]))[..., 0], covariance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +128,7 @@ class Hierarchy:
         sums, size = [], self.n_shared
         outside = [*self.solution.odd_people, *([] if without is None else [without])]
         for cohort, stand_in, broad in zip(self.cohorts, self.stand_ins, self.solution.broad, strict=True):
-            own = size + np.arange(stand_in.pull.size).reshape(stand_in.pull.shape)
+            own = size + np.arange(stand_in.centre.size).reshape(stand_in.centre.shape)
             sums.append(self._people(cohort, stand_in, broad, own, ~np.isin(cohort.people, outside)))
             size += own.size
         return [*sums, self._log_prior()], size
@@ -165,8 +144,9 @@ class Hierarchy:
         inverse = algebra.gram([algebra.solved(root, [*map(as_expr, unit)]) for unit in np.eye(size)])
 
         lower = [[leaves.given(stand_in.precision[:, k, j]) for j in range(k + 1)] for k in range(size)]
+        at_zero = (stand_in.precision @ stand_in.centre[..., None])[..., 0] + stand_in.slope
         pull = [
-            leaves.given(stand_in.pull[:, k]) - dot([lower[max(j, k)][min(j, k)] for j in range(size)], mean)
+            leaves.given(at_zero[:, k]) - dot([lower[max(j, k)][min(j, k)] for j in range(size)], mean)
             for k in range(size)
         ]
         narrow = algebra.cholesky(

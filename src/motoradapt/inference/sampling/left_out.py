@@ -15,13 +15,12 @@ from motoradapt.base.arrays import Floats, evenly
 from motoradapt.base.seeds import random_for
 from motoradapt.base.workers import Arrays, Workers
 from motoradapt.inference.pooling.outsiders import broad_evidence, mixed
-from motoradapt.inference.pooling.posterior import Normal, weigh_enough
+from motoradapt.inference.pooling.posterior import Normal, StandIn, weigh_enough
 from motoradapt.inference.pooling.reduced import Reduced
 from motoradapt.inference.pooling.scale import Scale
 from motoradapt.inference.sampling.chains import run_chains
 from motoradapt.inference.sampling.diagnostics import Diagnosis
 from motoradapt.inference.sampling.extra import array_statistics
-from motoradapt.inference.sampling.hierarchy import StandIn
 from motoradapt.inference.sampling.options import SamplingOptions
 from motoradapt.inference.sampling.run import Sampled, attempts_for
 
@@ -48,7 +47,7 @@ def marginals(
                 cohort.reduced.take(i),
                 cohort.scale,
                 Normal(prior.mean[:, i[0]], prior.covariance),
-                StandIn(stand_in.pull[i], stand_in.precision[i]),
+                StandIn(*(own[i] for own in stand_in)),
                 None if broad is None else broad[i],
                 int(random_for(seed, "left out", names[person]).integers(2**62)),
             )
