@@ -21,4 +21,4 @@ def curve_intervals(refits: Refits) -> Intervals:
         }
         tables.append(interval_table(fit, part, found, count))
         band[ranges(fit.study.first_row, part.people)[0]] = refits.percentiles(refits.expected(i)[..., 0]).limits
-    return Intervals(count, stacked(tables), band)
+    return Intervals(stacked(tables), band)

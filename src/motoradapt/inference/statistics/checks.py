@@ -22,7 +22,6 @@ SIMULATIONS = 39
 class Checks:
     """Of the people in a sample. `rows` are theirs in the study, and `curves` and `simulated` follow them."""
 
-    people: Ints
     rows: Ints
     curves: pd.DataFrame
     simulated: Floats
@@ -45,7 +44,6 @@ def check_fit(fit: Fit, people: Ints, seed: int, output: str | None = None) -> C
     misses = block_misses(study.of_output(output), rows, found["expected"].to_numpy(), simulated)
     summary = {"model": fit.label} | ({"output": output or "response"} if study.outputs else {})
     return Checks(
-        people,
         rows,
         found,
         simulated,

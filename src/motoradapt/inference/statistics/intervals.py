@@ -9,7 +9,7 @@ import pandas as pd
 from motoradapt.base.arrays import Floats, ranges
 from motoradapt.base.seeds import random_for
 from motoradapt.base.workers import Arrays, Workers, joined
-from motoradapt.engine.likelihood import ROUGH, Optima
+from motoradapt.engine.likelihood import ROUGH
 from motoradapt.engine.problem import Problem
 from motoradapt.inference.fitting.curves import expected_curve
 from motoradapt.inference.fitting.estimates import Fit
@@ -32,7 +32,6 @@ _ROWS_AT_ONCE = 1_000_000
 class Intervals:
     """`band[row]` holds the limits of the expected curve."""
 
-    replicates: int
     table: pd.DataFrame
     band: Floats
 
@@ -70,7 +69,7 @@ def _profiles(fit: Fit, replicates: int, seed: int, workers: Workers) -> Interva
         band[ranges(study.first_row, part.people)[0]] = found["band"]
         tables.append(interval_table(fit, part, found, replicates))
     table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True) if tables else pd.DataFrame()
-    return Intervals(replicates, table, band)
+    return Intervals(table, band)
 
 
 def around(fit: Fit, intervals: Intervals) -> Intervals:
@@ -86,7 +85,7 @@ def around(fit: Fit, intervals: Intervals) -> Intervals:
         lower=np.minimum(table["lower"], table["estimate"]), upper=np.maximum(table["upper"], table["estimate"])
     )
     curve, (lower, upper) = expected_curve(fit), intervals.band.T
-    return Intervals(intervals.replicates, table, np.column_stack([np.minimum(lower, curve), np.maximum(upper, curve)]))
+    return Intervals(table, np.column_stack([np.minimum(lower, curve), np.maximum(upper, curve)]))
 
 
 def has_interval(fit: Fit, key: Key) -> bool:
@@ -122,17 +121,13 @@ def _calibrated(
 ) -> Arrays:
     many = one.replicated(source, [random], count)
     refits = many.search(seed, REFIT_THOROUGHNESS, np.tile(source, (count, 1, 1)), tolerances=ROUGH)
-    return _described(many, refits) | {
-        "cutoff": profile.cutoffs(one, source, many, refits.theta, refits.value, np.array(wanted)),
-        "spread": profile.spreads(one, profile.quantities_at(many, refits.theta)[None]),
-    }
-
-
-def _described(many: Problem, refits: Optima) -> Arrays:
-    """The band of one person's replicates, and how many failed or did not converge."""
+    quantities = profile.quantities_at(many, refits.theta)
+    spread = profile.spreads(one, quantities[None])
     return {
+        "cutoff": profile.cutoffs(many, source[0], refits, spread[0], np.array(wanted))[None],
+        "spread": spread,
         "band": _percentiles(expected_curves(many, refits.theta)[..., 0]),
-        "failed": np.isnan(profile.quantities_at(many, refits.theta)).sum(axis=0)[None],
+        "failed": np.isnan(quantities).sum(axis=0)[None],
         "unconverged": np.array([np.count_nonzero(np.isfinite(refits.value) & (refits.converged == 0))]),
     }
 
@@ -149,12 +144,9 @@ def expected_curves(many: Problem, theta: Floats) -> Floats:
 
 def _percentiles(replicates: Floats) -> Floats:
     """The 2.5% and 97.5% points of each column. A failed replicate counts as beyond both."""
-    rank = (len(replicates) + 1) // 40
-    failed = np.isnan(replicates).sum(axis=0)
-    ranked, columns = np.sort(replicates, axis=0), np.arange(replicates.shape[1])
-    lower = ranked[np.maximum(rank - 1 - failed, 0), columns]
-    upper = ranked[np.full(len(columns), len(replicates) - rank), columns]
-    return np.where((failed >= rank)[:, None], [-np.inf, np.inf], np.column_stack([lower, upper]))
+    sides = np.stack([replicates, -replicates])
+    ends = np.sort(np.where(np.isnan(sides), -np.inf, sides), axis=1)[:, (len(replicates) + 1) // 40 - 1]
+    return np.asarray(ends.T * [1, -1])
 
 
 def interval_table(fit: Fit, part: Part, found: Arrays, count: int) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motoradapt.base.arrays import Bools, Floats, Ints
-from motoradapt.engine.likelihood import ROUGH, Tolerances
+from motoradapt.engine.likelihood import ROUGH, Optima, Tolerances
 from motoradapt.engine.problem import Problem
 from motoradapt.models.parameters import Role
 
@@ -29,11 +29,10 @@ def quantities_at(problem: Problem, theta: Floats) -> Floats:
 
 
 class _Held(NamedTuple):
-    """The best point with a quantity held, its value there, and the spring's energy."""
+    """The best point with a quantity held, and the spring's energy there."""
 
     theta: Floats
     log_likelihood: Floats
-    value: Floats
     energy: Floats
 
 
@@ -61,7 +60,7 @@ def _hold(
         optima = problem.search(search_seed, 1.0, points, limits, penalty, tolerances)
     value = quantities_at(problem, optima.theta)[everyone, quantity]
     energy = np.nan_to_num(0.5 * (penalty[:, 2] * (value - target)) ** 2)
-    return _Held(optima.theta, optima.value + energy, value, energy)
+    return _Held(optima.theta, optima.value + energy, energy)
 
 
 def spreads(problem: Problem, replicated: Floats) -> Floats:
@@ -71,30 +70,23 @@ def spreads(problem: Problem, replicated: Floats) -> Floats:
     return np.asarray(np.maximum((high - low) / 2.56, 3e-4 * typical))
 
 
-def cutoffs(
-    problem: Problem, theta: Floats, many: Problem, refits: Floats, refit_values: Floats, wanted: Bools
-) -> Floats:
-    """The likelihood ratio that 95% of replicates stay under, at the values that generated them.
+def cutoffs(many: Problem, theta: Floats, refits: Optima, spread: Floats, wanted: Bools) -> Floats:
+    """The likelihood ratio that 95% of one person's replicates stay under, at the values that generated them.
 
     It is never below χ²'s. On a bound the simulated ratio is smaller, but the truth need not be on that bound.
     A replicate that fails counts as exceeding every cut-off. Quantities that are not `wanted` get NaN.
     """
-    copies = len(many) // len(problem)
-    person = np.repeat(np.arange(len(problem)), copies)
-    truth = quantities_at(problem, theta)
-    spread = spreads(problem, quantities_at(many, refits).reshape(len(problem), copies, -1))
-    points = np.stack([refits, theta[person]], axis=1)
-    held_values, best = [], refit_values
+    points = np.stack(np.broadcast_arrays(refits.theta, theta), axis=1)
+    truth, held_values, best = quantities_at(many, theta), [], refits.value
     for q in np.flatnonzero(wanted):
-        held = _hold(many, np.full(len(many), q), truth[person, q], spread[person, q], points, ROUGH)
+        held = _hold(many, np.full(len(many), q), np.full(len(many), truth[q]), spread[q], points, ROUGH)
         # The spring's pull is the profile's slope, which carries it the rest of the way to the target.
         held_values.append(held.log_likelihood - 2 * held.energy)
         best = np.maximum(best, held.log_likelihood)
     with np.errstate(invalid="ignore"):
         ratios = np.nan_to_num(2 * (best[:, None] - np.column_stack(held_values)), nan=np.inf, posinf=np.inf)
-    ranked = np.sort(ratios.reshape(len(problem), copies, -1), axis=1)
-    found = np.full(truth.shape, np.nan)
-    found[:, wanted] = np.maximum(ranked[:, int(np.ceil(0.95 * (copies + 1))) - 1], CHI_SQUARE_95)
+    found = np.full(len(truth), np.nan)
+    found[wanted] = np.maximum(np.sort(ratios, axis=0)[int(np.ceil(0.95 * (len(many) + 1))) - 1], CHI_SQUARE_95)
     return found
 
 
