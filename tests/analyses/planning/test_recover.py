@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import motoradapt as ma
-from motoradapt.analyses.planning.fitted import from_folder
+from motoradapt.analyses.planning.fitted import FittedStudy
 from motoradapt.reporting.options import ViewOptions
 
 RATES = ["a_fast", "b_fast", "a_slow", "b_slow"]
@@ -74,7 +74,7 @@ def test_pooling_is_reported_beside_the_separate_fits():
 def test_a_folder_gives_its_fitted_values_and_missing_responses(data, tmp_path):
     result = ma.fit(data, "single-state", vary={"b": "phase"}, trials="5-500", jobs=1)
     result.save(tmp_path, report=False)
-    simulated = from_folder(tmp_path, []).simulate("single-state", 0)[0].table
+    simulated = FittedStudy(ma.load(tmp_path).record, []).simulate("single-state", 0)[0].table
     assert (simulated["response"].notna() == result.trials["scored"]).all()
     found = ma.recover(tmp_path, studies=2, jobs=1)
     true = found.estimates.query("study == 2 and parameter == 'b[+30 deg]'")

@@ -25,10 +25,11 @@ from motoradapt.data.paradigms import PARADIGMS, Block, Paradigm
 from motoradapt.data.paradigms.block import MOST_TRIALS
 from motoradapt.data.paradigms.files import to_toml
 from motoradapt.data.paradigms.paradigm import block_random
-from motoradapt.data.trial_table import OPTIONAL_COLUMNS, drive_of
+from motoradapt.data.trial_table import OPTIONAL_COLUMNS
 from motoradapt.engine.columns import Columns
 from motoradapt.engine.space import Space, build_space
 from motoradapt.engine.variant import Variant
+from motoradapt.inference.fitting.degrees import largest_drive
 from motoradapt.inference.simulation.runs import Run
 from motoradapt.inference.simulation.schedules import Schedule, load_schedule
 from motoradapt.models.builtin import MODELS
@@ -89,10 +90,6 @@ class _Design:
     @cached_property
     def columns(self) -> Columns:
         return Columns(self.schedule.rows)
-
-    @cached_property
-    def size(self) -> float:
-        return float(np.abs(drive_of(self.schedule.rows)).max()) or 1.0
 
     @property
     def entry(self) -> Entry:
@@ -162,7 +159,8 @@ class _Offered:
             values = self._first_values(space)
         except InputError as error:
             return {"refusal": error.args[0]}
-        units = [design.size if parameter.unit == "movement" else 1.0 for parameter in space.parameters]
+        size = largest_drive(design.schedule.rows) or 1.0
+        units = [size if parameter.unit == "movement" else 1.0 for parameter in space.parameters]
         return {"layout": self.content.add(layout), "sliders": starting_at(layout, space, values, units)}
 
     def laid_out(self, design: _Design) -> tuple[Entry, Space]:

@@ -7,15 +7,15 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
+from motoradapt.analyses.fit.loading import load_fit
 from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.analyses.fit.result import Result
-from motoradapt.analyses.planning.fitted import FittedStudy, from_folder, from_record
+from motoradapt.analyses.planning.fitted import FittedStudy
 from motoradapt.analyses.planning.options import MOST_SIMULATED, RecoverOptions
 from motoradapt.analyses.planning.settings import ParadigmChoices, experiments, people_notes
 from motoradapt.analyses.planning.studies import Setting, Simulator, accuracy, criteria_of
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError, listed
-from motoradapt.base.files import user_path
 from motoradapt.base.numbers import counted
 from motoradapt.base.options import FilePath
 from motoradapt.base.progress import progress_bar
@@ -48,7 +48,7 @@ def run_recovery(
         notes = people_notes(planned)
     else:
         settings = [study := _repeated(results, paradigms, models, options)]
-        was = study.options
+        was = study.record.options
         shared = () if options.pool else was.share
         joint = replace(
             joint, pool=options.pool or was.pool, covariate=was.covariate, formula=was.formula, share=shared
@@ -93,14 +93,14 @@ def _repeated(
             "models. Leave out one of the two."
         )
     if isinstance(results, str | PathLike):
-        study = from_folder(user_path(results), several(models or []))
-    elif isinstance(results, Result):
-        study = from_record(results.record, several(models or []))
-    else:
+        results = load_fit(results, models)  # code runs only if it is named in `models`
+    elif not isinstance(results, Result):
         raise InputError(f"recover takes what fit returned, or its folder, not {type(results).__name__}.")
-    if not any((values["n_parameters"] > 0).any() for values in study.values.values()):
+    record = results.record
+    labels = record.labelled(several(models or [])) or record.labels
+    if not any(record.rows("fits", label)["n_parameters"].any() for label in labels):
         raise InputError("Every parameter is fixed in these results, so there is nothing to recover.")
-    return study
+    return FittedStudy(record, [*map(record.variant, labels)])
 
 
 def _choices(fits: Sequence[Fit], together: Sequence[Joint], criterion: str) -> Iterator[Row]:

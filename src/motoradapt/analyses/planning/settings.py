@@ -18,6 +18,8 @@ from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.degrees import largest_drive
 from motoradapt.inference.fitting.variants import narrowed
 from motoradapt.inference.simulation.people import simulate
+from motoradapt.inference.simulation.runs import Run
+from motoradapt.inference.simulation.schedules import load_schedule
 from motoradapt.models.keys import keyed
 
 ParadigmChoices = ParadigmChoice | Sequence[ParadigmChoice] | None
@@ -86,11 +88,7 @@ def experiments(
     found = []
     for paradigm, schedule in zip(loaded, schedules, strict=True):
         for variant in variants:
-            if missing := [column for column in variant.level_columns if column not in schedule]:
-                raise InputError(
-                    f"{variant.label} needs '{missing[0]}', which paradigm '{paradigm.name}' does not set. "
-                    "Add it to every block, or choose another paradigm."
-                )
+            Run(variant.model, load_schedule(paradigm, options.seed), variant.vary).check_columns(schedule)
         # Models are compared on the same observations: those that all of them predict.
         common = set.intersection(*(set(variant.model.outputs) for variant in variants))
         recorded = dict.fromkeys(common, np.where(is_reported(schedule), 0.0, np.nan))

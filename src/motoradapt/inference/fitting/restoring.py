@@ -3,23 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Floats, ranges
+from motoradapt.base.arrays import ranges
 from motoradapt.base.errors import InputError, listed
 from motoradapt.engine.packing import pack
-from motoradapt.engine.problem import Problem
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.learning import signs_of_learning
 from motoradapt.inference.fitting.parts import assess, parts_of
 from motoradapt.inference.fitting.study import Study
-
-
-def saved_theta(problem: Problem, rows: pd.DataFrame, label: str) -> Floats:
-    """The estimates in these rows of `fits.csv`, in searched coordinates."""
-    values = rows.reindex(columns=[*map(str, problem.space.keys)]).apply(pd.to_numeric, errors="coerce")
-    if gaps := list(values.columns[values.isna().any()]):
-        raise InputError(f"fits.csv lacks values of {listed(gaps)} for {label}. Run the fit again.")
-    return np.ascontiguousarray(problem.space.searched(values.to_numpy(dtype=float)))
 
 
 def restore(variant: Variant, study: Study, table: pd.DataFrame) -> Fit:
@@ -32,7 +23,10 @@ def restore(variant: Variant, study: Study, table: pd.DataFrame) -> Fit:
             continue
         cohort = whole.take(np.flatnonzero(is_fitted[whole.people]))
         problem, own = cohort.problem, table.iloc[cohort.people]
-        theta = saved_theta(problem, own, variant.label)
+        values = own.reindex(columns=[*map(str, problem.space.keys)]).apply(pd.to_numeric, errors="coerce")
+        if gaps := list(values.columns[values.isna().any()]):
+            raise InputError(f"fits.csv lacks values of {listed(gaps)} for {variant.label}. Run the fit again.")
+        theta = np.ascontiguousarray(problem.space.searched(values.to_numpy(dtype=float)))
         found = assess(problem, theta) | {
             "log_likelihood": own["log_likelihood"].to_numpy(dtype=float),
             "converged": own["converged"].to_numpy(dtype=bool),

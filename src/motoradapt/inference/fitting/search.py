@@ -19,13 +19,13 @@ from motoradapt.inference.fitting.study import Study
 def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit:
     cohorts = pack(variant, study.table, study.records, study.data.recorded_errors)
     failures: dict[int, str] = {}
-    hopeful = []
-    for cohort in cohorts:
-        reasons = np.array(health.why_no_fit(cohort.problem, variant.model.outputs))
-        failures |= dict(zip(cohort.people[reasons != ""].tolist(), reasons[reasons != ""].tolist(), strict=True))
-        hopeful += [cohort.take(np.flatnonzero(reasons == ""))] if (reasons == "").any() else []
     fitted, is_normal = [], (study.table["feedback"] == "normal").to_numpy()
-    for cohort in hopeful:
+    for whole in cohorts:
+        reasons = np.array(health.why_no_fit(whole.problem, variant.model.outputs))
+        failures |= dict(zip(whole.people[reasons != ""].tolist(), reasons[reasons != ""].tolist(), strict=True))
+        if (reasons != "").all():
+            continue
+        cohort = whole.take(np.flatnonzero(reasons == ""))
         own = [is_normal[study.first_row[person] : study.first_row[person + 1]] for person in cohort.people]
         found = map_pieces(_search, cohort.problem, (own, seed), workers, f"Fitting {variant.label}")
         works = np.isfinite(found["log_likelihood"])
