@@ -55,7 +55,7 @@ def test_the_tables_come_back_as_they_were_when_the_input_has_gone(table, tmp_pa
         back = loaded.tables[name] if name == "fits_alone" else getattr(loaded, name)
         assert back.empty == saved.empty
         if "group" in saved:  # CSV has one way to write both an empty text and none
-            saved = saved.assign(group=saved["group"].mask(saved["group"] == ""))
+            back, saved = (own.assign(group=own["group"].mask(own["group"] == "")) for own in (back, saved))
         if not saved.empty:
             pd.testing.assert_frame_equal(back, saved, check_exact=True, check_dtype=name in ("fits", "trials"))
     assert [note.replace(f"{tmp_path}{os.sep}", "") for note in fresh.notes] == loaded.notes

@@ -79,7 +79,7 @@ def test_the_priors_follow_the_unit_of_the_data():
     table = simulate_people(4, 0, SCHEDULE)[0]
     metres = table.assign(perturbation=table["perturbation"] / 500, response=table["response"] / 500)
     first, second = (
-        hierarchy_of(own, "single-state", {}).priors.table().set_index("parameter") for own in (table, metres)
+        hierarchy_of(own, "single-state", {}).priors.table("").set_index("parameter") for own in (table, metres)
     )
     factor = pd.Series({"a": 1, "b": 1, "bias": 500, "sd_state": 500, "sd_total": 500, "unseen_share": 1})
     ends = ["prior_median", "lower", "upper"]

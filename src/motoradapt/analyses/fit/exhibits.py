@@ -185,10 +185,8 @@ def _estimates(record: Record) -> Iterator[Table]:
     if table["group"].any():
         table = table.assign(group=table["group"].replace("", "all"))
     if table["n"].max() == 1:
-        table, caption = (
-            table[["model", "parameter", "group", "estimate", *_LIMITS, "note"]],
-            record.mode.single_caption,
-        )
+        table = table[["model", "parameter", "group", "estimate", *_LIMITS, "note"]]
+        caption = record.mode.single_caption
     else:
         table, caption = table.rename(columns={"estimate": "mean"}), record.mode.estimates_caption
         table = table if table["n_undetermined"].any() else table.drop(columns="n_undetermined")

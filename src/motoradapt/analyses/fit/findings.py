@@ -142,10 +142,8 @@ def flags_of(record: Record, label: str) -> Iterator[Finding]:
 
 
 def who_needs_care(record: Record) -> Iterator[Finding]:
-    count, kinds = (
-        len(record.study.participants),
-        {Flag.NO_LEARNING: "", Flag.MAY_BE_DRIFT: " beyond what drift could give"},
-    )
+    count = len(record.study.participants)
+    kinds = {Flag.NO_LEARNING: "", Flag.MAY_BE_DRIFT: " beyond what drift could give"}
     for flag, how in kinds.items():
         if people := record.flagged(record.best, flag):
             yield advice(f"No learning was seen{how} in {len(people):,} of {count:,}: {listed(people, 12)}.")

@@ -36,10 +36,8 @@ def _errors_of_absent(refits: Refits) -> tuple[Floats, Floats]:
     """Per refit and person: the summed squared error and the number of responses, or 0 for those who were fitted."""
     errors, sizes = np.zeros((2, *refits.counts.shape))
     for i, members in enumerate(refits.curves.members):
-        responses, expected = (
-            aligned_records(refits.curves.individuals, members),
-            refits.expected(i).reshape(len(errors), -1),
-        )
+        responses = aligned_records(refits.curves.individuals, members)
+        expected = refits.expected(i).reshape(len(errors), -1)
         present, whose = ~np.isnan(responses), refits.people.person[members, None] == np.arange(errors.shape[1])
         crossed = expected @ np.nan_to_num(responses).T
         errors += (np.nansum(responses**2, axis=1) - 2 * crossed + expected**2 @ present.T) @ whose

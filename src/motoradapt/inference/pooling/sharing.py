@@ -32,8 +32,8 @@ _THOROUGHNESS = 0.3
 def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Joint:
     fixed = {name for cohort in fit.cohorts for name in cohort.problem.space.fixed}
     notes = [f"{fit.label}: {name} is fixed, so it is not shared." for name, _ in map(_split, shared) if name in fixed]
-    if not (columns := requested(fit, shared)):
-        size = sum(part.theta.size for part in fit.parts)
+    columns, size = requested(fit, shared), sum(part.theta.size for part in fit.parts)
+    if not columns:
         return Joint(fit, fit, summary_table([fit]), fit.table["log_likelihood"].sum(), size, notes=tuple(notes))
     levels = {
         column: [level_name(level) for level in per_person(fit.study, column, "--share")]
@@ -48,7 +48,7 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Joi
             "The joint fit did not converge, so nothing is shared and no paper is drafted. Everyone keeps their own "
             "fit. Share fewer parameters."
         )
-        return replace(Joint.failed(fit, warning), n_parameters=sum(part.theta.size for part in fit.parts))
+        return replace(Joint.failed(fit, warning), n_parameters=size, notes=tuple(notes))
     what = described(columns, "everyone")
     notes.append(
         f"{fit.label}: Shared were {what}. If people do differ, their other estimates make up for it: see --pool."

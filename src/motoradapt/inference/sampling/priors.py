@@ -61,11 +61,9 @@ class Priors:
         noises = {key for c in solution.cohorts for key in compress(c.keys, c.reduced.space.is_variance)}
         rows, is_replaced = [], []
         for key, link in coordinates.items():
-            ends, effect, spread = (
-                _look_up(key, options.prior),
-                _look_up(key, options.prior_effect),
-                _look_up(key, options.prior_spread),
-            )
+            ends = _look_up(key, options.prior)
+            effect = _look_up(key, options.prior_effect)
+            spread = _look_up(key, options.prior_spread)
             usual = NOISE_SD if key in {*noises, TOTAL_NOISE} else MEAN_PRIOR_SD
             centre = _normal_between(key, link, *ends) if ends else (0.0, usual)
             scales = effect / link.unit if effect else EFFECT_SD, spread / link.unit if spread else SPREAD_SCALE

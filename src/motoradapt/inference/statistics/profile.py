@@ -169,10 +169,8 @@ def profile_limits(
     limit = np.stack([np.hstack([bounds.lower, -unlimited]), np.hstack([bounds.upper, unlimited])], axis=-1).ravel()
 
     optima, heights = _local_optima(problem, theta, best, seed)
-    ratios, values = (
-        np.maximum(2 * (best[:, None] - heights), 0)[person],
-        quantities_at(problem, optima)[person, :, quantity],
-    )
+    ratios = np.maximum(2 * (best[:, None] - heights), 0)[person]
+    values = quantities_at(problem, optima)[person, :, quantity]
     reach = np.where(
         (ratios <= cutoff[person, quantity, None]) & ~np.isnan(values), direction[:, None] * values, -np.inf
     )

@@ -51,10 +51,8 @@ def summary_table(fits: Sequence[Fit]) -> pd.DataFrame:
 
 def _supported(values: Floats, objection: str, n_undetermined: int) -> Row:
     """A few open estimates leave the quartiles sound. A value that people share is known from them all."""
-    is_shared, has_few = (
-        len(values) > 1 and values.min() == values.max(),
-        n_undetermined <= _MOST_IN_DOUBT * len(values),
-    )
+    is_shared = len(values) > 1 and values.min() == values.max()
+    has_few = n_undetermined <= _MOST_IN_DOUBT * len(values)
     if not objection or (objection == Flag.UNDETERMINED and is_shared):
         return describe(values) | {"note": ""}
     kept = ("n", "median", "quartile_1", "quartile_3") if objection == Flag.UNDETERMINED and has_few else ("n",)

@@ -74,10 +74,8 @@ def draw_parameter(axes: Axes, view: View, label: str, keys: Sequence[Key]) -> N
     fits, middles, place = view.record.rows("fits", label), [], 0.0
     for key in keys:
         name = str(key)
-        values, hollow = (
-            fits[name].to_numpy(dtype=float),
-            fits["participant"].isin(view.record.flagged(label, Flag.UNDETERMINED, name)),
-        )
+        values = fits[name].to_numpy(dtype=float)
+        hollow = fits["participant"].isin(view.record.flagged(label, Flag.UNDETERMINED, name))
         groups = {group: people for group, people in view.groups.items() if np.isfinite(values[people]).any()}
         if is_shared := _is_shared(view, label, name):
             groups = dict([next(iter(groups.items()))])

@@ -114,10 +114,8 @@ def posterior_curves_figure(view: View, label: str) -> Figure:
 
 @styled
 def prior_curves_figure(view: View, label: str) -> Figure:
-    curves, drawn = (
-        _expected(view, label, "prior", PRIOR_PEOPLE),
-        view.record.posteriors[label]["prior"]["participant"].to_numpy(),
-    )
+    curves = _expected(view, label, "prior", PRIOR_PEOPLE)
+    drawn = view.record.posteriors[label]["prior"]["participant"].to_numpy()
 
     def draw(axes: Axes, panel: Panel, colour: Any) -> None:
         members = panel.people[np.isin(np.array(view.study.participants)[panel.people], drawn)]

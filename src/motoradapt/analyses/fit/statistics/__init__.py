@@ -16,5 +16,5 @@ STATISTICS = [
 TABLES = (
     *("generalization", "population", "effects", "correlations", "intervals", "draws", "contrasts", "reliability"),
     *("posterior_population", "posterior_contrasts", "posterior_correlations", "priors", "sampling"),
-    *("pairwise", "likelihood_ratios", "unseen_people"),
+    *("pairwise", "likelihood_ratios", "prediction", "unseen_people"),
 )
