@@ -23,9 +23,10 @@ from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.run import fit_variants
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.twins import by_likelihood
-from motoradapt.inference.pooling import Pooled, Shared, joint_comparison, pool, share
+from motoradapt.inference.pooling import Joint, Pooled, joint_comparison, pool, share
 from motoradapt.inference.pooling.predictors import check_formula
 from motoradapt.inference.pooling.sharing import check_shared_names
+from motoradapt.inference.sampling.extra import check_installed
 from motoradapt.inference.sampling.run import Sampled, check_can_sample, sample
 from motoradapt.inference.statistics.comparison import comparison_notes, comparison_table, indistinguishable
 from motoradapt.inference.statistics.contrasts import contrast_columns
@@ -49,7 +50,7 @@ class Fitted:
     options: FitOptions
     separate: list[Fit]
     by_likelihood: Sequence[Fit] = ()
-    joint: Sequence[Pooled | Shared] = ()
+    joint: Sequence[Joint] = ()
     curves: Sequence[GroupCurves] = ()
     left_out: Sequence[Refits] = ()
     resampled: Sequence[Refits] = ()
@@ -58,7 +59,7 @@ class Fitted:
     @property
     def fits(self) -> list[Fit]:
         """The fits that are reported."""
-        return [each.fit for each in (*self.joint, *self.curves)] or self.separate
+        return [each.fit for each in self.joint or self.curves] or self.separate
 
     @property
     def pooled(self) -> list[Pooled]:
@@ -73,10 +74,7 @@ class Fitted:
         if self.curves:
             return curve_comparison(self.curves, self.left_out, self.resampled)
         table, prefix = comparison_table(self.separate, self.by_likelihood), mode_of(self.options).joint_prefix
-        if self.joint:
-            joint = joint_comparison(self.joint).drop(columns=["model", "n_participants"])
-            table = table.join(joint.rename(columns=lambda name: prefix + name.removeprefix("marginal_")))
-        return table
+        return table.join(joint_comparison(self.joint).add_prefix(prefix)) if self.joint else table
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -103,6 +101,8 @@ class Fitted:
 
 def fit_all(data: Data, variants: list[Variant], options: FitOptions, workers: Workers) -> Fitted:
     _check_offered(variants, options)
+    if options.sample:
+        check_installed()
     fits, seed = fit_variants(data, variants, options, workers), options.seed
     check_shared_names(fits, options.share)
     if options.group_mean:

@@ -61,11 +61,9 @@ class Priors:
         noises = {key for c in solution.cohorts for key in compress(c.keys, c.reduced.space.is_variance)}
         rows, is_replaced = [], []
         for key, link in coordinates.items():
-            ends, effect, spread = (
-                _look_up(key, options.prior),
-                _look_up(key, options.prior_effect),
-                _look_up(key, options.prior_spread),
-            )
+            ends = _look_up(key, options.prior)
+            effect = _look_up(key, options.prior_effect)
+            spread = _look_up(key, options.prior_spread)
             usual = NOISE_SD if key in {*noises, TOTAL_NOISE} else MEAN_PRIOR_SD
             centre = _normal_between(key, link, *ends) if ends else (0.0, usual)
             scales = effect / link.unit if effect else EFFECT_SD, spread / link.unit if spread else SPREAD_SCALE
@@ -77,13 +75,13 @@ class Priors:
         shape = options.prior_correlation or LKJ_SHAPE
         return cls(coordinates, centres, centre_sds, effects, spreads, correlated, shape, is_replaced)
 
-    def table(self) -> pd.DataFrame:
+    def table(self, label: str) -> pd.DataFrame:
         """On the logit, log or linear scale itself, but for the median and its limits."""
         rows = []
         for k, (key, link) in enumerate(self.coordinates.items()):
             ends = link.natural(self.centre[k] + _REACH * self.centre_sd[k] * np.array([0, -1, 1]))
             rows.append(
-                {"parameter": str(key), "scale": link.name}
+                {"model": label, "parameter": str(key), "scale": link.name}
                 | {"centre": link.centre + link.unit * self.centre[k], "centre_sd": link.unit * self.centre_sd[k]}
                 | dict(zip(("prior_median", "lower", "upper"), ends, strict=True))
                 | {"spread_scale": self.spread_scale[k] * link.unit, "effect_sd": self.effect_sd[k] * link.unit}
