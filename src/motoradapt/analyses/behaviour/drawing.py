@@ -231,7 +231,8 @@ def draw_measure(axes: Axes, view: View, measure: Measure) -> Entries:
         axes.axhline(0, color=SCHEDULE, linewidth=0.6 * scale(), zorder=0)
     names = ["" if name == EVERYONE else view.name(name) for name in conditions]
     is_crowded = max(text_width(name) for name in names) * len(names) > 0.72 * measure_width(view) * scale()
-    axes.set_xticks(places, names, **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}))
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axes.set_xticks(places, names, **slanted)
     axes.set(title=shortened(measure.title), xlim=(-0.6, len(conditions) - 0.4), ylabel=_measure_label(view, measure))
     axes.tick_params(bottom=any(names))
     return entries
