@@ -52,6 +52,7 @@ nav:
       - recipes.md
       - reading.md
       - measure.md
+      - behaviour.md
       - statistics.md
       - pooling.md
       - posterior.md

@@ -95,7 +95,7 @@ def test_commands_that_are_shown_but_not_run_can_be_parsed():
     assert {parse(shlex.split(line, comments=True))["command"] for line in lines} > {"fit", "convert"}
 
 
-@pytest.mark.parametrize("name", ["fit", "convert", "savings"])
+@pytest.mark.parametrize("name", ["fit", "describe", "convert", "savings"])
 def test_help_leads_with_examples_and_common_options_and_names_the_rest(name, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
     printed = {}

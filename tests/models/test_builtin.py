@@ -43,6 +43,7 @@ RECOVERY = {
     "independence": ("aim-reports", AIMING),
     "dual-error": ("hit-and-miss", {"a_sensory": 0.94, "b_sensory": 0.4, "a_task": 0.985, "b_task": 0.1}),
     "pea": ("clamp-sizes", {"a": 0.97, "b": 0.25, "sigma_p": 10, "sigma_u": 6}),
+    "piece": (ma.Paradigm("jolts", [ma.Block(200, [2, 0, -8, 4, 0, -2, 8, -4])]), {"sigma_pert": 4}),
     "premo": ("felt-hand", {"b": 0.3, "w_p": 0.2, "w_v": 0.5, "eta": 0.6, "cap": 3, "decay": 0.5}),
 }
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 import motoradapt as ma
 
@@ -94,3 +95,18 @@ def test_late_adaptation_is_drawn_against_the_size_of_the_clamp():
     late = [abs(run["response"][20:30].mean()) for run in runs.values()]
     for line in (axes.containers[0][0], axes.lines[-1]):
         np.testing.assert_allclose(line.get_xydata(), np.column_stack([[4, 16, 64], late]), atol=1e-3)
+
+
+def test_piece_against_its_authors_way_on_a_grid():
+    """They weigh every perturbation by how well it explains the cursor and the felt hand."""
+    sizes, sd, felt, expected = [2.0, -8, 0, 4, 16, -1], 1.5, 0.8, 5.0
+    values = {"sigma_pert": expected, "sigma_comb": felt, "sd_output": sd}
+    table = ma.simulate("piece", ma.Paradigm("jolts", [ma.Block(6, sizes)]), values, states=True).table
+    hands, grid = np.linspace(-12, 12, 801)[:, None], np.linspace(-50, 50, 2001)
+    for size, hand, found in zip(sizes, table["response"], table["true_state"][1:], strict=False):
+        cursor = hand - size
+        vision, believed = 1.179 + 0.384 * abs(cursor), norm.pdf(hands, 0, sd) * norm.pdf(hand, hands, felt)
+        unperturbed = (believed * norm.pdf(cursor, hands, vision)).sum()
+        perturbed = (believed * norm.pdf(cursor, hands + grid, vision) * norm.pdf(grid, 0, expected)).sum() * 0.05
+        shrunken = size * expected**2 / (expected**2 + vision**2)
+        assert found == pytest.approx(shrunken * perturbed / (perturbed + unperturbed), rel=1e-6, abs=1e-9)

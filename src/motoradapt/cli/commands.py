@@ -124,7 +124,7 @@ COMMANDS = {
         "FILE... --out DIR [options]",
         _FILES | _out("DIR", "The results folder.") | _MODELS | _NO_REPORT,
         {"measures": BehaviourOptions} | _FITTING | {"reading": ReadOptions},
-        common=("files", "--out", "--window", "--measure", "--by", "--covariate", "--model", *_COMMON_READING),
+        common=("files", "--out", "--window", "--measure", "--by", "--model", *_COMMON_READING[:4]),
         examples={
             "Take the measures that the schedule suggests, and compare the groups": "trials.csv --out behaviour",
             "Name your own, and see whether a model gives them too": (

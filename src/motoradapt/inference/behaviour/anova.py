@@ -5,7 +5,6 @@ for the cells give type III sums of squares.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from itertools import combinations, product
 
 import numpy as np
@@ -54,11 +53,11 @@ def _subsets(factors: Factors) -> Iterator[tuple[str, ...]]:
 
 def _contrasts(factors: Factors, effect: Sequence[str]) -> Floats:
     """Orthonormal rows that contrast the levels of the effect's factors, and average over the others."""
-    each = (
-        linalg.helmert(count, full=True)[slice(1, None) if name in effect else slice(1)]
-        for name, count in factors.items()
-    )
-    return np.asarray(reduce(np.kron, [np.ones((1, 1)), *each]))
+    found: Floats = np.ones((1, 1))
+    for name, count in factors.items():
+        rows = linalg.helmert(count, full=True)
+        found = np.asarray(np.kron(found, rows[1:] if name in effect else rows[:1]), dtype=float)
+    return found
 
 
 def _with_unequal_spreads(effect: Floats, weights: Floats, covariances: Floats, counts: Ints) -> Row:
