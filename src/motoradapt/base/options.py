@@ -34,13 +34,14 @@ TrialRange = Option[str | tuple[int, int], tuple[int, int] | None]
 
 @dataclass(frozen=True)
 class Declaration:
-    """`form` is how the value is written on the command line, and empty for a switch."""
+    """`form` is how the value is written on the command line, and empty for a switch. It may list `choices`."""
 
     convert: Converter[object]
     form: str
     help: str
     repeats: bool
     recorded: bool
+    choices: tuple[str, ...] = ()
 
 
 def option(
@@ -69,7 +70,8 @@ def choice(choices: Iterable[str], help: str, default: str | None = None) -> Any
             raise ValueError(value)
         return str(value)
 
-    return option(convert, "|".join(allowed), help, default)
+    declaration = Declaration(convert, "|".join(allowed), help, False, True, allowed)
+    return field(default=default, metadata={"declaration": declaration})
 
 
 @dataclass_transform(kw_only_default=True)

@@ -20,7 +20,7 @@ from motoradapt.base import cluster
 from motoradapt.base.converters import Item
 from motoradapt.base.files import read_checked, user_path, write_checked
 from motoradapt.base.options import FilePath, WorkerOptions
-from motoradapt.base.progress import progress_bar
+from motoradapt.base.progress import progress_bar, stop_if_cancelled
 from motoradapt.version import __version__
 
 Arrays = dict[str, Any]
@@ -75,6 +75,7 @@ class Workers:
 
 def _next_of(queue: SimpleQueue[Item]) -> Item:
     while True:
+        stop_if_cancelled()
         with suppress(Empty):
             return queue.get(timeout=_WAKING_SECONDS)
 

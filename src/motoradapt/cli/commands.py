@@ -104,6 +104,17 @@ _FITTING = {"running": RunOptions, "parameters": ParameterOptions, "fitting": Es
 _COMMON_READING = ("--column", "--blocks", "--clamp-when", "--no-feedback-when", "--baseline")
 
 COMMANDS = {
+    "app": Command(
+        "app:run",
+        "Work in your browser, from your files to a paper. Nothing leaves this computer.",
+        "[FOLDER] [--port N] [--no-browser]",
+        {
+            "folder": {"metavar": "FOLDER", "nargs": "?", "type": user_path, "help": "Where to work (default: here)."},
+            "--port": {"metavar": "N", "type": int, "help": "The port to listen on (default: any free one)."},
+            "--no-browser": {"action": "store_true", "help": "Only print the address."},
+            "--model": _MODELS["--model"] | {"metavar": "FILE.py:NAME", "help": "Also offer this model of your own."},
+        },
+    ),
     "fit": Command(
         "results:fit",
         "Fit models to trials, compare them, and write tables, figures and a report.",

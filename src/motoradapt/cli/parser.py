@@ -96,7 +96,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="motoradapt",
         description="Fit state-space models of motor adaptation.",
-        epilog="Start with 'motoradapt demo'. 'motoradapt COMMAND --help' describes a command.",
+        epilog="Start with 'motoradapt app' or 'motoradapt demo'. 'motoradapt COMMAND --help' describes a command.",
     )
     parser.add_argument("--version", action="version", version=f"motoradapt {__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, prog="motoradapt")

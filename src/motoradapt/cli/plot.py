@@ -16,7 +16,7 @@ from motoradapt.reporting.options import SheetOptions, ViewOptions
 from motoradapt.reporting.plotting import drawn, numbered
 from motoradapt.reporting.style import Sheet
 
-_FULL_WIDTH, _DPI = "180mm", 600
+FULL_WIDTH = "180mm"
 """What most journals ask of a figure across the page."""
 
 
@@ -24,7 +24,7 @@ def run(results: Path, out: Path, overwrite: bool, kind: str | None = None, inde
     if out.suffix.lower() not in PICTURES:
         raise InputError(f"--out takes a file that ends in {listed(PICTURES)}, not '{out}'.")
     size = SheetOptions.from_keywords(
-        {"width": _FULL_WIDTH} | {n: options.pop(n) for n in SheetOptions.declarations() if n in options}
+        {"width": FULL_WIDTH} | {n: options.pop(n) for n in SheetOptions.declarations() if n in options}
     )
     view = ViewOptions.from_keywords(options)
     result = load(results, [name for name in view.model if names_code(name)])
@@ -33,7 +33,7 @@ def run(results: Path, out: Path, overwrite: bool, kind: str | None = None, inde
     with warnings.catch_warnings(record=True) as raised:
         figure = drawn(picture, Sheet(size))
         with staged_files([out], "plot", result.inputs, overwrite) as (staged,):
-            save_picture(figure, staged, _DPI)
+            save_picture(figure, staged, is_for_print=True)
     found = faults(figure)
     width, height = figure.get_size_inches() * 25.4
     say(f"{picture.caption}\n")

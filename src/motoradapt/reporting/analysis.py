@@ -100,8 +100,8 @@ class Analysed(Plotted, Generic[Details]):
         return self.account.has_failures
 
     @abstractmethod
-    def _on_screen(self) -> Iterable[Table]:
-        """The few narrow tables that the terminal and a notebook show."""
+    def main_tables(self) -> Iterable[Table]:
+        """The few narrow tables that the terminal, a notebook and the app show."""
 
     def _in_paper(self) -> list[Table]:
         """Override this where the sections take long to make."""
@@ -121,7 +121,7 @@ class Analysed(Plotted, Generic[Details]):
         account = self.account
         yield Text(joined([f"{account.title}.", account.headline]))
         yield from (Text("! " + warning) for warning in account.warnings)
-        yield from self._on_screen()
+        yield from self.main_tables()
         yield Text("\nData and decisions")
         yield from (Text(f"- {note}") for note in account.notes)
 

@@ -16,6 +16,7 @@ from matplotlib.text import Text
 from motoradapt.base.text import printable
 
 _KEPT = ("font.", "pdf.fonttype", "ps.fonttype", "svg.", "text.", "xtick.", "ytick.")
+_SCREEN_DPI, _PRINT_DPI = 150, 600
 _EXACT: dict[Any, Any] = {"savefig.bbox": "standard"}
 
 
@@ -46,15 +47,20 @@ def svg_of(figure: Figure) -> str:
     return printable(text.getvalue())
 
 
-def save_picture(figure: Figure, path: Path, dpi: int = 150) -> None:
-    suffix, width = path.suffix.lower(), figure.get_figwidth()
+def save_picture(figure: Figure, path: Path, is_for_print: bool = False) -> None:
+    path.write_bytes(picture_bytes(figure, path.suffix.lower(), is_for_print))
+
+
+def picture_bytes(figure: Figure, suffix: str, is_for_print: bool) -> bytes:
     if suffix == ".svg":
-        path.write_bytes(svg_of(figure).replace("</style>", f"{_font_faces(figure)}</style>", 1).encode())
-    elif suffix == ".pdf":
-        figure.savefig(path, dpi=dpi, metadata={"CreationDate": None})
+        return svg_of(figure).replace("</style>", f"{_font_faces(figure)}</style>", 1).encode()
+    content, dpi, width = io.BytesIO(), _PRINT_DPI if is_for_print else _SCREEN_DPI, figure.get_figwidth()
+    if suffix == ".pdf":
+        figure.savefig(content, format="pdf", dpi=dpi, metadata={"CreationDate": None})
     else:
         # The resolution gives way, so that the width is a whole number of pixels.
-        figure.savefig(path, dpi=(math.ceil(width * dpi) + 1e-6) / width)
+        figure.savefig(content, format="png", dpi=(math.ceil(width * dpi) + 1e-6) / width)
+    return content.getvalue()
 
 
 def _font_faces(figure: Figure) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -77,6 +77,11 @@ class Widget:
 
 
 Block = Text | Items | Table | Picture | Widget
+FILTERS: dict[str, Any] = {
+    "rich": rich,
+    "typeset": lambda block: typeset(block.table.head(MOST_ROWS), block.caption, block.folded),
+    "kind": lambda block: type(block).__name__,
+}
 
 
 @dataclass(frozen=True)
@@ -118,18 +123,13 @@ def page_text(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "embedded": embedded,
-        "rich": rich,
-        "typeset": lambda block: typeset(block.table.head(MOST_ROWS), block.caption, block.folded),
-        "kind": lambda block: type(block).__name__,
-    }
+    environment.filters |= FILTERS | {"embedded": embedded}
+    environment.globals["most"] = MOST_ROWS
     page = environment.get_template("page.html").render(
         title=title,
         subtitle=subtitle,
         sections=[s for s in sections if s.blocks],
         widgets=[block for section in sections for block in section.blocks if isinstance(block, Widget)],
         version=__version__,
-        most=MOST_ROWS,
     )
     return printable(page)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -74,6 +75,11 @@ class Plotted(ABC):
         """The figures that show this choice. Those of other kinds than `kind` may be left out."""
         refuse_choices(view, f"The figures of '{self.command}'")
         return pictures_in(self._sections())
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """The kinds of figure that it has."""
+        return list(dict.fromkeys(picture.kind for picture in self._pictures_of(ViewOptions(), "every kind")))
 
     def pictures(self, kind: str | None, view: ViewOptions) -> list[Picture]:
         """The figures of one kind, or of the first. Each has a caption, and is drawn only when asked."""

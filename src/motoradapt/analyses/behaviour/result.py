@@ -180,7 +180,7 @@ class Behaviour(Analysed[Details]):
     def _in_words(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(effect=table["effect"].str.replace(":", " × ")) if "effect" in table else table
 
-    def _on_screen(self) -> Iterator[Table]:
+    def main_tables(self) -> Iterator[Table]:
         columns = {
             "means": ("measure", "group", "condition", "n", "mean", "lower", "upper", "p_adjusted"),
             "anova": ("effect", *_BOX, "ges"),

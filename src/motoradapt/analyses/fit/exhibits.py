@@ -230,7 +230,7 @@ def flag_counts(record: Record) -> pd.DataFrame:
 
 def on_screen(record: Record) -> Iterator[Table]:
     for label in record.favoured:
-        yield from _estimates_on_screen(record, label)
+        yield from _estimatesmain_tables(record, label)
         for exhibit in (exhibit for exhibit in EXHIBITS if exhibit.on_screen):
             if len(rows := record.without_nuisance(record.rows(exhibit.name, label))):
                 shown, which = (rows, "") if "reliability" in rows else clearest(rows, _MOST_ON_SCREEN)
@@ -249,7 +249,7 @@ def _without_blanks(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, (table.notna() & (table != "")).any()]
 
 
-def _estimates_on_screen(record: Record, label: str) -> Iterator[Table]:
+def _estimatesmain_tables(record: Record, label: str) -> Iterator[Table]:
     """A row for each parameter and a column for each group, or the other way round for many groups."""
     if (rows := record.without_nuisance(record.rows("estimates", label))).empty:
         return

@@ -103,6 +103,9 @@ def preparation_of(study: Study, options: EstimationOptions) -> Iterator[str]:
 
 
 def _preparation(read: ReadOptions) -> Iterator[str]:
+    if read.leave_out:
+        reasons = [f"{who} ({reason})" for who, reason in read.leave_out.items()]
+        yield f"We left out {counted(len(reasons), 'further participant')}: {and_list(reasons)}."
     if read.baseline:
         each = f" at each {and_list(list(read.baseline_per))}" if read.baseline_per else ""
         yield f"Each person's mean response{each} in trials {read.baseline[0]} to {read.baseline[1]} was subtracted."

@@ -123,7 +123,7 @@ class Result(Analysed[storage.Details]):
             write_csv(staging / "tables" / f"{name}.csv", table)
         return super()._write_tables(staging, folder) | storage.write(self.record, staging, folder)
 
-    def _on_screen(self) -> Iterable[Table]:
+    def main_tables(self) -> Iterable[Table]:
         return exhibits.on_screen(self.record)
 
     def _in_paper(self) -> list[Table]:

@@ -40,7 +40,7 @@ class Recovery(Analysed[None]):
     table_names = ("parameters", "confusion", "estimates")
     files = (*(f"{name}.csv" for name in table_names), notes_file)
 
-    def _on_screen(self) -> Iterator[Table]:
+    def main_tables(self) -> Iterator[Table]:
         if len(self.parameters):
             table = _without_constant(self.parameters.drop(columns=["n", "rmse_se"]), "paradigm", "fit")
             yield Table(table, f"Each model's estimates when it is true. {_RELATIVE}", name="parameters")
@@ -50,7 +50,7 @@ class Recovery(Analysed[None]):
             yield Table(_without_constant(self.confusion, "criterion", "paradigm"), caption, name="confusion")
 
     def _sections(self) -> list[Section]:
-        return [Section("Recovery", [*self._on_screen(), *self._pictures_of(ViewOptions(), None)])]
+        return [Section("Recovery", [*self.main_tables(), *self._pictures_of(ViewOptions(), None)])]
 
     def _pictures_of(self, view: ViewOptions, kind: str | None) -> list[Picture]:
         refuse_choices(view, f"The '{kind or 'recovery'}' figure", () if kind == "confusion" else ("model",))
@@ -85,7 +85,7 @@ class Power(Analysed[Question]):
         table = super().__getattr__("needed")
         return table.astype({name: "Int64" for name in _SIZES if name in table})
 
-    def _on_screen(self) -> Iterator[Table]:
+    def main_tables(self) -> Iterator[Table]:
         if len(self.needed):
             asked = self.details
             sizes = self.needed[_SIZES].map(asked.size)
@@ -110,7 +110,7 @@ class Power(Analysed[Question]):
                 f"chance where intervals overlap.{figures.left_out(self.ranking)}"
             )
             pictures.append(Picture("ranking", partial(figures.ranking_figure, self.ranking), caption))
-        return [Section("Power" if len(self.curve) else "Paradigms", [*self._on_screen(), *pictures])]
+        return [Section("Power" if len(self.curve) else "Paradigms", [*self.main_tables(), *pictures])]
 
 
 class RecoverArguments(RecoverOptions, kw_only=False):

@@ -51,7 +51,7 @@ class Reproduction(Analysed[Outline]):
     table_names = ("claims", "effects", "curves")
     files = tuple(f"{name}.csv" for name in table_names)
 
-    def _on_screen(self) -> list[Table]:
+    def main_tables(self) -> list[Table]:
         return []
 
     def _sections(self) -> list[Section]:

@@ -19,7 +19,7 @@ from motoradapt.base.converters import (
 )
 from motoradapt.base.errors import InputError, unknown
 from motoradapt.base.files import user_path
-from motoradapt.base.options import FilePath, Names, Option, Options, Texts, TrialRange, choice, option, switch
+from motoradapt.base.options import Columns, FilePath, Names, Option, Options, Texts, TrialRange, choice, option, switch
 
 ROLES = (
     *("participant", "trial", "perturbation", "response", "error", "feedback", "clamp_error"),
@@ -195,6 +195,12 @@ class ReadOptions(Options):
     other_units: bool = switch("Accept responses on another scale than the perturbation, as --free scale does.")
 
     select: Conditions = _when("Keep only these people or trials.")
+    leave_out: Columns = option(
+        lambda value: {who: text(reason).strip() for who, reason in items(value)},
+        "ID=REASON",
+        "Leave out a participant, for a reason that is recorded.",
+        repeats=True,
+    )
     exclude_when: Conditions = _when("Treat these trials' responses as missing.")
     keep_excluded: bool = switch("Keep the people and responses that the authors of an OpenMotor table excluded.")
     relative_to: str | None = option(_name, "COLUMN", "Subtract this column, such as the target, from the responses.")

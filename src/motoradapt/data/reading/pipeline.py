@@ -173,6 +173,8 @@ def _arrange(rows: Rows, options: ReadOptions) -> list[int]:
     late = late_starters(rows)
     if options.select:
         preparation.select(rows, options)
+    if options.leave_out:
+        preparation.leave_out(rows, options.leave_out)
     return late
 
 

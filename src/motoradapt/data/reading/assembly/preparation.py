@@ -1,14 +1,14 @@
 """Preparing responses on request: selecting, excluding, wrapping and subtracting a baseline."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.base.angles import wrapped
 from motoradapt.base.arrays import Bools, Floats, run_starts
-from motoradapt.base.errors import InputError, ask
+from motoradapt.base.errors import InputError, ask, unknown
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer
 from motoradapt.data.reading.cells import between, distinct, parse
@@ -44,6 +44,19 @@ def select(rows: Rows, options: ReadOptions) -> None:
         note += f" {(kept & ~chosen).sum():,} others stay without a response, since people learned in them."
     rows.notes.append(note)
     rows[UNSCORED] = ~chosen
+    rows.keep(kept)
+
+
+def leave_out(rows: Rows, reasons: Mapping[str, str]) -> None:
+    for who, reason in reasons.items():
+        if who not in rows.people:
+            raise unknown("participant", who, rows.people, "to leave out")
+        if not reason:
+            raise InputError(f"Give the reason for leaving out participant {who}.")
+        rows.notes.append(f"Participant {who} was left out: {reason.rstrip('.')}.")
+    kept = ~np.isin(rows.people, list(reasons))[rows[PERSON]]
+    if not kept.any():
+        raise InputError("Everyone is left out. Keep at least one participant.")
     rows.keep(kept)
 
 

@@ -1,0 +1,54 @@
+"""The models that a design can tell apart, and what to say of each."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from motoradapt.data.reading.data import Data
+from motoradapt.data.trial_table import drive_of
+from motoradapt.inference.behaviour.single_trial import is_random
+from motoradapt.inference.behaviour.trials import layout_of
+from motoradapt.inference.fitting.study import Study
+from motoradapt.inference.simulation.effects import LEVELS
+from motoradapt.models.declaration import Model
+from motoradapt.models.equations import equations
+from motoradapt.models.tracing import trace
+
+
+def suited(data: Data) -> Iterator[tuple[str, str]]:
+    """Each model, with the reason."""
+    table, everything = data.table, np.ones(len(data.table), dtype=bool)
+    study = Study(data, table, ~everything, everything)
+    layout = layout_of(table, study.first_row)
+
+    def varies(column: str) -> bool:
+        return column in table and bool(table.groupby(study.person)[column].nunique().max() > 1)
+
+    is_clamp_study = len(np.unique(np.abs(drive_of(table)[table["feedback"] == "clamp"]))) > 2
+    at_random = is_random(study)
+    suits = {
+        "": (True, ["single-state", *["two-rate"] * (not at_random)]),
+        "errors have several sizes": (at_random or is_clamp_study, ["saturating", "relevance", "pea"]),
+        "errors come at random": (at_random, ["piece"]),
+        "there is a second exposure": (
+            layout["exposure"].max() > 1,
+            ["single-state-vp", "two-rate-vp", "memory-of-errors"],
+        ),
+        "untrained targets are probed": (
+            layout["exposure"].any() and not layout["is_trained_target"].all(),
+            ["generalization", "two-rate-generalization"],
+        ),
+        "both hands are used": (varies("hand"), ["two-rate-interlimb"]),
+        "there are several contexts": (varies("context"), ["contexts"]),
+        "there are hits and misses": ("hit" in table, ["dual-error"]),
+        "aims are reported or withheld": (bool({"aim", "aiming"} & set(data.reports)), ["competition", "independence"]),
+        "the felt hand is reported": ("felt" in data.reports, ["premo"]),
+    }
+    return ((name, reason) for reason, (applies, names) in suits.items() if applies for name in names)
+
+
+@cache
+def equations_of(model: Model) -> str:
+    levels = {column: LEVELS.get(column) or (1.0,) for column in model.sizing_columns}
+    return "\n".join(equations(trace(model, levels)))
