@@ -46,6 +46,7 @@ plugins:
 nav:
   - Start:
       - index.md
+      - app.md
       - Tutorial: tutorial.md
       - Coming from other software: migrating.md
   - How-to guides:

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from motoradapt.cli import main
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=60_000)
 
 
 @dataclass
@@ -99,7 +99,7 @@ def visiting(browser, app, width=1280):
     """A new tab, which must ask nothing of any other address, and meet no error of script or policy."""
     context = browser.new_context(viewport={"width": width, "height": 800})
     page, requests, errors = context.new_page(), [], []
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(60_000)
     context.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error.stack))
     page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))

@@ -36,7 +36,7 @@ def example(user):
 
 def test_the_tutorials_files_to_a_word_file_and_a_figure(user, tmp_path):
     with chdir(tmp_path):
-        runpy.run_path(Path(__file__).parents[2] / "docs/tutorial_data.py")
+        runpy.run_path(str(Path(__file__).parents[2] / "docs/tutorial_data.py"))
     user.add(tmp_path / "reaches.csv").page.get_by_label("Role of HandDir").select_option("response")
     user.settled().click("The error was clamped at 0").click("From the room's zero")
     assert "young (12), older (12)" in user.add(tmp_path / "people.csv", by="Join a table").text
@@ -58,7 +58,7 @@ def test_the_tutorials_files_to_a_word_file_and_a_figure(user, tmp_path):
 
 def test_two_files_as_groups(user, real_data):
     user.add(*(real_data / f"rebound/{name}_reaches.csv" for name in ("active", "pause")))
-    user.click("group").click("The error was clamped at 0")
+    user.click("another group").click("The error was clamped at 0")
     assert "active_reaches (32), pause_reaches (32)" in user.text or "active (32), pause (32)" in user.text
     user.confirm().click("Report and downloads", "link")
     assert len(pd.read_csv(user.check_command() / "measures.csv")) == 64

@@ -41,7 +41,7 @@ def test_boxs_test_is_welchs_for_two_groups_and_greenhouse_and_geissers_for_none
 
 def slow_clusters(first, second, paired):
     test = stats.ttest_rel if paired else lambda *samples, **more: stats.ttest_ind(*samples, equal_var=False, **more)
-    t, p = test(second, first, nan_policy="omit")
+    t, p = test(second, first, nan_policy="omit" if np.isnan(first).any() else "propagate")
     runs = groupby(range(len(t)), lambda k: np.sign(t[k]) * (p[k] < 0.05))
     return [(run[0], run[-1], t[run].sum()) for sign, own in runs if sign and (run := list(own))]
 
@@ -57,11 +57,18 @@ def test_clusters_against_every_relabelling(paired):
     else:
         both = np.vstack([first, second])
         others = [(both[list(own)], np.delete(both, own, axis=0)) for own in combinations(range(10), 5)]
-    largest = np.array([max([0, *(abs(mass) for *_, mass in slow_clusters(*each, paired))]) for each in others])
+        deviations = np.vstack([first - first.mean(axis=0), second - second.mean(axis=0)])
+        flipped = [np.split(deviations * np.array([1, *signs])[:, None], 2) for signs in product([1, -1], repeat=9)]
+    largest = [
+        np.array([max([0, *(abs(mass) for *_, mass in slow_clusters(*each, paired))]) for each in own])
+        for own in ([others] if paired else [others, flipped])
+    ]
     found, expected = clusters(first, second, paired, random), slow_clusters(first, second, paired)
     assert len(expected) >= 2
     np.testing.assert_allclose(np.column_stack(found[:3]), expected)
-    np.testing.assert_allclose(found.p, [np.mean(largest >= abs(mass) - 1e-9) for *_, mass in expected], atol=0.015)
+    np.testing.assert_allclose(
+        found.p, [max(np.mean(own >= abs(mass) - 1e-9) for own in largest) for *_, mass in expected], atol=0.015
+    )
 
 
 @pytest.mark.parametrize("paired", [False, True])

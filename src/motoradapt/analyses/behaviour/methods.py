@@ -37,11 +37,15 @@ def methods_of(found: Description) -> Iterator[str]:
         "against zero were one, and the contrasts of each factor another."
     )
     if count := len(found.compared_curves):
+        flips = bool(found.design.between) * (
+            "Between groups, we took the larger p of permuting labels and of flipping the signs of deviations from "
+            "each group's mean, which allows for unequal variances. "
+        )
         adjusted = f" Its p was multiplied by the {count} pairs of curves." * (count > 1)
         yield (
             f"Whole curves were compared by the summed t of runs of {study.data.step}s with p < .05 and one sign, "
             f"against the largest such mass in each of {PERMUTATIONS:,} permutations (Maris and Oostenveld 2007). "
-            f"That tests whether curves differ, and not the edges of a cluster.{adjusted}"
+            f"{flips}That tests whether curves differ, and not the edges of a cluster.{adjusted}"
         )
     if "mean_exponentials" in tables:
         yield (

@@ -14,7 +14,7 @@ _ALPHA = 0.05
 _VALUES_AT_ONCE = 100_000
 """Few enough to stay in the processor's cache."""
 Statistic = Callable[[Any], tuple[Any, list[tuple[Any, Any]]]]
-"""From rows of labels: the difference of means on each trial, and each sample's squared standard error and size."""
+"""From rows of signs or labels: the difference of means on each trial, and each sample's squared standard error and size."""
 
 
 class Clusters(NamedTuple):
@@ -30,45 +30,55 @@ def clusters(first: Floats, second: Floats, paired: bool, random: np.random.Gene
     """Of the second minus the first, each `[person, trial]` with NaN for a missing response.
 
     A cluster is a run of trials with p < 0.05 and one sign, in Welch's or the paired t test. Its mass is the sum of
-    its t. Its p is the share of relabellings whose largest absolute mass reaches it.
+    its t. Its p is the share of permutations, of signs or of labels, whose largest absolute mass reaches it.
+
+    Permuting labels rejects twice too often where the smaller group is the noisier. So the signs of people's deviations
+    from their group's mean are also flipped, which keeps each group's size and noise, and the larger p is taken.
     """
-    values = second - first if paired else np.vstack([second, first])
-    labels = np.ones(len(values)) if paired else np.repeat([1.0, 0], [len(second), len(first)])
-    statistic = _paired if paired else _independent
-    critical = np.asarray(special.stdtrit(np.arange(1, len(values) + 1), 1 - _ALPHA / 2), dtype=float)
-    _, start, stop, mass = _runs(statistic(values, np.float64), labels[None], critical)
-    largest = np.zeros(PERMUTATIONS)
-    if len(mass):
-        shuffled, size = statistic(values, np.float32), max(_VALUES_AT_ONCE // values.shape[1], 32)
-        for begin in range(0, PERMUTATIONS, size):
-            shape = (min(size, PERMUTATIONS - begin), len(values))
-            drawn = (
-                random.integers(0, 2, shape) * 2 - 1
-                if paired
-                else random.permuted(np.broadcast_to(labels, shape), axis=1)
-            )
-            row, _, _, masses = _runs(shuffled, drawn.astype(np.float32), critical)
+    samples = [second - first] if paired else [second, first]
+    count, width = sum(map(len, samples)), first.shape[1]
+    critical = np.asarray(special.stdtrit(np.arange(1, count + 1), 1 - _ALPHA / 2), dtype=float)
+    _, start, stop, mass = _runs(_with_signs(samples, np.float64), np.ones((1, count)), critical)
+    size, labels = max(_VALUES_AT_ONCE // width, 32), np.arange(count) < len(second)
+
+    def p_of(statistic: Statistic, draw: Callable[[tuple[int, int]], Any]) -> Floats:
+        largest = np.zeros(PERMUTATIONS)
+        for begin in range(0, PERMUTATIONS if len(mass) else 0, size):
+            drawn = draw((min(size, PERMUTATIONS - begin), count)).astype(np.float32)
+            row, _, _, masses = _runs(statistic, drawn, critical)
             np.maximum.at(largest, begin + row, np.abs(masses))
-    # The true labels, when they are drawn again, must count despite the single precision.
-    reached = PERMUTATIONS - np.searchsorted(np.sort(largest), np.abs(mass) * (1 - 1e-4))
-    return Clusters(start, stop, mass, (1 + reached) / (1 + PERMUTATIONS))
+        # The true labels, when they are drawn again, must count despite the single precision.
+        reached = PERMUTATIONS - np.searchsorted(np.sort(largest), np.abs(mass) * (1 - 1e-4))
+        return np.asarray((1 + reached) / (1 + PERMUTATIONS))
+
+    flipped = _with_signs(samples if paired else [*map(_centred, samples)], np.float32)
+    p = p_of(flipped, lambda shape: random.integers(0, 2, shape, np.int8) * 2 - 1)
+    if not paired:
+        relabelled = _with_labels(_centred(np.vstack(samples)))
+        p = np.maximum(p, p_of(relabelled, lambda shape: random.permuted(np.broadcast_to(labels, shape), axis=1)))
+    return Clusters(start, stop, mass, p)
 
 
-def _paired(differences: Floats, precision: DTypeLike) -> Statistic:
-    filled, count = np.nan_to_num(differences).astype(precision), np.isfinite(differences).sum(axis=0).astype(precision)
-    squares = (filled**2).sum(axis=0)
+def _centred(values: Floats) -> Floats:
+    return np.asarray(values - np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1))
+
+
+def _with_signs(samples: list[Floats], precision: DTypeLike) -> Statistic:
+    """Of one sample against zero, or of the first against the second."""
+    filled = [np.nan_to_num(own).astype(precision) for own in samples]
+    squares = [(own**2).sum(axis=0) for own in filled]
+    counts = [np.isfinite(own).sum(axis=0).astype(precision) for own in samples]
 
     def statistic(signs: Any) -> tuple[Any, list[tuple[Any, Any]]]:
-        mean, variance = _moments(signs @ filled, squares, count)
-        return mean, [(variance, count)]
+        sums = (own @ values for own, values in zip(np.hsplit(signs, [len(filled[0])]), filled, strict=False))
+        means, variances = zip(*map(_moments, sums, squares, counts), strict=True)
+        return means[0] - sum(means[1:]), list(zip(variances, counts, strict=True))
 
     return statistic
 
 
-def _independent(values: Floats, precision: DTypeLike) -> Statistic:
-    present = np.isfinite(values)
-    centred = np.nan_to_num(values - np.nansum(values, axis=0) / np.maximum(present.sum(axis=0), 1))
-    terms = np.array([centred, centred**2, present], dtype=precision)
+def _with_labels(values: Floats) -> Statistic:
+    terms = np.nan_to_num(np.array([values, values**2, np.isfinite(values)], dtype=np.float32))
     totals = terms.sum(axis=1, keepdims=True)
 
     def statistic(is_second: Any) -> tuple[Any, list[tuple[Any, Any]]]:
