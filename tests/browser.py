@@ -67,14 +67,14 @@ class Controls:
         """Menu 0 has the people or paradigms, and 1 and 2 the models."""
         self._call(
             """const menu = root.querySelectorAll("select")[given[0]];
-            enter(menu, [...menu.options].find((option) => option.text === given[1]).value);""",
+            enter(menu, [...menu.options].find((option) => option.text.replace(/-edited$/, "") === given[1]).value);""",
             [menu, name],
         )
 
     def type(self, values):
         self._call(
-            """const boxes = new Map([...root.querySelectorAll("input")].reverse().map((box) => [box.ariaLabel, box]));
-            for (const [label, text] of given) enter(boxes.get(label), text);""",
+            """const boxes = () => [...root.querySelectorAll("input, textarea")];
+            for (const [label, text] of given) enter(boxes().find((box) => box.ariaLabel === label), text);""",
             [[label, str(value)] for label, value in values.items()],
         )
 
@@ -89,6 +89,9 @@ class Controls:
     def values(self):
         return dict(self._call("return [...root.cards[0].values];"))
 
+    def press(self, name):
+        self.page.locator("#explorer button", has_text=name).first.dispatch_event("click")
+
     def lines(self):
         """The expected response, any further outputs and the states, by name."""
         pairs = self._call(
@@ -102,11 +105,26 @@ class Controls:
     def scores(self):
         return self._call("return root.cards[0].now.scores.map(({ value }) => value);")
 
+    def clipped(self):
+        """The boxes and cells whose text does not fit."""
+        return self._call(
+            """return [...root.querySelectorAll("input:not([type=range]), .blocks textarea, td, .outcome")]
+                .filter((box) => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight + 1)
+                .map((box) => box.value ?? box.textContent);"""
+        )
+
     def rows(self):
         return self._call("return JSON.stringify(root.cards[0].now.rows.map(Object.fromEntries));")
 
     def copied(self, flag):
         """The words of the command that the page suggests, and of the options."""
-        self.page.get_by_role("button", name=f"Copy --{flag}").first.dispatch_event("click")
+        self.press(f"Copy --{flag}")
         copied = self.page.locator(".card-0 .copied")
         return shlex.split(copied.locator("code").text_content())[1:], copied.locator("textarea").input_value()
+
+    def paste(self, flag, command, *also, **paths):
+        """Run the suggested command with the copied options, and `paths` for its words in capitals."""
+        words, options = self.copied(flag)
+        assert "'" not in options  # cmd.exe knows no single quotes
+        status, printed = command(*(paths.get(word, word) for word in words), *shlex.split(options), *also)
+        assert status == 0, printed

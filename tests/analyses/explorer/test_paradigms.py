@@ -1,7 +1,7 @@
 """Without data, the page in a real browser gives the schedules and curves that Python does."""
 
+import html
 import json
-import shlex
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -14,6 +14,7 @@ import motoradapt as ma
 from motoradapt.analyses.explorer.content import can_be_shown
 from motoradapt.data.paradigms import PARADIGMS
 from motoradapt.data.paradigms.files import to_toml
+from motoradapt.inference.fitting.degrees import is_in_degrees
 from motoradapt.models.builtin import MODELS
 from motoradapt.models.calculus import ordered
 from motoradapt.models.expression import FUNCTIONS, OPERATIONS
@@ -57,19 +58,27 @@ def explorer():
 
 
 @pytest.fixture(scope="module")
-def controls(chromium, explorer, tmp_path_factory):
+def shared(chromium, explorer, tmp_path_factory):
     with opened(chromium, explorer.save(tmp_path_factory.mktemp("explorer") / "page.html")) as page:
         yield Controls(page)
 
 
+@pytest.fixture
+def controls(shared):
+    """Edits last, so those of the paradigm with which a test ends are undone."""
+    yield shared
+    shared.press("Undo the edits")
+
+
 def saved_paradigm(controls, folder):
-    address = controls.page.get_by_text("Save this paradigm").get_attribute("href")
-    (folder / "edited.toml").write_text(unquote(address.partition(",")[2]), encoding="utf-8")
-    return ma.load_paradigm(folder / "edited.toml")
+    link = controls.page.locator("#explorer a[download]")
+    path = folder / link.get_attribute("download")
+    path.write_text(unquote(link.get_attribute("href").partition(",")[2]), encoding="utf-8")
+    return ma.load_paradigm(path)
 
 
 def assert_as_simulated(controls, model, paradigm):
-    table = ma.simulate(model, paradigm, controls.values(), states=True, seed=SEED).table
+    table = ma.simulate(model, paradigm, controls.values(), states=True, seed=SEED, no_noise=True).table
     lines = controls.lines()
     assert set(lines) == {"response", *model.outputs, *table.filter(regex="^true_")}
     for name, values in lines.items():
@@ -115,12 +124,17 @@ def test_edited_blocks_give_the_schedule_that_python_does(controls, tmp_path):
             typed[f"Trials of block {i}"] = changes["trials"]
             blocks.append(replace(block, **changes))
         controls.type(typed)
-        edited = replace(paradigm, blocks=blocks)
-        assert to_toml(saved_paradigm(controls, tmp_path)) == to_toml(edited)
+        saved = saved_paradigm(controls, tmp_path)
+        edited = replace(
+            paradigm, name=f"{paradigm.name}-edited", blocks=blocks, description=saved.description, source=""
+        )
+        assert to_toml(saved) == to_toml(edited)
         wanted = edited.schedule(SEED).drop(columns="trial")
         pd.testing.assert_frame_equal(
             pd.DataFrame(json.loads(controls.rows()))[list(wanted)], wanted, check_dtype=False
         )
+        controls.press("Undo the edits")
+        assert to_toml(saved_paradigm(controls, tmp_path)) == to_toml(paradigm)
 
 
 def test_a_block_ends_where_the_output_crosses_zero(controls, tmp_path):
@@ -129,7 +143,7 @@ def test_a_block_ends_where_the_output_crosses_zero(controls, tmp_path):
     controls.type({"Trials of block 2": 150, "Size of block 3": -2})
     assert_as_simulated(controls, MODELS["two-rate"], saved_paradigm(controls, tmp_path))
     controls.type({"Size of block 3": 1})
-    assert controls.page.get_by_text("does not cross zero in block 3").is_visible()
+    assert controls.page.get_by_text("Block 3 never crosses zero").is_visible()
 
 
 def test_a_length_that_python_would_refuse_is_refused(controls):
@@ -139,15 +153,93 @@ def test_a_length_that_python_would_refuse_is_refused(controls):
     assert controls.page.get_by_label("Trials of block 2").input_value() == "400"
 
 
-def test_the_copied_options_simulate_the_curve(controls, tmp_path, command):
-    controls.choose(0, "washout")
-    controls.choose(1, "single-state-vp")
-    controls.type({"b[washout], as a number": 0.37})
-    words, options = controls.copied("set")
-    assert '--set "b[washout]=0.37"' in options and "'" not in options
-    given = {"NAME": "washout", "FILE.csv": tmp_path / "a.csv"}
-    assert command(*(given.get(word, word) for word in words), *shlex.split(options))[0] == 0
-    np.testing.assert_allclose(pd.read_csv(tmp_path / "a.csv")["response"], controls.lines()["response"], atol=1e-3)
+@pytest.mark.parametrize(
+    ("model", "paradigm", "typed"),
+    [
+        ("single-state-vp", "washout", {"b[washout], as a number": 0.37}),
+        ("piece", "rebound", {"sd_output, as a number": 3}),
+        ("two-rate", "generalization", {"Trials of block 2": 77, "Size of block 2": "−7,5"}),
+    ],
+)
+def test_the_copied_options_simulate_the_curve(controls, tmp_path, command, monkeypatch, model, paradigm, typed):
+    monkeypatch.chdir(tmp_path)
+    controls.choose(0, paradigm)
+    controls.choose(1, model)
+    controls.type(typed)
+    saved_paradigm(controls, tmp_path)
+    controls.paste("set", command)
+    np.testing.assert_allclose(pd.read_csv("FILE.csv")["response"], controls.lines()["response"], atol=1e-7)
+
+
+def test_edits_survive_a_change_of_paradigm_or_model(controls):
+    controls.choose(0, "rebound")
+    controls.choose(1, "single-state")
+    controls.type({"Trials of block 2": 70, "Size of block 2": 45, "b, as a number": 0.4})
+    curve = controls.lines()["response"]
+    for menu, name in [(0, "washout"), (1, "two-rate"), (0, "rebound"), (1, "single-state")]:
+        controls.choose(menu, name)
+    np.testing.assert_array_equal(controls.lines()["response"], curve)
+    assert controls.page.locator("option:checked").first.text_content() == "rebound-edited"
+
+
+def test_keys_give_the_number_that_was_meant_or_none(controls):
+    controls.choose(0, "rebound")
+    sizes = {"7,5": 7.5, "−30": -30, "–0,125": -0.125, "1,000": -0.125, "4x": -0.125, "0x10": -0.125, "1 2": -0.125}
+    for text, size in sizes.items():
+        controls.page.get_by_label("Size of block 2").focus()
+        controls.page.keyboard.press("ControlOrMeta+a")
+        controls.page.keyboard.type(text + "\n")
+        assert json.loads(controls.rows())[100]["perturbation"] == size, text
+    controls.type({"Trials of block 2": "1.000"})
+    assert len(json.loads(controls.rows())) == 288
+
+
+def test_a_curve_is_drawn_whole_however_far_it_goes(controls):
+    controls.choose(0, "hit-and-miss")
+    controls.choose(1, "single-state")
+    controls.type({"a, as a number": 0.956, "b, as a number": 0.55})
+    curve, drawn = controls.lines()["response"], controls.page.locator(".figure > svg .curve").get_attribute("d")
+    heights = [float(point.split()[1]) for point in drawn[1:].split("L")]
+    assert curve.max() == pytest.approx(43.75, abs=0.01) and np.corrcoef(curve, heights)[0, 1] < -0.9999
+    assert controls.page.locator(".over").text_content() == ""
+
+
+def test_a_model_in_degrees_is_shown_only_in_degrees(controls):
+    controls.choose(0, "learning-curve")
+    controls.choose(1, "pea")
+    for size in (0.5, 1, 1.25, 1.57, 3.14, 3.2, -45, 400):
+        controls.type({"Size of block 2": size})
+        table = ma.load_paradigm(f"5 at {size}").schedule()
+        assert controls.page.get_by_text("pea is made for degrees").is_visible() != is_in_degrees(table), size
+    controls.press("Undo the edits")
+    controls.choose(0, "force-field")
+    assert controls.page.get_by_text("pea is made for degrees").is_visible()
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_no_message_moves_a_button_and_no_box_clips_its_digits(controls, width):
+    page = controls.page
+    page.set_viewport_size({"width": width, "height": 20})
+    page.wait_for_selector(f".figure > svg[viewBox^='0 0 {3 if width < 700 else 6}']")
+    controls.choose(0, "felt-hand")
+    assert controls.clipped() == []
+    controls.choose(0, "double-reversal")
+    controls.choose(1, "two-rate")
+    controls.choose(2, "single-state")
+    controls.copied("set")
+
+    def places():
+        return page.eval_on_selector_all("#explorer button", "all => all.map(one => one.offsetTop)")
+
+    before = places()
+    for typed in ({"Size of block 3": 1}, {"Trials of block 1": 0}, {"b_fast, as a number": 7}):
+        controls.type(typed)
+        assert places() == before, typed
+    assert all(page.locator(f"{where}:not(:empty)").count() for where in (".slider .limit", ".block .limit", ".over"))
+    controls.type({"Trials of block 1": 12000, "Size of block 2": -22.125001, "b_slow, as a number": 0.00001234})
+    assert controls.clipped() == [] and page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.get_by_label("b_slow, as a number").input_value() == "0.00001234"
+    controls.choose(2, "None")
 
 
 def test_the_keyboard_moves_sliders_within_the_orderings_on_a_narrow_screen(controls):
@@ -186,6 +278,13 @@ def test_it_works_inline_in_a_notebook(chromium, explorer, tmp_path):
         page.wait_for_function("frames[0].innerHeight <= 720")
 
 
+def test_any_other_frame_is_left_alone(chromium, explorer, tmp_path):
+    (tmp_path / "app.html").write_text(f'<iframe height=99 srcdoc="{html.escape(explorer.html)}"></iframe>', "utf-8")
+    with opened(chromium, tmp_path / "app.html") as page:
+        Controls(page.frames[1])
+        assert page.frames[1].locator("h1").is_visible() and page.evaluate("frames[0].innerHeight") == 99
+
+
 def test_a_model_that_cannot_be_shown_is_named(explorer, controls):
     assert "particles cannot be shown in the explorer: it is simulated" in repr(explorer)
     with pytest.raises(ma.InputError, match="particles cannot be shown"):
@@ -202,6 +301,8 @@ def test_a_model_that_cannot_be_shown_is_named(explorer, controls):
         ("--paradigm rebound --set b_fast=2", "b_fast must lie between 0 and 1"),
         ("--paradigm rebound --set b_slow=0.9", "two-rate keeps b_fast ≥ b_slow"),
         ("--model generalization --paradigm washout", "needs 'target'"),
+        ("--model pea --paradigm force-field", "pea needs movements in degrees"),
+        ("--model saturating --paradigm force-field", "--set cap=VALUE"),
         ("--participant p1", "Only a fit has participants"),
     ],
 )

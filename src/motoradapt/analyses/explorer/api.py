@@ -53,9 +53,9 @@ class Explorer:
         return "\n".join([f"{self.title}.", *self.notes])
 
     def _repr_html_(self) -> str:
-        """In a frame, so that the page and the notebook leave each other's styles alone."""
-        style = "width: 100%; height: 50rem; border: 0"
-        return f'<iframe title="{html.escape(self.title)}" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+        """In a frame, so that the page and the notebook leave each other's styles alone. main.js knows its name."""
+        frame = 'name="motoradapt-explorer" style="width: 100%; height: 50rem; border: 0"'
+        return f'<iframe title="{html.escape(self.title)}" {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
 class _Subject(Options, kw_only=False):

@@ -12,7 +12,6 @@ import numpy as np
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.spelling import quoted
-from motoradapt.engine.nuisance import OWN_BIAS
 from motoradapt.engine.portable import expected_program, likelihood_program
 from motoradapt.engine.space import Space
 from motoradapt.engine.variant import Variant
@@ -63,14 +62,18 @@ class Content:
     def layout(self, variant: Variant, trace: Trace, space: Space, order: Sequence[Key], scores: bool) -> Entry:
         """A model for one set of levels. It has a slider for each free parameter, but for noise that nothing shows.
 
-        Sliders are in the given `order`, which has each parameter's levels as the experiment meets them.
+        `order` has what is free for anyone, with each parameter's levels as the experiment meets them. None of that is
+        built into the programs, since a group's sliders also move it for members in whose fit it was not used.
         """
-        held = frozenset((key.name, value) for key, value in space.fixed.items() if key.level is None)
-        programs = {"expected": expected_program(trace, held)}
+        held = {key: value for key, value in space.fixed.items() if key.level is not None or key in order}
+        built_in = frozenset((key.name, value) for key, value in space.fixed.items() if key not in held)
+        programs = {"expected": expected_program(trace, built_in)}
         if scores:
-            programs["likelihood"] = likelihood_program(trace, held)
+            programs["likelihood"] = likelihood_program(trace, built_in)
         reads = list(dict.fromkeys(read for program in programs.values() for read in program.reads))
         used = {read.name for read in reads if read.kind == "parameter"}
+        drawn = {read.name for read in programs["expected"].reads if read.kind == "parameter"}
+        idle = [key for key, p in space.declared.items() if key in variant.idle and not p.is_nuisance]
         names = [*map(str, space.keys)]
         return {
             **{name: self.add(program._asdict()) for name, program in programs.items()},
@@ -80,17 +83,19 @@ class Content:
             "noisy": trace.n_noisy,
             "outputs": list(trace.model.outputs),
             "varying": list(variant.varying.items()),
-            "held": [[str(key), value] for key, value in space.fixed.items() if key.level is not None],
+            "held": [[str(key), value] for key, value in held.items()],
+            "idle": [[str(key), assigned(key, space.fixed[key])] for key in idle],
             "parameters": [
                 {
                     "key": str(key),
+                    "name": key.name,
                     "meaning": parameter.meaning,
                     "bounds": [limit if np.isfinite(limit) else None for limit in parameter.bounds],
                     "spacing": parameter.spacing,
-                    "nuisance": parameter.is_nuisance,
+                    "noise": parameter.is_nuisance and key.name not in drawn,
                     "folded": not parameter.shapes_curve,
-                    # No option names the offsets that a fit gives to targets by itself.
-                    "written": None if variant.varying.get(key.name) == OWN_BIAS else _around_value(key),
+                    # What stands before and after the value, in an option that any shell takes.
+                    "written": assigned(key, 0).rsplit("0", 1),
                 }
                 for key, parameter in ((key, space.declared[key]) for key in order if key in space.keys)
                 if key.name in used or not parameter.is_nuisance
@@ -135,12 +140,6 @@ def rules_of(space: Space) -> list[str]:
 
 def assigned(key: Key | str, value: float) -> str:
     return quoted(f"{key}={value!r}")
-
-
-def _around_value(key: Key) -> list[str]:
-    """What stands before and after the value, in an option that any shell takes."""
-    before, _, after = assigned(key, 0).rpartition("0")
-    return [before, after]
 
 
 def _as_json(value: object) -> str:

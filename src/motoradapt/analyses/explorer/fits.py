@@ -107,6 +107,7 @@ class _Sample:
         seen = table[["response", *study.outputs]].to_numpy(dtype=float)
         scored = study.records[rows]
         return {
+            "id": study.participants[person],
             "name": study.participants[person] + group,
             "upward": study.upward[person],
             "first": int(table["trial"].iloc[0]),
@@ -172,24 +173,24 @@ def _model(record: Record, variant: Variant) -> Entry:
         "group-mean": options.group_mean,
         "response-only": options.response_only,
         "unordered": variant.unordered,
+        "other-units": options.uses_scale,
     }
     fitting = [
         *(f"--{name} {value}" for name, value in settings.items() if value),
         *(f"--{name}" for name, is_on in switches.items() if is_on),
         *(f"--vary {quoted(f'{name}={column}')}" for name, column in variant.vary.items()),
         *(f"--bounds {quoted(f'{key}={low!r}:{high!r}')}" for key, (low, high) in variant.bounds.items()),
+        *(f"--fix {assigned(key, value)}" for key, value in variant.fix.items()),
     ]
     name = reference_to(model)
+    in_results = variant.label if name == model.name else name
+    held = ", ".join(f"{key} = {value:g}" for key, value in variant.fix.items())
     return {
         "label": variant.label,
         "description": model.description,
-        "held": [[str(key), value, assigned(key, value)] for key, value in variant.fix.items()],
+        "remark": f"Held at {held}." if held else "",
         "commands": {
             "fix": [f"motoradapt fit FILE --model {quoted(name)} --out DIR", fitting],
-            "set": [
-                f"motoradapt simulate RESULTS --model {quoted(variant.label if name == model.name else name)} "
-                "--paradigm NAME --out FILE.csv",
-                [],
-            ],
+            "set": [f"motoradapt predict RESULTS --model {quoted(in_results)} --out FILE.csv", []],
         },
     }

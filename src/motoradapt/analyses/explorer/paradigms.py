@@ -1,5 +1,6 @@
 """The explorer without data: models at their defaults, in paradigms whose blocks can be changed."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,15 +12,13 @@ import pandas as pd
 from motoradapt.analyses.explorer.content import (
     Content,
     Entry,
-    assigned,
     can_be_shown,
     not_traced,
     reference_to,
     rules_of,
     starting_at,
 )
-from motoradapt.analyses.quantities import response_unit, with_unit
-from motoradapt.base.errors import InputError, unknown
+from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.spelling import quoted
 from motoradapt.data.paradigms import PARADIGMS, Block, Paradigm
 from motoradapt.data.paradigms.block import MOST_TRIALS
@@ -40,6 +39,7 @@ from motoradapt.models.tracing import Trace, trace_twice
 from motoradapt.reporting.page import Widget
 
 _FIRST_MODEL, _FIRST_PARADIGM = "two-rate", "rebound"
+_BETWEEN_BLOCKS = "\n[[block]]\n"
 
 
 def widget_of_paradigms(
@@ -70,12 +70,16 @@ def widget_of_paradigms(
 
 
 def _first_to_suit(offered: Sequence["_Offered"], designs: Sequence["_Design"]) -> "_Design":
-    def refusal(design: _Design) -> str | None:
-        return next(filter(None, (each.case(design).get("refusal") for each in offered)), None)
-
-    for design in (design for design in designs if not refusal(design)):
-        return design
-    raise InputError(str(refusal(designs[0])))
+    refusals = []
+    for design in designs:
+        try:
+            for each in offered:
+                each.check(design)
+        except InputError as refusal:
+            refusals.append(refusal)
+        else:
+            return design
+    raise refusals[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +97,13 @@ class _Design:
 
     @property
     def entry(self) -> Entry:
-        paradigm, unit = self.paradigm, response_unit(self.schedule.rows.assign(response=0.0), False)
-        head, *texts = to_toml(paradigm).split("\n[[block]]\n")
+        paradigm = self.paradigm
+        texts = to_toml(paradigm).split(_BETWEEN_BLOCKS)[1:]
+        name = f"{paradigm.name}-edited"
+        edited = replace(paradigm, name=name, description=f"{paradigm.name} with other lengths or sizes.", source="")
         return {
-            "name": paradigm.name,
-            "description": " ".join(filter(None, [paradigm.description, paradigm.source and f"{paradigm.source}."])),
-            "toml": head,
+            "versions": [_version(paradigm), _version(edited)],
             "blocks": [self._block(i, block) | {"toml": texts[i]} for i, block in enumerate(paradigm.blocks)],
-            "axes": {"step": "Trial", "response": with_unit("Adaptation", unit), "state": with_unit("State", unit)},
         }
 
     def _block(self, index: int, block: Block) -> Entry:
@@ -113,6 +116,17 @@ class _Design:
             "fewest": 1 + bisect_left(range(1, block.trials), True, key=lambda trials: _allows(block, trials)),
             "generator": [str(generator["state"]), str(generator["inc"])],
         }
+
+
+def _version(paradigm: Paradigm) -> Entry:
+    """A paradigm as it was given, or once it is edited. A command finds any but a built-in one by its `file`."""
+    return {
+        "name": paradigm.name,
+        "description": " ".join(filter(None, [paradigm.description, paradigm.source and f"{paradigm.source}."])),
+        "toml": to_toml(paradigm).partition(_BETWEEN_BLOCKS)[0],
+        "file": "-".join(re.findall(r"\w+", paradigm.name) or ["paradigm"])[-80:].lstrip("-") + ".toml",
+        "isBuiltIn": paradigm in PARADIGMS.values(),
+    }
 
 
 def _allows(block: Block, trials: int) -> bool:
@@ -135,33 +149,47 @@ class _Offered:
 
     def entry(self, seed: int) -> Entry:
         model, name = self.model, quoted(reference_to(self.model))
-        noises = {name for name, p in model.common_parameters.items() if p.unit == "noise"}
+        settings = ["--no-noise", *[f"--seed {seed}"] * (seed != 0)]
         return {
             "label": model.name,
             "description": model.description,
-            "held": [[str(key), v, assigned(key, v)] for key, v in self.values.items() if key.name in noises],
             "commands": {
-                "set": [
-                    f"motoradapt simulate --model {name} --paradigm NAME --out FILE.csv",
-                    [f"--seed {seed}"] * (seed != 0),
-                ],
+                "set": [f"motoradapt simulate --model {name} --out FILE.csv", settings],
                 "fix": [f"motoradapt fit FILE --model {name} --out DIR", []],
             },
         }
 
+    def check(self, design: _Design) -> None:
+        """That the page can start with it."""
+        self._case(design)
+        Run(self.model, design.schedule, {}).check_degrees([key.name for key in self.values])
+
     def case(self, design: _Design) -> Entry:
-        if not can_be_shown(self.model):
-            return {"refusal": not_traced(self.model.name)}
         try:
-            layout, space = self.laid_out(design)
-            for read in (read for read in layout["reads"] if read.kind in ("column", "indicator")):
-                design.columns.values(read, np.arange(1))  # which refuses sums on text, and values that never occur
-            values = self._first_values(space)
+            return self._case(design)
         except InputError as error:
             return {"refusal": error.args[0]}
-        size = largest_drive(design.schedule.rows) or 1.0
+
+    def _case(self, design: _Design) -> Entry:
+        model, schedule = self.model, design.schedule
+        if not can_be_shown(model):
+            raise InputError(not_traced(model.name))
+        layout, space = self.laid_out(design)
+        for read in (read for read in layout["reads"] if read.kind in ("column", "indicator")):
+            design.columns.values(read, np.arange(1))  # which refuses sums on text, and values that never occur
+        # Sizes can be edited, so it is the page that judges whether those are in degrees.
+        sized = [name for name in model.in_degrees if name == "perturbation" or name not in schedule.rows]
+        Run(model, schedule, {}).check_degrees(exempt=sized)
+        size = largest_drive(schedule.rows) or 1.0
         units = [size if parameter.unit == "movement" else 1.0 for parameter in space.parameters]
-        return {"layout": self.content.add(layout), "sliders": starting_at(layout, space, values, units)}
+        shown = {parameter["name"] for parameter in layout["parameters"]}
+        unused = [key for key in self.values if key in space.keys and key.name not in shown]
+        return {
+            "note": f"The lines are without noise, so they do not use {listed(unused)}." if unused else "",
+            "layout": self.content.add(layout),
+            "sliders": starting_at(layout, space, self._first_values(space), units),
+            "needsDegrees": not schedule.as_is and bool(set(sized) - {key.name for key in self.values}),
+        }
 
     def laid_out(self, design: _Design) -> tuple[Entry, Space]:
         model, columns = self.model, design.columns

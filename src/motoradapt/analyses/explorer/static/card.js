@@ -1,20 +1,11 @@
 // One model's card: its sliders, and its values as options of a command.
 
-/** With as few digits as keep them within the bounds and constraints, six at least. */
-function asOptions(flag, model, start, values) {
-  const rounded = (digits) => new Map([...values].map(([key, value]) => [key, Number(value.toPrecision(digits))]));
-  const chosen = [6, 8, 10, 12, 15].map(rounded).find((each) => isAllowed(start, each)) ?? values;
-  const moved = start.sliders.filter(({ written }) => written).map(({ key, written }) => written.join(chosen.get(key)));
-  const held = model.held.filter(([key]) => !values.has(key)).map(([, , text]) => text);
-  return [...model.commands[flag][1], ...[...held, ...moved].map((text) => `--${flag} ${text}`)].join(" ");
-}
-
 class Card {
   /** `place` is 0 for the first model, and 1 for the one laid over it, whose `model` may be undefined. */
   constructor({ parts, main }, place, model, redraw) {
     Object.assign(this, { parts, models: main.models, place, model, redraw });
-    // In paradigms a learner keeps their values from one experiment to the next. People each have their own.
-    this.kept = main.paradigms && new Map();
+    // The values that each learner was given in each model.
+    this.kept = new Map();
     const items = main.models.map(({ label }, value) => ({ name: label, value }));
     const choose = (value) => {
       this.model = value;
@@ -22,16 +13,23 @@ class Card {
       redraw();
     };
     const select = menu(place ? [{ name: "None" }, ...items] : items, model, choose);
-    this.body = html("div");
-    // These stay open or shut from one person or model to the next.
+    // Only the sliders and texts are ever replaced, so a button outlasts the press that ends an edit.
+    for (const name of ["description", "remark", "advice"]) this[name] = html("p", { class: "remark" });
+    this.refusal = html("p", { class: "warning", role: "status" });
+    this.rates = html("div");
     this.folded = html("details", { class: "folded" });
-    this.equations = html("details");
-    this.element = html(
-      "div",
-      { class: `card card-${place}` },
-      labelled(place ? "Lay a second model over it" : "Model", select),
-      this.body,
-    );
+    this.equations = html("pre", { tabindex: 0 });
+    this.back = button("", () => this.reset());
+    this.status = html("p", { class: "outcome", role: "status" });
+    this.options = html("textarea", { readonly: true, rows: 5, "aria-label": "The values as options" });
+    this.copied = html("div", { class: "copied", hidden: true }, this.status, this.options, this.advice);
+    const copiers = Object.keys(main.models[0].commands).map((flag) => button(`Copy --${flag}`, () => this.copy(flag)));
+    const buttons = html("div", { class: "buttons" }, this.back, copiers);
+    const equations = html("details", {}, html("summary", {}, "Equations"), this.equations);
+    const sliders = [this.rates, this.folded];
+    this.body = html("div", {}, this.description, sliders, this.remark, buttons, this.copied, equations);
+    const choice = labelled(place ? "Lay a second model over it" : "Model", select);
+    this.element = html("div", { class: `card card-${place}` }, choice, this.refusal, this.body);
   }
 
   /** What the chart draws of it, if anything. */
@@ -40,15 +38,15 @@ class Card {
   }
 
   enter(scene) {
-    Object.assign(this, { scene, now: undefined, flag: undefined });
-    this.start = this.model === undefined ? undefined : scene.start(this.model);
-    if (!this.start || this.start.refusal) {
-      this.body.replaceChildren(this.start ? html("p", { class: "warning" }, this.start.refusal) : "");
-      return;
-    }
-    const first = valuesOf(this.start.sliders);
-    const kept = new Map([...first].map(([key, value]) => [key, this.kept?.get(this.model)?.get(key) ?? value]));
-    this.values = isAllowed(this.start, kept) ? kept : first;
+    const start = this.model === undefined ? undefined : scene.start(this.model);
+    Object.assign(this, { scene, start, now: undefined });
+    this.refusal.textContent = start?.refusal ?? "";
+    this.body.hidden = !start?.sliders;
+    if (this.body.hidden) return;
+    const [first, place] = [valuesOf(start.sliders), JSON.stringify([this.model, scene.learner])];
+    this.moved = this.kept.get(place) ?? this.kept.set(place, new Map()).get(place);
+    const kept = new Map([...first].map(([key, value]) => [key, this.moved.get(key) ?? value]));
+    this.values = isAllowed(start, kept) ? kept : first;
     this.first = scene.compute(this.model, first);
     this.build();
     this.update();
@@ -56,98 +54,75 @@ class Card {
 
   build() {
     const { start } = this;
-    const { description, held } = this.models[this.model];
-    this.sliders = start.sliders.map(
+    const { description, remark } = this.models[this.model];
+    const sliders = start.sliders.map(
       (each, i) =>
         new Slider(each, this.values.get(each.key), (wanted) => this.propose(each, wanted), start.sliders[i - 1]),
     );
-    this.warning = html("p", { class: "warning", role: "status" });
-    this.options = html("textarea", {
-      readonly: true,
-      rows: 5,
-      spellcheck: "false",
-      "aria-label": "The values as options",
-    });
-    this.advice = html("p", { class: "remark", role: "status" });
-    this.copied = html("div", { class: "copied", hidden: true }, this.options, this.advice);
-    const fixed = held.filter(([key]) => !this.values.has(key)).map(([key, value]) => `${key} = ${short(value)}`);
-    const remarks = [start.note, fixed.length && `Held at ${fixed.join(", ")}.`].filter(Boolean);
-    const copiers = Object.keys(this.models[this.model].commands).map((flag) =>
-      button(`Copy --${flag}`, () => this.copy(flag)),
-    );
     const elements = (folded) =>
-      this.sliders.filter(({ parameter }) => parameter.folded === folded).map(({ element }) => element);
-    const equations = html("pre", { tabindex: 0 }, this.parts[start.layout.equations].join("\n"));
-    this.equations.replaceChildren(html("summary", {}, "Equations"), equations);
+      sliders.filter(({ parameter }) => parameter.folded === folded).map(({ element }) => element);
+    this.description.textContent = description;
+    this.rates.replaceChildren(...elements(false));
     this.folded.replaceChildren(html("summary", {}, "Offsets and noise"), ...elements(true));
-    this.body.replaceChildren(
-      html("p", { class: "remark" }, description),
-      ...elements(false),
-      elements(true).length ? this.folded : "",
-      this.warning,
-      html("p", { class: "remark" }, remarks.join(" ")),
-      html(
-        "div",
-        { class: "buttons" },
-        button(`Return to ${start.origin}`, () => this.reset()),
-        copiers,
-      ),
-      this.copied,
-      this.equations,
-    );
+    this.folded.hidden = !elements(true).length;
+    this.remark.textContent = [start.note, remark].filter(Boolean).join(" ");
+    this.back.textContent = `Return to ${start.origin}`;
+    this.equations.textContent = this.parts[start.layouts[0].equations].join("\n");
   }
 
   propose(parameter, wanted) {
     const allowed = nearestAllowed(parameter, wanted, this.start.constraints, this.values);
     this.values.set(parameter.key, allowed.value);
-    if (this.kept) this.kept.set(this.model, new Map([...(this.kept.get(this.model) ?? []), ...this.values]));
-    for (const slider of this.sliders) slider.message.textContent = "";
+    this.moved.set(parameter.key, allowed.value);
     this.update();
     this.redraw();
     return allowed;
   }
 
   reset() {
-    this.values = valuesOf(this.start.sliders);
-    this.kept?.delete(this.model);
-    for (const slider of this.sliders) slider.show(slider.parameter.value);
-    this.update();
+    this.moved.clear();
+    this.enter(this.scene);
     this.redraw();
   }
 
   update() {
-    const { start, values } = this;
-    const hasMoved = start.sliders.some(({ key, value }) => values.get(key) !== value);
-    this.now = hasMoved ? this.scene.compute(this.model, values) : this.first;
-    this.warning.textContent = this.now.warning || "";
-    if (this.flag) this.offer("");
+    const hasMoved = this.start.sliders.some(({ key, value }) => this.values.get(key) !== value);
+    this.now = hasMoved ? this.scene.compute(this.model, this.values) : this.first;
+    if (this.flag) this.offer();
   }
 
-  offer(lead) {
-    const model = this.models[this.model];
-    const text = (this.options.value = asOptions(this.flag, model, this.start, this.values));
-    const advice = [
-      `${lead}Add them to: `,
-      html("code", {}, ...unbrokenWords(model.commands[this.flag][0])),
-      this.start.sliders.some(({ written }) => !written) && " The targets' offsets stay as the fit finds them.",
-      this.flag === "set" &&
-        this.start.layout.varying.length > 0 &&
-        text.includes("[") &&
-        " The paradigm must have the levels in brackets.",
-      text.includes(" '") && " A name here needs single quotes, so on Windows use PowerShell.",
+  /** Every value is written in full. A curve needs none of the noise, but does need what a fit could not estimate. */
+  offer() {
+    const { flag, start, values } = this;
+    const [command, settings] = this.models[this.model].commands[flag];
+    const idle = new Map(flag === "set" ? start.layouts.flatMap(({ idle }) => idle) : []);
+    const texts = [
+      ...start.sliders
+        .filter(({ noise }) => flag === "fix" || !noise)
+        .map(({ key, written }) => written.join(values.get(key))),
+      ...[...idle].filter(([key]) => !values.has(key)).map(([, text]) => text),
     ];
-    this.advice.replaceChildren(...advice.filter(Boolean));
-    this.copied.hidden = false;
+    const options = [...settings, ...texts.map((text) => `--${flag} ${text}`)].join(" ");
+    const { whole = command, after } = this.scene.advice(flag, command, this.model);
+    if (options !== this.options.value) this.status.textContent = "Not copied since the last change.";
+    this.options.value = options;
+    this.advice.replaceChildren(
+      flag === "fix" ? "Add them, and your options for reading the data, to: " : "Add them to: ",
+      html("code", {}, ...unbrokenWords(whole)),
+      after ?? "",
+      options.includes(" '") ? " A name here needs single quotes, so on Windows use PowerShell." : "",
+    );
   }
 
   async copy(flag) {
     this.flag = flag;
-    this.offer("");
+    this.offer();
+    this.copied.hidden = false;
     try {
       await navigator.clipboard.writeText(this.options.value);
-      this.offer("Copied. ");
+      this.status.textContent = "Copied.";
     } catch {
-      this.offer("The browser keeps its clipboard closed, so copy these yourself. ");
+      this.status.textContent = "Copy these yourself: the browser will not.";
       this.options.select();
     }
   }

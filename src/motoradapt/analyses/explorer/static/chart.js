@@ -15,21 +15,15 @@ function ticksOf(low, high, count, least = 0) {
   return ticks.length > 1 || rough === least ? ticks : ticksOf(low, high, 1.3 * count, least);
 }
 
-function extent(series, low = 0, high = 0) {
+/** The axis has no room for the labels of larger numbers. */
+const canBeDrawn = (value) => Math.abs(value) < 1e99;
+
+function extent(series) {
+  let [low, high] = [0, 0];
   for (const values of series) {
-    for (const value of values) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+    for (const value of values) if (canBeDrawn(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
   }
   return [low, high];
-}
-
-/** The axis holds all that is `steady`, so it stays still under a slider, and gives way to the `moving` only so far. */
-function limitsOf(steady, moving, schedule) {
-  const [low, high] = extent(steady).map((end) => Math.max(-1e100, Math.min(end, 1e100)));
-  const [least, most] = extent(moving, low, high);
-  const room = 3 * Math.max(high - low, ...extent(schedule).map(Math.abs)) || 1e100;
-  const limits = [Math.max(least, low - room), Math.min(most, high + room)];
-  const margin = 0.06 * (limits[1] - limits[0]) || 1;
-  return [limits[0] - margin, limits[1] + margin];
 }
 
 /** Each stretch of equal values, as `[value, first, end]`. */
@@ -87,20 +81,15 @@ function panelsOf(scene, trials, shown) {
     const colour = (i) =>
       names.length <= STATE_COLOURS.length ? STATE_COLOURS[i] : `hsl(${(300 * i) / names.length} 60% 42%)`;
     if (!names.length) continue;
+    const look = (place, name) => ({ class: `state of-${place}`, stroke: colour(names.indexOf(name)) });
     panels.push({
       title,
       weight: statesOf === few ? 0.45 : 0.62,
       schedule: axes.otherUnits && statesOf !== few ? schedule : [],
-      keys: shown.map(({ place, now }) =>
-        statesOf(now).map(({ name }) => ({ name, class: `state of-${place}`, stroke: colour(names.indexOf(name)) })),
-      ),
+      keys: shown.map(({ place, now }) => statesOf(now).map(({ name }) => keyOf(name, look(place, name)))),
       steady: shown.flatMap(({ first }) => statesOf(first).map(({ values }) => values)),
       lines: shown.flatMap(({ place, now }) =>
-        statesOf(now).map(({ name, values }) => ({
-          values,
-          class: `state of-${place}`,
-          stroke: colour(names.indexOf(name)),
-        })),
+        statesOf(now).map(({ name, values }) => ({ values, ...look(place, name) })),
       ),
     });
   }
@@ -108,26 +97,19 @@ function panelsOf(scene, trials, shown) {
 }
 
 function drawPanel(panel, trials, { width, height, length, step, isFirst, isLast }) {
-  const [top, bottom] = [
-    MARGIN.top + (isFirst && trials.phase ? 14 : 0),
-    height - (isLast ? MARGIN.axis : MARGIN.bottom),
-  ];
+  const top = MARGIN.top + (isFirst && trials.phase ? 14 : 0);
+  const bottom = height - (isLast ? MARGIN.axis : MARGIN.bottom);
   const [left, right] = [MARGIN.left, width - MARGIN.right];
   const { scored = [], unscored = [] } = panel.data ?? {};
   const moving = panel.lines.map(({ values }) => values);
-  const schedule = [trials.perturbation, trials.clamp_error];
-  const [low, high] = limitsOf([scored, ...panel.schedule, ...panel.steady], moving, schedule);
+  // The axis holds every line whole. It also holds them as they began, which keeps it still under most moves.
+  const [least, most] = extent([scored, ...panel.schedule, ...panel.steady, ...moving]);
+  const margin = 0.06 * (most - least) || 1;
+  const [low, high] = [least - margin, most + margin];
   const x = (t) => left + ((t + 0.5) * (right - left)) / length;
   const y = (value) => bottom - (bottom - top) * Math.max(0, Math.min((value - low) / (high - low), 1));
-  const isInside = (value) => low <= value && value <= high;
-  // A line ends at the edge where it leaves, and does not run along it.
   const line = (values) =>
-    pathThrough(
-      Array.from(values.slice(0, length), (v, t) => [
-        x(t),
-        [v, values[t - 1], values[t + 1]].some(isInside) ? y(v) : NaN,
-      ]),
-    );
+    pathThrough(Array.from(values.slice(0, length), (v, t) => [x(t), canBeDrawn(v) ? y(v) : NaN]));
   const steps = (values) =>
     pathThrough(
       runsOf(values).flatMap(([v, first, end]) => [
@@ -143,55 +125,36 @@ function drawPanel(panel, trials, { width, height, length, step, isFirst, isLast
     );
   const phases = runsOf(trials.phase ?? []).filter(([name, first, end]) => x(end) - x(first) > 6.2 * name.length + 4);
 
-  const figure = svg(
+  const path = (kind, d) => svg("path", { class: kind, d });
+  const text = (kind, x, y, words) => svg("text", { class: kind, x, y }, words);
+  const level = (tick) => [
+    path(tick ? "grid" : "zero", `M${left} ${y(tick)}H${right}`),
+    text("end", left - 6, y(tick) + 4, withMinus(Math.abs(tick) < 1e5 ? tick : tick.toExponential().replace("+", ""))),
+  ];
+  const trialTick = (tick) => [
+    path("axis", `M${x(tick - trials.first)} ${bottom}v4`),
+    text("middle", x(tick - trials.first), bottom + 16, tick),
+  ];
+  const breaks = trials.break_before.map((is) => (is ? high : NaN));
+  const [perturbation = [], clamped = []] = panel.schedule;
+
+  return svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${panel.title} by ${step.toLowerCase()}` },
-    Object.keys(SHADE_NAMES).map((kind) => svg("path", { class: `shade-${kind}`, d: boxes(kind).join("") })),
-    ticksOf(low, high, Math.max((bottom - top) / 28, 2.5)).flatMap((tick) => [
-      svg("path", { class: tick ? "grid" : "zero", d: `M${left} ${y(tick)}H${right}` }),
-      svg(
-        "text",
-        { class: "end", x: left - 6, y: y(tick) + 4 },
-        withMinus(Math.abs(tick) < 1e5 ? tick : tick.toExponential()),
-      ),
-    ]),
-    svg("text", { class: "title", x: 0, y: 13 }, panel.title),
-    isFirst &&
-      phases.map(([name, first, end]) =>
-        svg("text", { class: "phase", x: x((first + end - 1) / 2), y: top - 4 }, name),
-      ),
-    isFirst &&
-      svg("path", {
-        class: "break",
-        d: marks(
-          trials.break_before.map((is) => (is ? high : NaN)),
-          "m-4 0h8l-4 7z",
-        ),
-      }),
-    panel.schedule.map((values, i) =>
-      svg("path", {
-        class: i ? "clamped" : "perturbation",
-        d: steps(i ? values.map((v) => v || NaN) : bridged(values)),
-      }),
-    ),
-    svg("path", { class: "data", d: marks(scored, "h0.01") }),
-    svg("path", { class: "unscored", d: marks(unscored, "m-2.5-2.5l5 5m0-5l-5 5") }),
+    Object.keys(SHADE_NAMES).map((kind) => path(`shade-${kind}`, boxes(kind).join(""))),
+    ticksOf(low, high, Math.max((bottom - top) / 28, 2.5)).flatMap(level),
+    text("title", 0, 13, panel.title),
+    isFirst && phases.map(([name, first, end]) => text("phase", x((first + end - 1) / 2), top - 4, name)),
+    isFirst && path("break", marks(breaks, "m-4 0h8l-4 7z")),
+    path("perturbation", steps(bridged(perturbation))),
+    path("clamped", steps(clamped.map((value) => value || NaN))),
+    path("data", marks(scored, "h0.01")),
+    path("unscored", marks(unscored, "m-2.5-2.5l5 5m0-5l-5 5")),
     panel.lines.map(({ values, ...look }) => svg("path", { ...look, d: line(values) })),
-    svg("path", { class: "axis", d: `M${left} ${bottom}H${right}` }),
-    !moving.every((values) => values.every(isInside)) &&
-      svg("text", { class: "end leaves", x: right, y: 13 }, "runs away, or is undefined"),
+    path("axis", `M${left} ${bottom}H${right}`),
+    isLast && ticksOf(trials.first, trials.first + length - 1, (right - left) / 60, 1).flatMap(trialTick),
+    isLast && text("middle title", (left + right) / 2, bottom + 31, step),
   );
-  if (isLast) {
-    for (const tick of ticksOf(trials.first, trials.first + length - 1, (right - left) / 60, 1)) {
-      const at = x(tick - trials.first);
-      figure.append(
-        svg("path", { class: "axis", d: `M${at} ${bottom}v4` }),
-        svg("text", { class: "middle", x: at, y: bottom + 16 }, tick),
-      );
-    }
-    figure.append(svg("text", { class: "middle title", x: (left + right) / 2, y: bottom + 31 }, step));
-  }
-  return figure;
 }
 
 function keyOf(name, attributes, d = "M1 6H21") {
@@ -230,14 +193,9 @@ function drawChart(scene, shown, width, height) {
     const own = Math.round(Math.max(unit * panel.weight, 72)) + (isLast ? MARGIN.axis - MARGIN.bottom : 0);
     return drawPanel(panel, trials, { width, height: own, length, step: scene.axes.step, isFirst: i === 0, isLast });
   });
-  const stateKeys = panels
-    .flatMap(({ keys = [] }) => keys)
-    .flatMap((keys) => {
-      const key = ({ name, ...look }) => keyOf(name, look);
-      return keys.length <= MOST_KEYS
-        ? keys.map(key)
-        : [key(keys[0]), html("span", {}, `and ${keys.length - 2} more, to`), key(keys.at(-1))];
-    });
+  const abridged = (keys) =>
+    keys.length <= MOST_KEYS ? keys : [keys[0], html("span", {}, `and ${keys.length - 2} more, to`), keys.at(-1)];
+  const stateKeys = panels.flatMap(({ keys = [] }) => keys).flatMap(abridged);
   // None of these comes or goes with a slider, which would then shift under the finger.
   const notes = [
     shown.length > 1 &&
@@ -248,7 +206,14 @@ function drawChart(scene, shown, width, height) {
       return count > MOST_AUXILIARY && `The ${count} auxiliary states of ${label} are not drawn.`;
     }),
   ];
+  const warnings = shown.flatMap(({ label, now }) => {
+    const lost = range(now.curves[0].length).find((t) => !canBeDrawn(now.curves[0][t]));
+    const where = `${scene.axes.step.toLowerCase()} ${trials.first + lost}`;
+    const text = lost === undefined ? now.warning : `The output is too large to draw, or undefined, at ${where}.`;
+    return text ? html("p", {}, `${label}: ${text}`) : [];
+  });
   return [
+    html("div", { class: "over", role: "status" }, warnings),
     html("div", { class: "legend" }, legendOf(scene, trials, shown)),
     ...figures,
     html("div", { class: "legend" }, stateKeys),

@@ -31,14 +31,17 @@ function menu(items, chosen, choose) {
   return select;
 }
 
-/** Four significant figures, and more close below 1. */
+/** In full if a slider's box has room. Otherwise four significant figures, and more close below 1. */
 function short(value) {
   const digits = 0.99 < value && value < 1 ? Math.min(Math.ceil(-Math.log10(1 - value)) + 2, 8) : 4;
-  return String(Number(value.toPrecision(digits)));
+  const texts = [value, Number(value.toPrecision(digits))].map(String);
+  return texts.find((text) => text.length <= 10) ?? value.toExponential(2);
 }
 
-/** A number as typed, with either decimal mark, or NaN. */
+/** A number as typed, with any dash and either decimal mark, or NaN. "1,000" is none, since it has two readings. */
 function typed(text) {
-  const value = text.trim() ? Number(text.replace("−", "-").replace(",", ".")) : NaN;
+  const plain = text.trim().replace(/[\p{Pd}−]/gu, "-");
+  if (!/^[-+\d.,e]+$/i.test(plain) || /^[-+]?[1-9]\d{0,2},\d{3}$/.test(plain)) return NaN;
+  const value = Number(plain.replace(",", "."));
   return Number.isFinite(value) ? value : NaN;
 }

@@ -16,28 +16,37 @@ function choiceOfPeople(content, enter) {
     ...people.map((person) => ({ name: person.name, section: groups.length ? "Participants" : "", value: [person] })),
   ];
   const choose = (chosen) => enter(new PeopleScene(content, chosen));
-  const first =
-    items[
-      groups.length +
-        Math.max(
-          people.findIndex(({ cases }) => !cases[0].refusal),
-          0,
-        )
-    ].value;
+  const { value: first } = items.slice(groups.length).find(({ value }) => !value[0].cases[0].refusal) ?? items.at(-1);
   choose(first);
   return [labelled(groups.length ? `${noun} or group` : noun, menu(items, first, choose))];
 }
 
 function choiceOfParadigm(content, enter) {
   const { paradigms, first, mostTrials } = content.main;
-  const editor = html("div");
-  const choose = (paradigm) =>
-    editor.replaceChildren(
-      ...blockEditor(paradigm, mostTrials, (blocks) => enter(new ParadigmScene(content, paradigm, blocks))),
-    );
+  const items = paradigms.map((value) => ({ name: value.versions[0].name, value }));
+  const select = menu(items, paradigms[first], choose);
+  const [file, undo] = [html("a", {}, "Save this paradigm"), button("Undo the edits", () => choose(chosen, true))];
+  const [about, boxes] = [html("p", { class: "remark stacked" }), html("div", { class: "blocks" })];
+  let chosen;
+
+  function choose(paradigm, isUndone) {
+    chosen = paradigm;
+    if (isUndone || !paradigm.edits) paradigm.edits = structuredClone(paradigm.blocks);
+    boxes.replaceChildren(...blockBoxes(paradigm.edits, mostTrials, changed));
+    changed();
+  }
+  function changed() {
+    const isEdited = JSON.stringify(chosen.edits) !== JSON.stringify(chosen.blocks);
+    const version = chosen.versions[+isEdited];
+    select.selectedOptions[0].text = version.name;
+    about.replaceChildren(...chosen.versions.map((own) => html("span", { inert: own !== version }, own.description)));
+    undo.disabled = !isEdited;
+    file.download = version.file;
+    file.href = `data:application/toml;charset=utf-8,${encodeURIComponent(asToml(version.toml, chosen.edits))}`;
+    enter(new ParadigmScene(content, chosen, version));
+  }
   choose(paradigms[first]);
-  const items = paradigms.map((value) => ({ name: value.name, value }));
-  return [labelled("Paradigm", menu(items, paradigms[first], choose)), editor];
+  return [html("div", { class: "paradigm" }, labelled("Paradigm", select), undo, file), about, boxes];
 }
 
 function open(root, content) {
@@ -47,19 +56,11 @@ function open(root, content) {
     (model, place) => new Card(content, place, model, redraw),
   );
   const choices = html("div", { class: "choices" }, html("p", { class: "lead" }, LEAD));
-  root.replaceChildren(
-    choices,
-    html(
-      "div",
-      { class: "stage" },
-      chart,
-      html(
-        "div",
-        { class: "cards" },
-        cards.map(({ element }) => element),
-      ),
-    ),
-  );
+  const elements = cards.map(({ element }) => element);
+  root.replaceChildren(choices, html("div", { class: "stage" }, chart, html("div", { class: "cards" }, elements)));
+  // A message lies over the page, so that nothing moves under the pointer. It stays until the next thing is done.
+  const dismiss = () => root.querySelectorAll(".limit").forEach((message) => message.replaceChildren());
+  for (const kind of ["pointerdown", "keydown"]) root.addEventListener(kind, dismiss, true);
 
   let width;
   function redraw() {
@@ -92,7 +93,7 @@ function fitFrame(frame) {
 
 const root = document.getElementById("explorer");
 if (window.DecompressionStream) {
-  if (window.frameElement) fitFrame(window.frameElement);
+  if (window.frameElement?.name === "motoradapt-explorer") fitFrame(window.frameElement);
   unpacked(root.dataset.content).then((content) => open(root, content));
 } else {
   root.replaceChildren(html("p", { class: "caption" }, "The explorer needs a browser from 2023 or later."));

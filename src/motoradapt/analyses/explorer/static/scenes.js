@@ -1,20 +1,13 @@
 // What the sliders act on: people's trials, or a paradigm.
 //
 // A scene's `start(model)` gives that model's sliders and constraints, or a `refusal`. Its `compute(model, values)`
-// gives the `trials`, a curve for each output, the states and the scores. It also has `axes`, and any `data`.
+// gives the `trials`, a curve for each output, the states and the scores. Its `advice` says how a command gives those
+// from the copied values, which are kept for its `learner`. It also has `axes`, and any `data`.
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const tracks = new WeakMap();
 
-/** A stored list of numbers, in which null stands for NaN. */
-function numbers(list) {
-  if (!tracks.has(list))
-    tracks.set(
-      list,
-      Float64Array.from(list, (value) => value ?? NaN),
-    );
-  return tracks.get(list);
-}
+/** A stored list of numbers, in which null stands for NaN. It is converted once. */
+const numbers = (list) => (list.numbers ??= Float64Array.from(list, (value) => value ?? NaN));
 
 function median(values) {
   const sorted = Float64Array.from(values).sort();
@@ -45,13 +38,13 @@ function slidersOf(layout, { sliders }) {
 
 const valuesOf = (sliders) => new Map(sliders.map(({ key, value }) => [key, value]));
 
-/** What `run` reads: parameters from `values`, at each trial's level if they vary, and all else from `column`. */
+/** What `run` reads: parameters from `values`, at each trial's level if they have no one value, and all else from `column`. */
 function readerOf(layout, values, column) {
   const varying = new Map(layout.varying);
   const known = new Map([...layout.held, ...values]);
   return ([kind, name, level]) => {
     if (kind !== "parameter") return column([kind, name, level]);
-    if (!varying.has(name)) return known.get(name);
+    if (known.has(name)) return known.get(name);
     return column(["level", varying.get(name), ""]).map((own) => known.get(`${name}[${own}]`));
   };
 }
@@ -64,10 +57,12 @@ function expected(parts, layout, read, length) {
   };
 }
 
-/** One person, or a group whose members take the same rates and keep their own offsets and noise. */
+/** One person, or a group whose members all take the same values, as they do under --fix and --set. */
 class PeopleScene {
   constructor({ parts, main }, people) {
     Object.assign(this, { parts, people, axes: main.axes, isJoint: main.joint, isGroup: people.length > 1 });
+    this.learner = people.map(({ id }) => id);
+    this.isMixed = people.some(({ upward }) => upward !== people[0].upward);
     this.length = Math.max(...people.map((person) => parts[person.feedback].length));
     const mean = (of) => meanOf(people.map(of), this.length);
     const share = (kind) => mean((person) => parts[person.feedback].map((own) => +(own === kind)));
@@ -81,10 +76,7 @@ class PeopleScene {
       feedback: range(this.length).map((t) => (clamp[t] > 0.5 ? "clamp" : none[t] > 0.5 ? "none" : "normal")),
       perturbation: drive("perturbation", "normal").map((x, t) => (normal[t] >= 0.5 ? x : NaN)),
       clamp_error: drive("clamp_error", "clamp"),
-      break_before: Array.from(
-        mean((person) => parts[person.break_before]),
-        (own) => own > 0.5,
-      ),
+      break_before: mean((person) => parts[person.break_before]).map((share) => share > 0.5),
       phase: people.every((person) => person.phase === people[0].phase) ? parts[people[0].phase] : undefined,
     };
     this.data = people[0].records.map((_, k) => ({
@@ -95,7 +87,7 @@ class PeopleScene {
 
   /** Counterbalanced people are turned the same way before they are averaged. */
   turned(person, values) {
-    return this.isGroup ? values.map((value) => value * person.upward) : values;
+    return this.isMixed ? values.map((value) => value * person.upward) : values;
   }
 
   shown(person, values, output) {
@@ -106,40 +98,54 @@ class PeopleScene {
   members(model) {
     return this.people.flatMap((person) => {
       const own = person.cases[model];
-      if (own.refusal) return [];
-      const layout = this.parts[own.layout];
-      return [{ person, layout, sliders: slidersOf(layout, own), tracks: own.tracks }];
+      return own.refusal ? [] : [{ ...own, person, layout: this.parts[own.layout] }];
     });
   }
 
   start(model) {
     const members = this.members(model);
     if (!members.length) return this.people[0].cases[model];
-    if (!this.isGroup) {
-      const note = this.isJoint && "These estimates were made jointly with others', so a better score is within reach.";
-      return { ...members[0], constraints: members[0].layout.constraints, origin: "the fitted values", note };
-    }
-    const all = members.flatMap((member) => member.sliders).filter((slider) => !slider.nuisance);
-    const sliders = [...new Set(all.map(({ key }) => key))].map((key) => {
-      const own = all.filter((slider) => slider.key === key);
+    const all = members.flatMap((member) => slidersOf(member.layout, member));
+    // Where one member has a single offset, it stands for those of the others' targets too.
+    const present = valuesOf(all);
+    const keys = new Set(all.map(({ key, name }) => (present.has(name) ? name : key)));
+    const sliders = [...keys].map((key) => {
+      const own = all.filter((slider) => key === slider.key || key === slider.name);
       const ends = own.flatMap((slider) => slider.ends);
-      return { ...own[0], value: median(own.map(({ value }) => value)), ends: [Math.min(...ends), Math.max(...ends)] };
+      const value = median(own.map((slider) => slider.value));
+      return { ...own.find((slider) => slider.key === key), value, ends: [Math.min(...ends), Math.max(...ends)] };
     });
-    const constraints = members
-      .flatMap((member) => member.layout.constraints)
-      .filter(({ weights }) => weights.every(([key]) => sliders.some((slider) => slider.key === key)));
+    const layouts = [...new Set(members.map(({ layout }) => layout))];
     const unfitted = this.people.length - members.length;
-    const note =
-      "All take these rates, and each keeps their own offset and noise. The score is their total." +
-      (unfitted ? ` The curve and the score leave out ${unfitted} without a fit.` : "");
-    return { layout: members[0].layout, sliders, constraints, origin: "the medians", note };
+    const notes = [
+      this.isGroup && "All take these values, offsets and noise too. The score is their total.",
+      this.isMixed && "Those whose first perturbation is negative are turned round.",
+      unfitted && `The curve and the score leave out ${unfitted} without a fit.`,
+      this.isJoint && !this.isGroup && "These were fitted jointly with others', so a better score is within reach.",
+    ];
+    const origin = this.isGroup ? "the medians" : "the fitted values";
+    const constraints = layouts.flatMap((layout) => layout.constraints);
+    return { layouts, sliders, constraints, origin, note: notes.filter(Boolean).join(" ") };
   }
 
-  computeOne({ person, layout, sliders, tracks }, values) {
+  advice(flag, command, model) {
+    const members = this.members(model);
+    const ids = (some) => some.map(({ person }) => person.id).join(", ");
+    if (flag === "fix") {
+      const score = "likelihood" in members[0].layout ? "log_likelihood" : "mse × n_observed";
+      return { after: `In fits.csv, the score is “${score}” ${this.isGroup ? "summed over" : "of"} ${ids(members)}.` };
+    }
+    const curve = this.axes.showsErrors ? "“perturbation − expected”" : "“expected”";
+    const turned = this.isMixed ? `, negated for ${ids(members.filter(({ person }) => person.upward < 0))}` : "";
+    const mean = `the mean of ${curve} over ${ids(members)}${turned}. On a trial where only some were scored, it is theirs`;
+    return { after: `The curve is ${this.isGroup ? mean : `${curve} of ${ids(members)}`}.` };
+  }
+
+  computeOne({ person, layout, tracks }, values) {
     const { parts } = this;
     const records = person.records.map((part) => numbers(parts[part]));
     const columns = new Map(tracks.map(([symbol, part]) => [JSON.stringify(symbol), parts[part]]));
-    const read = readerOf(layout, [...valuesOf(sliders), ...values], (symbol) => {
+    const read = readerOf(layout, values, (symbol) => {
       const column = columns.get(JSON.stringify(symbol));
       return symbol[0] === "record" ? records[symbol[1]] : symbol[0] === "level" ? column : numbers(column);
     });
@@ -148,6 +154,7 @@ class PeopleScene {
       "likelihood" in layout
         ? [sum(run(parts[layout.likelihood], read, records[0].length)[0])]
         : records.map((own, k) => sum(own.map((x, t) => (Number.isNaN(x) ? 0 : (x - curves[k][t]) ** 2))));
+    for (const state of states) state.values = this.turned(person, state.values);
     return { person, records, curves, states, scores };
   }
 
@@ -161,16 +168,11 @@ class PeopleScene {
       const everywhere = meanOf(all, this.length);
       return meanOf(scored, this.length).map((x, t) => (Number.isNaN(x) ? everywhere[t] : x));
     });
-    const turned = each.flatMap(({ person, states }) =>
-      states.map((s) => ({ ...s, values: this.turned(person, s.values) })),
-    );
-    const states = [...new Map(turned.map((state) => [state.name, state])).values()].map((state) => ({
-      ...state,
-      values: meanOf(
-        turned.filter(({ name }) => name === state.name).map(({ values }) => values),
-        this.length,
-      ),
-    }));
+    const named = new Map(each.flatMap(({ states }) => states.map((state) => [state.name, state])));
+    const states = [...named].map(([name, state]) => {
+      const series = each.flatMap(({ states }) => states.filter((own) => own.name === name).map((own) => own.values));
+      return { ...state, values: meanOf(series, this.length) };
+    });
     const { layout } = members[0];
     const names =
       "likelihood" in layout
@@ -192,11 +194,15 @@ function explained(data, curve) {
   return 1 - sum(seen.map((t) => (data[t] - curve[t]) ** 2)) / sum(seen.map((t) => (data[t] - mean) ** 2));
 }
 
+/** It has no `learner`, since one learner keeps their values from one paradigm to the next. */
 class ParadigmScene {
-  constructor({ parts, main }, paradigm, blocks) {
-    Object.assign(this, { parts, paradigm, blocks, axes: paradigm.axes, optional: new Map(main.optional), data: [] });
-    this.rows = longestSchedule(blocks);
+  constructor({ parts, main }, { cases, edits }, version) {
+    Object.assign(this, { parts, main, cases, blocks: edits, version, optional: new Map(main.optional), data: [] });
+    this.rows = longestSchedule(edits);
     this.trials = this.trialsOf(this.rows);
+    this.size = extent([this.rows.map(driveOf).map(Math.abs)])[1];
+    const unit = isInDegrees(this.size) ? "°" : this.size === 1 ? "share of the perturbation" : "perturbation's unit";
+    this.axes = { step: "Trial", response: `Adaptation (${unit})`, state: `State (${unit})` };
   }
 
   trialsOf(rows) {
@@ -214,11 +220,9 @@ class ParadigmScene {
   /** As engine/columns.py. A paradigm has no blanks. */
   column(rows, [kind, name, level]) {
     const value = (row, t) => (name === "trial" ? t + 1 : (row.get(name) ?? this.optional.get(name)));
-    const drive = (row) =>
-      ({ normal: row.get("perturbation"), clamp: row.get("clamp_error"), none: 0 })[row.get("feedback")];
     switch (kind) {
       case "input":
-        return name === "drive" ? rows.map(drive) : 0;
+        return name === "drive" ? rows.map(driveOf) : 0;
       case "column":
         return rows.map((row, t) => +value(row, t));
       case "level":
@@ -233,8 +237,15 @@ class ParadigmScene {
   }
 
   start(model) {
-    const own = this.paradigm.cases[model];
+    const own = this.cases[model];
     if (own.refusal) return own;
+    if (own.needsDegrees && this.size && !isInDegrees(this.size)) {
+      return {
+        refusal:
+          `${this.main.models[model].label} is made for degrees, but the largest perturbation is ${short(this.size)}. ` +
+          "Give the blocks sizes in degrees, or choose another paradigm.",
+      };
+    }
     const layout = this.parts[own.layout];
     for (const [name, levels] of layout.levels) {
       const present = new Set(this.column(this.rows, ["level", name, ""]));
@@ -246,23 +257,24 @@ class ParadigmScene {
         };
       }
     }
-    return { layout, sliders: slidersOf(layout, own), constraints: layout.constraints, origin: "the first values" };
+    const sliders = slidersOf(layout, own);
+    return { layouts: [layout], sliders, constraints: layout.constraints, origin: "the first values", note: own.note };
+  }
+
+  advice(flag, command) {
+    const { isBuiltIn, name, file } = this.version;
+    if (flag === "fix") return {};
+    const after = isBuiltIn ? "" : "“Save this paradigm” writes that paradigm's file.";
+    return { whole: `${command} --paradigm ${isBuiltIn ? name : file}`, after };
   }
 
   compute(model, values) {
-    const layout = this.parts[this.paradigm.cases[model].layout];
-    const on = (rows, given) =>
-      expected(
-        this.parts,
-        layout,
-        readerOf(layout, given, (symbol) => this.column(rows, symbol)),
-        rows.length,
-      );
+    const layout = this.parts[this.cases[model].layout];
+    const reader = (rows, given) => readerOf(layout, given, (symbol) => this.column(rows, symbol));
+    const on = (rows, given) => expected(this.parts, layout, reader(rows, given), rows.length);
     const unbiased = [...values, ...layout.offsets.map((key) => [key, 0])];
     const { rows, stuck } = cutAtCrossings(this.blocks, this.rows, (own) => on(own, unbiased).curves[0]);
-    const warning =
-      stuck !== undefined &&
-      `The output does not cross zero in block ${stuck + 1}, which here runs to its full length. A simulation refuses that.`;
+    const warning = stuck !== undefined && `Block ${stuck + 1} never crosses zero, which a simulation refuses.`;
     return { ...on(rows, values), rows, trials: this.trialsOf(rows), outputs: layout.outputs, scores: [], warning };
   }
 }

@@ -68,6 +68,11 @@ function cutAtCrossings(blocks, rows, outputOn) {
   return { rows, stuck };
 }
 
+const driveOf = (row) => ({ normal: row.get("perturbation"), clamp: row.get("clamp_error") })[row.get("feedback")] ?? 0;
+
+/** As inference/fitting/degrees.py, from the largest drive. */
+const isInDegrees = (size) => (size > 3.15 ? size <= 360 : size > 1 && size % 0.25 === 0);
+
 /** As models/keys.py. */
 function levelName(value) {
   if (typeof value === "boolean") return value ? "True" : "False";
@@ -75,14 +80,14 @@ function levelName(value) {
 }
 
 /** The paradigm as a file that Python reads, with the lengths and sizes that the blocks now have. */
-function asToml(paradigm, blocks) {
+function asToml(head, blocks) {
   const texts = blocks.map((block) => {
     const sizes = block.settings.filter(([name, values]) => SIZES.includes(name) && (values.length > 1 || values[0]));
     const written = (values) => (values.length > 1 ? `[${values.join(", ")}]` : values[0]);
     const lines = [`trials = ${block.trials}`, ...sizes.map(([name, values]) => `${name} = ${written(values)}`)];
     return block.toml.replace(/^(perturbation|clamp_error) = .*\n/gm, "").replace(/^trials = .*$/m, lines.join("\n"));
   });
-  return [paradigm.toml, ...texts].join("\n[[block]]\n");
+  return [head, ...texts].join("\n[[block]]\n");
 }
 
 const SIZES = ["perturbation", "clamp_error"];

@@ -23,13 +23,8 @@ function nearestAllowed({ key, bounds }, wanted, constraints, values) {
   let [value, reason] = [wanted, ""];
   for (const { weights, least, text } of constraints) {
     const weight = new Map(weights).get(key);
-    const limit =
-      (least -
-        weighted(
-          weights.filter(([other]) => other !== key),
-          values,
-        )) /
-      weight;
+    const others = weights.filter(([other]) => other !== key);
+    const limit = (least - weighted(others, values)) / weight;
     if (weight * (value - limit) < 0) [value, reason] = [limit, `${key} stops here, since the model keeps ${text}.`];
   }
   if (value < bounds[0]) [value, reason] = [bounds[0], `${key} cannot be below ${short(bounds[0])}.`];
@@ -63,7 +58,7 @@ class Slider {
 
   move(wanted, isDragged) {
     const { value, reason } = Number.isNaN(wanted)
-      ? { value: this.value, reason: "That is not a number." }
+      ? { value: this.value, reason: "That is not a number, such as -0.25." }
       : this.propose(wanted);
     this.show(value, isDragged && !reason);
     this.message.textContent = reason;
@@ -76,6 +71,5 @@ class Slider {
     this.value = value;
     this.box.value = short(value);
     this.range.setAttribute("aria-valuetext", this.box.value);
-    this.message.textContent = "";
   }
 }
