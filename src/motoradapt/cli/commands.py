@@ -232,8 +232,8 @@ COMMANDS = {
     ),
     "predict": Command(
         "predict:run",
-        "Write what the fitted people are expected to do in another experiment.",
-        "RESULTS --paradigm NAME|FILE --out FILE.csv [options]",
+        "Write what the fitted people are expected to do in their own trials, or another experiment.",
+        "RESULTS [--paradigm NAME|FILE] --out FILE.csv [options]",
         _RESULTS | _SCHEDULE | _out("FILE.csv", "The table to write.") | _MODELS,
         {"predicting": PredictionOptions},
     ),

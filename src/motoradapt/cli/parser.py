@@ -73,7 +73,7 @@ def parse(words: Sequence[str]) -> dict[str, Any]:
     given, left_over = build_parser().parse_known_args(words)
     if left_over:
         raise InputError(f"{_why_left_over(left_over[0], given.command)} See 'motoradapt {given.command} --help'.")
-    if given.command in ("simulate", "predict") and given.paradigm is None:
+    if given.command == "simulate" and given.paradigm is None:
         raise InputError(f"Name the experiment with --paradigm or --blocks. See 'motoradapt {given.command} --help'.")
     return vars(given)
 

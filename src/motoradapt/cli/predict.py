@@ -13,7 +13,12 @@ from motoradapt.models.lookup import names_code
 
 
 def run(
-    results: Path, paradigm: str, out: Path, overwrite: bool, models: list[str] | None = None, **options: Given
+    results: Path,
+    out: Path,
+    overwrite: bool,
+    paradigm: str | None = None,
+    models: list[str] | None = None,
+    **options: Given,
 ) -> int:
     output = TrialFile("predict", out, overwrite)
     result = load_fit(results, [*filter(names_code, models or [])])

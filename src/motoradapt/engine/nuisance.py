@@ -28,8 +28,9 @@ MOST_TARGETS = 48
 
 
 def _is_open(variant: Variant, *names: str) -> bool:
-    """Whether the user has left these parameters alone."""
-    return not {key.name for key in variant.fix} & set(names) and names[0] not in (*variant.free, *variant.varying)
+    """Whether the user has left these parameters alone. To fix one target's offset leaves the others as they are."""
+    fixed = {key.name for key in variant.fix if key.level is None or key.name in variant.varying}
+    return not fixed & set(names) and names[0] not in (*variant.free, *variant.varying)
 
 
 def freed_by_design(

@@ -53,7 +53,7 @@ def simulated(record: Record, label: str, given: ScheduleChoice | None, options:
     if options.vary or options.noise:
         raise InputError("A fit already says what varies, and what its noise is. Leave out --vary and --noise.")
     schedule, data = schedule_for(record, given, options.seed), record.study.data
-    table, found, run = _forward(record, label, schedule, options, with_noise=True)
+    table, found, run = _forward(record, label, schedule, options, with_noise=not options.no_noise)
     table = run.as_recorded(table, found, options.states)
     marks = {"recorded_errors": data.recorded_errors, "averaged_cycles": data.step == "cycle"}
     notes = [
@@ -96,6 +96,9 @@ def _forward(
         _check_sizes(label, table, estimates, record.study.table)
     if record.study.individuals:
         estimates = _turned_back(run, table, estimates, record.study.individuals)
+    offset = run.model.observation.offset.name
+    at_targets = [key for key in chosen if key.name == offset not in vary and key.level and str(key) in estimates]
+    estimates = estimates.assign(**{str(key): chosen.pop(key) for key in at_targets})
     values = _Values.of(run, table, estimates, chosen)
     own_bounds = {key: limits for key in chosen if (limits := key.look_up(variant.bounds))}
     run = replace(run, bounds=values.bounds | own_bounds)
@@ -108,7 +111,6 @@ def _forward(
                 f"{listed(table['participant'].unique()[other != values.known[key]], 4)}. "
                 f'Give it a value with --set "{key}=VALUE".'
             )
-    offset = run.model.observation.offset.name
     if "target" in table and offset not in variant.varying and Key(offset) not in chosen:
         found["response"] += _target_offsets(table, estimates, offset)
     return table, found, run

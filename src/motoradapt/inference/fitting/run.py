@@ -8,7 +8,7 @@ from math import inf
 import pandas as pd
 
 from motoradapt.base.asking import asking
-from motoradapt.base.errors import InputError, listed
+from motoradapt.base.errors import InputError, listed, unknown
 from motoradapt.base.numbers import counted
 from motoradapt.base.workers import Workers
 from motoradapt.data.reading.data import Data
@@ -25,7 +25,7 @@ from motoradapt.inference.fitting.outputs import check_set_aside, output_notes
 from motoradapt.inference.fitting.preparation import prepare
 from motoradapt.inference.fitting.search import estimate
 from motoradapt.inference.fitting.study import Study
-from motoradapt.inference.fitting.variants import ModelChoice, narrowed, requested_variants
+from motoradapt.inference.fitting.variants import ModelChoice, narrowed, own_offsets, requested_variants
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.models.declaration import BREAK_LENGTH, COMMON
 from motoradapt.models.keys import Key
@@ -88,6 +88,9 @@ def fit_variants(data: Data, variants: list[Variant], options: EstimationOptions
             f"No participant could be fitted. Participant {study.participants[person]} was not fitted: {reason}. "
             "Check which column was taken as the response, and any fixed values."
         )
+    for fit in fits:
+        for key in (key for key in own_offsets(fit.variant) if key not in fit.declared):
+            raise unknown("parameter", key, fit.declared, f"in {fit.label}")
     study = study.noting(*nuisance_notes(fits))
     return [replace(fit, study=study) for fit in fits]
 

@@ -138,6 +138,12 @@ def _check_names(options: ParameterOptions, known: dict[str, Parameter], where: 
             raise unknown("parameter", name, known, where)
 
 
+def own_offsets(variant: Variant) -> list[Key]:
+    """Those that are fixed at a target. Only the fit itself finds which targets have one."""
+    name = variant.model.observation.offset.name
+    return [key for key in variant.fix if key.name == name and key.level is not None and name not in variant.varying]
+
+
 def _check_levels(variants: list[Variant], table: pd.DataFrame) -> None:
     known = [
         Key(name, level_name(level))
@@ -145,7 +151,8 @@ def _check_levels(variants: list[Variant], table: pd.DataFrame) -> None:
         for name, column in variant.varying.items()
         for level in levels_in(table, column)
     ]
-    for key in (key for variant in variants for key in [*variant.fix, *variant.bounds] if key.level is not None):
+    given = [key for variant in variants for key in [*variant.fix, *variant.bounds] if key not in own_offsets(variant)]
+    for key in (key for key in given if key.level is not None):
         if not any(other.name == key.name for other in known):
             raise InputError(f"{key.name} does not vary, so there is no {key}. Add --vary {key.name}=COLUMN.")
         if key not in known:

@@ -41,6 +41,7 @@ class SimulationOptions(_People):
         repeats=True,
     )
     noise: Literal["gaussian", "student", "correlated"] | None = ParameterOptions.borrowed("noise")
+    no_noise: bool = switch("Draw no noise, and so write the expected curve.")
     counterbalance: bool = switch("Reverse the perturbation for every second participant.")
     states: bool = switch("Add each hidden state, in a column named true_STATE.")
 

@@ -117,7 +117,8 @@ def _people(run: Run, options: SimulationOptions, ids: list[str], people: Ints) 
     is_named = len(run.schedule.people) > 1
     table = rows[rows["participant"].isin(own)].reset_index(drop=True) if is_named else run.schedule.for_everyone(own)
     table = run.cut(counterbalanced(table, people[0]) if options.counterbalance else table, values)
-    return run.as_recorded(table, run.outputs(table, values, options.seed), options.states)
+    seed = None if options.no_noise else options.seed
+    return run.as_recorded(table, run.outputs(table, values, seed), options.states)
 
 
 def _broken_constraints(model: Model, declared: Mapping[str, Parameter], given: Mapping[str, _Value]) -> Iterator[str]:
