@@ -171,7 +171,7 @@ def keep(session: Session, choices: Choices, form: Form) -> Outcome:
     if not (job := session.work.find(form["job"])) or not isinstance(job.value, Path):
         raise InputError("Those results are no longer there. Wait for the report, and save again.")
     name = session.call(form["command"], choices).out
-    shutil.copytree(job.value, session.folder.path / name)
+    shutil.copytree(job.value, session.folder.path / name, copy_function=shutil.copyfile)
     return Outcome(choices, message=f"Saved as {session.folder.path / name}.")
 
 
