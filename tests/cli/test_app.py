@@ -166,6 +166,7 @@ def test_saved_results_open_again(example):
     example.click("Save as the folder").go("data").click("Start again")
     example.page.get_by_role("button", name=f"Open {name}", exact=True).click()
     expect(example.page.locator(".headline")).to_have_text(headline)
+    assert "--method" not in example.commands[0]
     again = example.settled().check_command()
     assert (again / "fits.csv").read_bytes() == (example.app.folder / name / "fits.csv").read_bytes()
 
@@ -200,3 +201,11 @@ def test_coin_is_cancelled_and_the_page_stays_alive(example):
     process = psutil.Process(example.app.process.pid)
     assert any(process.cpu_percent(0.5) < 10 for _ in range(240))
     assert "two-rate" in example.click("Undo").page.locator(".headline").inner_text()
+
+
+def test_a_corrected_table_takes_the_place_of_the_old_one(user, tmp_path):
+    user.click("Open a simulated example")
+    for first in ("nobody", "p01"):
+        ids = [first, *(f"p{k:02}" for k in range(2, 17))]
+        pd.DataFrame({"participant": ids, "age": range(20, 36)}).to_csv(tmp_path / "ages.csv", index=False)
+        assert ("The files were read" in user.add(tmp_path / "ages.csv", by="Join a table").text) == (first == "p01")

@@ -303,3 +303,16 @@ def test_one_person_is_measured_without_tests(tmp_path):
     found = ma.describe(simulated(count=1), "single-state", reliability=True)
     assert found.tests["p_t"].isna().all() and found.anova.empty and found.exponentials["rate"].notna().all()
     assert (found.save(tmp_path) / "report.html").exists()
+
+
+def test_controls_who_were_never_perturbed_are_measured_on_the_same_trials():
+    groups = {"a": simulated(), "control": simulated("60 at 0, 10 dark", seed=1)}
+    found = ma.describe(stacked("group", **groups))
+    np.testing.assert_allclose(found.measures["late"][6:], by_hand(groups["control"], 51, 60))
+    assert found.anova["n"].tolist() == [12] * 3 and found.tests["note"].eq("").all()
+
+
+def test_the_band_of_a_bin_is_the_standard_error_of_peoples_means_in_it():
+    table = simulated(count=10)
+    band = ma.describe(table).plot("curves", bin=10).axes[0].collections[0].get_paths()[0].vertices
+    assert np.ptp(band[band[:, 0] == 55.5, 1]) == pytest.approx(2 * stats.sem(by_hand(table, 51, 60)))

@@ -196,7 +196,9 @@ class Description:
         is_had = self.values[names].notna().groupby(self.design.crossed(self.design.between)).any().all()
         self.in_anova = list(is_had.index[is_had])
         if lacking := list(is_had.index[~is_had]):
-            self.notes.append(f"The analysis of variance leaves out {listed(lacking)}, which some group lacks.")
+            self.notes.append(
+                f"The analysis of variance over {factor}s leaves out {listed(lacking)}, which a group lacks."
+            )
         joint, objection = people.anova(self.values[self.in_anova], factor)
         self.notes += [f"There is no analysis of variance over {factor}s, since {objection}."] * bool(objection)
         alone = pd.DataFrame(
@@ -240,10 +242,16 @@ class Description:
                 f"{counted(probes, 'trial')} probe another hand or target, or withhold the aim. They count in no "
                 "curve, and in no phase that was taken from the schedule."
             )
+        if len(controls := measuring.timeline.trials["participant"][measuring.timeline.is_control].unique()):
+            self.notes.append(f"Nothing perturbed {named(list(controls))}, whose phases are taken to be the others'.")
         clusters, self.compared_curves, notes = self.curves.clusters(measuring.options.seed)
         self.notes += notes
         expected = {fit.label: expected_on(self.design.study, fit, measuring.column) for fit in self.fits}
-        return tables | {"curves": self.curves.means(expected, OBSERVED), "clusters": clusters}
+        return tables | {
+            "curves": self.curves.means(expected, OBSERVED),
+            "trials": self.curves.of_people(),
+            "clusters": clusters,
+        }
 
     def _of_single_trials(self) -> dict[str, pd.DataFrame]:
         if not (single := self.measuring.single):

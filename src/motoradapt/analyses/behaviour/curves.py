@@ -80,6 +80,15 @@ class Curves:
                 tables.append(pd.DataFrame({"source": name, **labels, **_summary(theirs)}))
         return stacked(tables)
 
+    def of_people(self) -> pd.DataFrame:
+        """The values that the observed means are of."""
+        names, tables = pd.array(self.measuring.design.study.participants, dtype="str"), []
+        for cell, (persons, own) in self._observed.items():
+            row, step = np.nonzero(np.isfinite(own))
+            columns = {"person": names[persons[row]], "group": cell.label(), "trial": self.steps[step]}
+            tables.append(pd.DataFrame(columns | {"value": own[row, step]}))
+        return stacked(tables)
+
     def clusters(self, seed: int) -> tuple[pd.DataFrame, list[str], list[str]]:
         """The clusters, the pairs of curves that were compared, and notes. `p_adjusted` allows for their number."""
         pairs = [pair for pair in self.measuring.design.pairs() if set(pair[1:]) <= set(self._observed)]

@@ -46,13 +46,14 @@ class Span:
         return f"{self.phase}:{trials}" if self.phase else trials.removesuffix(f"-{self.first}")
 
     def in_words(self, step: str) -> str:
+        whose = self.phase if self.phase.startswith(("before ", "after ", "from ")) else f"of {self.phase}"
         if (self.first, self.last) == (1, -1):
-            return f"the {step}s of {self.phase}"
+            return f"all {step}s" if self.phase == "all" else f"the {step}s {whose}"
         trials = f"{step} {self.first}" if self.first == self.last else f"{step}s {self.first} to {self.last}"
         trials = (
             trials if self.first >= 0 else f"the last {-self.first} {step}s" if self.first < -1 else f"the last {step}"
         )
-        return trials if self.phase in ("", "all") else f"{trials} of {self.phase}"
+        return trials if self.phase in ("", "all") else f"{trials} {whose}"
 
 
 def _span(value: Given) -> str:

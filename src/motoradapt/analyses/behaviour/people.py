@@ -94,7 +94,7 @@ class People:
         if np.bincount(cells, minlength=int(np.prod([*between.values()]))).min() < 2:
             return [], "it needs two people with every measure in each combination of the groups"
         rows = anova(scores[is_whole], cells, *({n: k for n, k in own.items() if k > 1} for own in (between, within)))
-        return [row | {"n": len(cells), "note": self._lacking(~is_whole, "who lack a value")} for row in rows], ""
+        return [row | {"n": len(cells), "note": self._lacking(~is_whole, "with a missing value")} for row in rows], ""
 
     def _lacking(self, who: Bools, why: str) -> str:
         return f"leaves out {who.sum()} {why} ({listed(self.table['participant'][who], 6)})" if who.any() else ""
@@ -126,7 +126,7 @@ class People:
 
     def _correlation(self, x: Floats, y: Floats) -> Row:
         found = correlation(x, y, self.groups)
-        return found | {"note": found["note"] or self._lacking(np.isnan(x + y), "who lack a value")}
+        return found | {"note": found["note"] or self._lacking(np.isnan(x + y), "with a missing value")}
 
     def reliability(self, values: pd.DataFrame, halves: Sequence[pd.DataFrame]) -> pd.DataFrame:
         whole, (first, second), rows = self.spread(values), map(self.spread, halves), []

@@ -109,11 +109,26 @@ class Timeline:
         found["after reversal"] = block_after(found["reversal"]) & is_idle
         counts = ~self.is_probe & ~trials["is_padding"].to_numpy()
         found = {name: rows & counts for name, rows in found.items() if (rows & counts).any()}
-        found |= {"all": np.ones(len(table), dtype=bool), "from onset": self.places(exposure > 0)[0] > 0}
+        found["from onset"] = self.places(exposure > 0)[0] > 0
+        found = {name: self._with_controls(rows) for name, rows in found.items()} | {"all": np.ones(len(table), bool)}
         if "phase" not in table:
             return found | {plain: found[name] for plain, name in _PLAIN_NAMES.items() if name in found}
         codes, names = pd.factorize(table["phase"])
         return found | {level_name(name): codes == code for code, name in enumerate(names)}
+
+    @cached_property
+    def is_control(self) -> Bools:
+        """The rows of those who were never perturbed, in a study in which others were."""
+        person, is_exposed = self.design.study.person, self.trials["exposure"].to_numpy() > 0
+        return np.asarray((np.bincount(person, self.trials["drive"] != 0) == 0)[person] & is_exposed.any())
+
+    def _with_controls(self, rows: Bools) -> Bools:
+        """Controls are in a phase on the trials on which most of the others are."""
+        if not self.is_control.any():
+            return rows
+        trial = self.trials["trial"].to_numpy() - self.number + self.step
+        share = pd.Series(rows, dtype=float).mask(self.is_control).groupby(trial).transform("mean")
+        return np.where(self.is_control, share > 0.5, rows)
 
     def rows_of(self, span: Span, name: str) -> Bools:
         """`name` is what a refusal calls the span."""

@@ -11,11 +11,13 @@ from werkzeug.datastructures import MultiDict
 from motoradapt import api
 from motoradapt.analyses.fit.demo import demo_groups
 from motoradapt.analyses.fit.recipe import read_recipe
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, listed
 from motoradapt.base.folder import checksum
 from motoradapt.cli.app.choices import SETS, Choices, as_words, offered
+from motoradapt.cli.app.folder import as_uploaded
 from motoradapt.cli.app.session import Session
 from motoradapt.data.reading.options import ReadOptions
+from motoradapt.inference.fitting.variants import method_of
 from motoradapt.models.lookup import names_code, stands_for
 
 Form = MultiDict[str, str]
@@ -57,11 +59,14 @@ def option(session: Session, choices: Choices, form: Form) -> Outcome:
 
 @action
 def use(session: Session, choices: Choices, form: Form) -> Outcome:
-    """Files as `trials`, as a table to `join`, or not at all. Without any trials, their reading starts afresh."""
+    """Files as `trials`, as a table to `join`, or not at all. A newer copy takes the place of the one in use."""
     names, purpose = form.getlist("file"), form["as"]
-    files = [name for name in choices.files if name not in names] + names * (purpose == "trials")
-    choices = _adding(replace(choices, files=files), "read", "join", names * (purpose == "join"), names.__contains__)
-    return Outcome(choices)
+    own, in_use = {*map(as_uploaded, names)}, [*choices.files, *choices.options["read"].get("join", [])]
+    gone = [name for name in in_use if name in names or (purpose and as_uploaded(name) in own)]
+    files = [name for name in choices.files if name not in gone] + names * (purpose == "trials")
+    choices = _adding(replace(choices, files=files), "read", "join", names * (purpose == "join"), gone.__contains__)
+    older = [name for name in gone if name not in names]
+    return Outcome(choices, message=f"The new copy is used in place of {listed(older, 3)}." if older else "")
 
 
 @action
@@ -170,9 +175,9 @@ def resume(session: Session, choices: Choices, form: Form) -> Outcome:
 def keep(session: Session, choices: Choices, form: Form) -> Outcome:
     if not (job := session.work.find(form["job"])) or not isinstance(job.value, Path):
         raise InputError("Those results are no longer there. Wait for the report, and save again.")
-    name = session.call(form["command"], choices).out
-    shutil.copytree(job.value, session.folder.path / name, copy_function=shutil.copyfile)
-    return Outcome(choices, message=f"Saved as {session.folder.path / name}.")
+    path = session.folder.new_folder(form["name"].strip())
+    shutil.copytree(job.value, path, copy_function=shutil.copyfile)
+    return Outcome(choices, message=f"Saved as {path}.")
 
 
 @action
@@ -199,6 +204,13 @@ def reopen(session: Session, choices: Choices, form: Form) -> Outcome:
     for which in SETS:
         if own := recipe.describe if which == "describe" else records.get(which):
             found = found.setting(which, as_words(which, own.record()))
+    if recipe.fit.method == method_of(replace(recipe.fit, method=None)):
+        found = found.setting("fit", {"method": None})  # it was only recorded, and must not block other choices
+    # A folder does not record how its figures were composed, but the history may.
+    for step in (step for step in session.history.steps if step.files == found.files):
+        found = replace(
+            found, options=found.options | {n: own for n, own in step.options.items() if n.endswith("figure") and own}
+        )
     found = replace(found, confirmed=session.key(session.call("convert", found)))
     changed = [
         name

@@ -25,6 +25,11 @@ _NO_NAME = re.compile(r'^[.~ ]|[. ]$|[\x00-\x1f<>:"\\|?*]|^(con|prn|aux|nul|com\
 """What is hidden, leads elsewhere, or cannot name a file on Windows."""
 
 
+def as_uploaded(name: str) -> str:
+    """A file's name without the folder that it got because that name was taken."""
+    return re.sub(r"^added-\d+/", "", name)
+
+
 @dataclass(frozen=True)
 class Folder:
     """Names are relative to its `path`, with forward slashes."""
@@ -93,6 +98,13 @@ class Folder:
         path.parent.mkdir(parents=True, exist_ok=True)
         arrived.rename(path)
         return True
+
+    def new_folder(self, name: str) -> Path:
+        if not name or "/" in name or _NO_NAME.search(name):
+            raise InputError(f"'{name}' cannot be the name of a folder. Use letters, digits and spaces.")
+        if os.path.lexists(self.path / name):
+            raise InputError(f"There is a '{name}' already, and nothing is replaced. Choose another name.")
+        return self.path / name
 
     def unused(self, name: str) -> str:
         return next(own for k in count(1) if not os.path.lexists(self.path / (own := f"{name}-{k}" if k > 1 else name)))
