@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.reproduction.claims import Topic, near_miss, numbers, statement
+from motoradapt.analyses.reproduction.claims import Claim, Heading, Topic, Verdict
 from motoradapt.analyses.reproduction.figures import Drawing, Panel
 from motoradapt.analyses.reproduction.runs import run
 from motoradapt.base.seeds import random_for
@@ -12,6 +12,11 @@ from motoradapt.theory import from_alpha_beta, linear_system, relative_cost
 
 
 def mean_trackers() -> Topic:
+    yield Heading(
+        "Tracking a mean",
+        "The thesis does not give the input of its figures 1.3 and 1.4. Ours is a level or a step, with independent "
+        "noise. A relative cost is the squared error over that of the best constant output.",
+    )
     trackers = {
         "global mean": ("global-mean", {}),
         "local mean": ("local-mean", {"alpha": 0.8}),
@@ -25,41 +30,24 @@ def mean_trackers() -> Topic:
         curves = {label: run(model, paradigm, values)["response"] for label, (model, values) in trackers.items()}
         panels.append(Panel(title, curves, dots={"perturbation": pd.Series(series, np.arange(len(series)) + 1)}))
         costs.append([relative_cost(model, series.tolist(), values) for model, values in trackers.values()])
-    steady, stepping = costs
-    return Topic(
-        "Tracking a mean",
-        "The thesis does not give the input of its figures 1.3 and 1.4, so the one here is simulated. A relative "
-        "cost is the squared error over that of the best constant output. The thesis has the local mean beating "
-        "the constant on both of its inputs. That needs an input which drifts or steps: against independent noise its "
-        "cost is 2/(1 + α).",
-        [Drawing("mean-trackers", "Figures 1.3 and 1.4, with α = 0.8 and β = 0.9.", panels)],
-        [
-            statement(
-                "§1.3: the global mean's relative cost, in the steady and the stepping world",
-                "above 1 in both",
-                min(steady[0], stepping[0]) > 1,
-                f"{steady[0]:.2f}, {stepping[0]:.2f}",
-            ),
-            statement(
-                "§1.3: the local mean's, in the stepping world", "below 1", stepping[1] < 1, f"{stepping[1]:.2f}"
-            ),
-            numbers(
-                "§1.3: the local mean's, in the long run in a steady world",
-                linear_system(*trackers["local mean"]).noise_cost,
-                expected="1.1111",
-            ),
-            statement(
-                "§1.3: forgetting adds to the local mean's cost, in the stepping world",
-                "higher",
-                stepping[2] > stepping[1],
-                f"{stepping[2]:.2f} against {stepping[1]:.2f}",
-            ),
-            numbers("§1.3: share learned with β = 0.9", linear_system(*trackers["with forgetting"]).asymptote, "0.90"),
-        ],
+    yield Drawing("mean-trackers", "Figures 1.3 and 1.4, with α = 0.8 and β = 0.9.", panels)
+    whole, local, leaky = np.transpose(costs)
+    yield Claim("§1.3: the global mean's relative cost, in both worlds", whole, "above 1", min(whole) > 1)
+    yield Claim("§1.3: the local mean's, in the stepping world", local[1], "below 1", local[1] < 1)
+    long_run = linear_system(*trackers["local mean"]).noise_cost
+    text = "§1.3: the local mean's, in a steady world and the long run"
+    yield Claim(text, long_run, "below 1", long_run < 1, expected="1.1111").but(
+        Verdict.UNCONFIRMED,
+        "Section 1.3 has the local mean beating the constant in the steady world too. With independent noise it "
+        "cannot: its cost is 2/(1 + α). It could if the thesis's input drifted, which we cannot tell.",
     )
+    added = leaky - local
+    yield Claim("§1.3: what forgetting adds to its cost, in both worlds", added, "above 0", min(added) > 0)
+    yield Claim("§1.3: share learned with β = 0.9", linear_system(*trackers["with forgetting"]).asymptote, "0.90")
 
 
 def single_state() -> Topic:
+    yield Heading("The single-state model", "Step responses from the closed form. Fits are shown without their data.")
     three = {name: from_alpha_beta(alpha, 0.5) for name, alpha in (("I", 0.8), ("II", 0.0), ("III", -0.8))}
     fits = {"displacement": {"a": 0.985, "b": 0.222}, "channel force": {"a": 0.963, "b": 0.078}}
     systems = {name: linear_system("single-state", values) for name, values in (three | fits).items()}
@@ -68,65 +56,34 @@ def single_state() -> Topic:
         Panel("Three values of α, with β = 0.5", {f"model {name}": steps[name].iloc[:25] for name in three}),
         Panel("The fitted models", {name: steps[name] for name in fits}),
     ]
-    modes = {name: system.modes.iloc[0] for name, system in systems.items()}
-    second = run("single-state", Paradigm("step", [Block(2, 1)]), three["I"])["response"].iloc[1]
-    circuit = systems["channel force"].circuit().iloc[0]
-    leak = circuit["leak_resistance"]
-    return Topic(
-        "The single-state model",
-        "Step responses from the closed form. The participants' data are not available, so fits are shown alone.",
-        [Drawing("single-state", "Figure 1.5, and the model curves of figure 1.11.", panels)],
-        [
-            numbers(
-                "After eq. 1.12: asymptote for A = 0.9, B = 0.2",
-                linear_system("single-state", {"a": 0.9, "b": 0.2}).asymptote,
-                "0.5",
-                "0.667",
-                "The example after equation 1.12 says A = 0.9 and computes with 0.8.",
-            ),
-            numbers(
-                "Eq. 1.14: the factor by which model I's distance to its asymptote shrinks, for γ = −0.2",
-                1 - second / systems["I"].asymptote,
-                "1.2",
-                "0.800",
-                "Equation 1.14 has (1 − γ) to the power N, where it must be (1 + γ).",
-            ),
-            numbers("Figure 1.5, model I: A, B", list(three["I"].values()), "0.9, 0.1"),
-            numbers("Figure 1.5, model I: trial constant", modes["I"]["trial_constant"], "4.48", "4.481"),
-            numbers("Figure 1.5, model II: A, B", list(three["II"].values()), "0.5, 0.5"),
-            numbers("Figure 1.5, model II: trial constant", modes["II"]["trial_constant"], "0"),
-            numbers(
-                "Figure 1.5, model III: A, B",
-                list(three["III"].values()),
-                "0.4, 0.6",
-                "0.1, 0.9",
-                "In figure 1.5, α = −0.8 and β = 0.5 give A = 0.1 and B = 0.9.",
-            ),
-            numbers("Eq. 1.18: model III has the trial constant of model I", modes["III"]["trial_constant"], "4.48"),
-            numbers(
-                "§1.5: asymptote and time constant, fitted to displacement",
-                [systems["displacement"].asymptote, modes["displacement"]["time_constant"]],
-                "0.94, 4.2",
-                "0.9367, 4.219",
-            ),
-            near_miss(
-                "§1.5: asymptote, fitted to channel force",
-                systems["channel force"].asymptote,
-                "0.67",
-                "0.6783",
-                "The printed A and B give an asymptote of 0.68, not 0.67. Rounding of A and B can explain that.",
-            ),
-            numbers("§1.5: its time constant", modes["channel force"]["time_constant"], "8.7", "8.696"),
-            numbers(
-                "Eq. 1.22: the same asymptote and time constant, from the RC circuit",
-                [leak / (1 + leak), circuit["capacitance"] * leak / (1 + leak)],
-                expected="0.6783, 8.696",
-            ),
-        ],
-    )
+    yield Drawing("single-state", "Figure 1.5, and the model curves of figure 1.11.", panels)
+    example = linear_system("single-state", {"a": 0.9, "b": 0.2}).asymptote
+    claim = Claim("After eq. 1.12: asymptote for A = 0.9, B = 0.2", example, "0.5", expected="0.667")
+    yield claim.but(Verdict.WRONG, "The example after equation 1.12 says A = 0.9 and computes with 0.8.")
+    shrinks = 1 - steps["I"].iloc[1] / systems["I"].asymptote
+    text = "Eq. 1.14: the factor by which the distance to the asymptote shrinks, for γ = −0.2"
+    claim = Claim(text, shrinks, "1 − γ", np.isclose(shrinks, 1.2), expected="0.800")
+    yield claim.but(Verdict.WRONG, "Equation 1.14 has (1 − γ) where it must be (1 + γ). Equation 1.15 is right.")
+    modes = pd.DataFrame({name: system.modes.iloc[0] for name, system in systems.items()}).T
+    yield Claim("Figure 1.5: A and B of model I", list(three["I"].values()), "0.9, 0.1")
+    yield Claim("Figure 1.5: A and B of model II", list(three["II"].values()), "0.5, 0.5")
+    claim = Claim("Figure 1.5: A and B of model III", list(three["III"].values()), "0.4, 0.6", expected="0.1, 0.9")
+    yield claim.but(Verdict.WRONG, "In figure 1.5, α = −0.8 and β = 0.5 give A = 0.1 and B = 0.9.")
+    trials, times = modes["trial_constant"], modes["time_constant"]
+    yield Claim("Figure 1.5: trial constants of I and II", trials[["I", "II"]], "4.48, 0", expected="4.481, 0")
+    yield Claim("Eq. 1.18: that of III", trials["III"], "the same as I", np.isclose(trials["III"], trials["I"]))
+    yield Claim("§1.5: time constants of the two fits", times[list(fits)], "4.2, 8.7", expected="4.219, 8.696")
+    yield Claim("§1.5: asymptote, fitted to displacement", systems["displacement"].asymptote, "0.94", expected="0.9367")
+    claim = Claim("§1.5: the same, to channel force", systems["channel force"].asymptote, "0.67", expected="0.6783")
+    yield claim.but(Verdict.SLIGHT, "The asymptote in the channel is 0.68, not 0.67. Rounding of A and B can do that.")
 
 
 def generalization() -> Topic:
+    yield Heading(
+        "Generalization",
+        "We chose a Gaussian curve that halves at 45°, as the thesis describes of Thoroughman and Shadmehr's data. "
+        "The numbers below follow from that choice, so they test nothing in the thesis.",
+    )
     angles = np.arange(-180.0, 181.0, 5.0)[1:]
     probes = Block(len(angles), phase="probes", feedback="none", target=angles.tolist())
     width = 45 / np.sqrt(2 * np.log(2))
@@ -139,18 +96,7 @@ def generalization() -> Topic:
         Panel("Learning from one error", {"Gaussian bases": curve}, x="angle from the visited target", y="share"),
         Panel("The force-field study", {"outward": out, "return": back}),
     ]
-    return Topic(
-        "Generalization",
-        "The bases' width was chosen so that learning halves at 45°, as the thesis describes.",
-        [Drawing("generalization", "Model curves for figures 1.12 and 1.13.", panels)],
-        [
-            numbers("Eq. 1.26: Gaussian bases give a Gaussian curve. Its height at 45°", curve[45.0], "0.50"),
-            statement("§1.6: its height at 90°", "almost zero", 0 < curve[90.0] < 0.1, f"{curve[90.0]:.3f}"),
-            statement(
-                "§1.7: the output on returns, 180° away, against that on outward reaches",
-                "no change",
-                back.abs().max() < 0.01 * out.max(),
-                f"{back.abs().max():.3f} against {out.max():.3f}",
-            ),
-        ],
-    )
+    yield Drawing("generalization", "Model curves for figures 1.12 and 1.13.", panels)
+    text = "§1.6 and §1.7: the share learned 45° and 90° away, and the largest output on returns"
+    away = [curve[45.0], curve[90.0], back.abs().max()]
+    yield Claim(text, away, "half, almost none, none", expected="0.50, 0.06, 0.00", standing=Verdict.BUILT_IN)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Floats
 from motoradapt.data.paradigms import Block, Paradigm
 from motoradapt.inference.simulation.expected import expected_runs, side_by_side
 from motoradapt.inference.simulation.exponential import fit_exponentials
@@ -21,7 +20,7 @@ THRESHOLD = 0.05
 """A smaller effect counts as none."""
 UPDATES = 30
 RUNS = 8
-"""Of a simulated model. The designs are long, and every listing of the models runs them."""
+"""Of a simulated model. The designs are long, and the first listing of the models runs them all."""
 LEVELS: dict[str, Any] = {"target": (0.0, 90.0), "hand": ("left", "right"), "context": ("A", "B")}
 _USUAL: dict[str, Any] = {"target": 0.0, "hand": "right", "context": "A"}
 Runs = Mapping[str, pd.DataFrame]
@@ -54,23 +53,24 @@ def _designs() -> dict[str, list[Block]]:
     }
 
 
-def outputs(run: pd.DataFrame, phase: str) -> Floats:
-    return np.asarray(run["response"][run["phase"] == phase], dtype=float)
+def phase_of(run: pd.DataFrame, phase: str) -> "pd.Series[float]":
+    """A phase's output, indexed by the number of updates in it so far."""
+    return run["response"][run["phase"] == phase].reset_index(drop=True)
 
 
 def advantage(run: pd.DataFrame, phase: str) -> float:
     """How much larger the output is after 30 updates of a phase than after 30 of the first adaptation."""
-    return abs(_ratio(outputs(run, phase)[UPDATES], outputs(run, "adaptation")[UPDATES])) - 1
+    return abs(_ratio(phase_of(run, phase)[UPDATES], phase_of(run, "adaptation")[UPDATES])) - 1
 
 
-def time_constant(run: pd.DataFrame, phase: str) -> float:
-    """Of an exponential with offset, fitted to a whole phase."""
-    return float(-1 / fit_exponentials(outputs(run, phase)).rate[0])
+def time_constant(curve: "pd.Series[float]") -> float:
+    """Of an exponential with offset."""
+    return float(-1 / fit_exponentials(np.asarray(curve, dtype=float)).rate[0])
 
 
 def rise(run: pd.DataFrame, phase: str) -> float:
     """The farthest that a phase's output goes from zero, beyond where it began."""
-    found = outputs(run, phase)
+    found = phase_of(run, phase).to_numpy()
     optimum = float(found[np.abs(found).argmax()])
     return optimum if abs(optimum) > abs(found[0]) or np.isnan(optimum) else 0.0
 
@@ -79,9 +79,13 @@ def _ratio(above: float, below: float) -> float:
     return float(above / below) if abs(below) > 1e-9 else float("nan")
 
 
+def _quicker(one: "pd.Series[float]", other: "pd.Series[float]") -> float:
+    return 1 - time_constant(one) / time_constant(other)
+
+
 def _lasting_savings(runs: Runs) -> float:
     """Changes are compared, not levels, so that a memory which washout has not erased is no savings."""
-    again, first = outputs(runs["long washout"], "readaptation"), outputs(runs["long baseline"], "adaptation")
+    again, first = phase_of(runs["long washout"], "readaptation"), phase_of(runs["long baseline"], "adaptation")
     return _ratio(again[UPDATES] - again[0], first[UPDATES] - first[0]) - 1
 
 
@@ -90,20 +94,20 @@ def _rebound(runs: Runs) -> float:
 
 
 def _dual(runs: Runs) -> float:
-    in_a, in_b = outputs(runs["two contexts"], "adaptation")[-2:]
+    in_a, in_b = phase_of(runs["two contexts"], "adaptation").iloc[-2:]
     return float(np.minimum(in_a, -in_b)) / SIZE
 
 
 def _saturation(runs: Runs) -> float:
     """0 if a clamp three times as large teaches three times as much, and 1 if it teaches the same."""
-    small, large = (outputs(runs[name], "adaptation")[-1] for name in ("small clamp", "large clamp"))
+    small, large = (phase_of(runs[name], "adaptation").iloc[-1] for name in ("small clamp", "large clamp"))
     return (3 - _ratio(large, small)) / 2
 
 
 def _carried(runs: Runs, name: str) -> float:
     """The output on a design's test trial, as a share of what one more trial of training would have shown."""
-    trained = len(outputs(runs[name], "adaptation"))
-    return _ratio(outputs(runs[name], "test")[0], outputs(runs["relearn"], "adaptation")[trained])
+    trained = len(phase_of(runs[name], "adaptation"))
+    return _ratio(phase_of(runs[name], "test")[0], phase_of(runs["relearn"], "adaptation")[trained])
 
 
 @dataclass(frozen=True)
@@ -137,12 +141,12 @@ EFFECTS = (
     Effect(
         "fast unlearning",
         "The time constant of de-adapting is this much shorter than that of learning.",
-        lambda runs: 1 - time_constant(runs["de-adapt"], "washout") / time_constant(runs["de-adapt"], "adaptation"),
+        lambda runs: _quicker(phase_of(runs["de-adapt"], "washout"), phase_of(runs["de-adapt"], "adaptation")),
     ),
     Effect(
         "faster down-scaling",
         "The time constant of scaling down to 0.3 is this much shorter than that of de-adapting.",
-        lambda runs: 1 - time_constant(runs["scale down"], "test") / time_constant(runs["de-adapt"], "washout"),
+        lambda runs: _quicker(phase_of(runs["scale down"], "test"), phase_of(runs["de-adapt"], "washout")),
     ),
     Effect("dual adaptation", "This share of two opposite perturbations is learned in alternating contexts.", _dual),
     Effect(
