@@ -18,7 +18,6 @@ from motoradapt.models.equations import equations
 from motoradapt.models.lookup import get_model
 from motoradapt.models.parameters import Parameter, Role
 from motoradapt.models.tracing import trace
-from motoradapt.theory import linear_system
 
 
 def run(name: str | None = None, **given: Given) -> int:
@@ -44,6 +43,8 @@ def _everything() -> Iterator[str]:
 
 
 def _one(model: Model, options: ModelOptions) -> Iterator[str]:
+    from motoradapt.theory import linear_system  # it loads SciPy, which the list of models does without
+
     levels = {column: LEVELS.get(column) or (options.at.get(column, 1.0),) for column in model.sizing_columns}
     traced = trace(model, levels)
     yield model.name

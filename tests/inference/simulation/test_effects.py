@@ -1,9 +1,15 @@
+import os
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import least_squares
 
 import motoradapt as ma
 from motoradapt.engine.columns import levels_in
+from motoradapt.inference.simulation import catalogue
+from motoradapt.inference.simulation.effects import effect_sizes
 from motoradapt.inference.simulation.exponential import fit_exponentials
 from motoradapt.models.builtin import MODELS
 
@@ -41,6 +47,14 @@ def test_the_three_models_of_the_thesis(effects):
     assert effects.loc["two-rate", ["savings", "rebound"]].tolist() == pytest.approx([0.495, 0.236], abs=5e-4)
     assert effects.loc["gain-specific", "interference"] < -0.4
     assert "gain-specific-asymmetric" not in showing(effects, "rebound")
+
+
+def test_equal_models_have_equal_effects_and_lose_two_at_the_thesiss_fit(effects):
+    sizes = effects.select_dtypes("number")
+    assert sizes.loc["two-rate-sequential"].tolist() == pytest.approx(sizes.loc["two-rate"].tolist(), abs=1e-3)
+    parallel = ma.catalogue("two-rate", {"a_fast": 0.611, "b_fast": 0.275, "a_slow": 0.992, "b_slow": 0.019})
+    sequential = ma.catalogue("two-rate-sequential", {"k_fast": 0.375, "d": 0.295, "c": 0.991, "k_slow": 0.012})
+    assert parallel["effects"][0] == sequential["effects"][0] == "savings, rebound, interference"
 
 
 def test_each_later_model_has_its_signature(effects):
@@ -125,3 +139,33 @@ def test_exponentials_flag_bounds_and_leave_hopeless_curves_blank():
     found = fit_exponentials(np.array([n == 0, -n, np.exp(-0.2 * n), 0 * n + 5, np.where(n < 4, n, np.nan)]))
     np.testing.assert_allclose(found.rate, [-3, -0.001, -0.2, np.nan, np.nan], rtol=1e-5)
     assert found.on_bound.tolist() == [True, True, False, False, False]
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    """The models that the catalogue has run. It has two of them, one source file and an empty cache."""
+    source = tmp_path / "package" / "inference" / "simulation" / "catalogue.py"
+    source.parent.mkdir(parents=True)
+    source.write_text("first")
+    os.utime(source, (0, 0))
+    monkeypatch.setenv("MOTORADAPT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(catalogue, "__file__", str(source))
+    monkeypatch.setattr(catalogue, "MODELS", {name: MODELS[name] for name in ("global-mean", "two-rate")})
+    ran = []
+    monkeypatch.setattr(catalogue, "effect_sizes", lambda model, *rest: ran.append(model) or effect_sizes(model, *rest))
+    return ran
+
+
+def test_the_list_is_run_once_and_comes_back_exactly(runs):
+    pd.testing.assert_frame_equal(ma.catalogue(), ma.catalogue(), check_exact=True)
+    assert len(runs) == 2
+    assert ma.catalogue("two-rate", {"b_slow": 0})["rebound"][0] == 0
+
+
+def test_the_list_is_run_again_after_any_edit(runs):
+    ma.catalogue()
+    Path(catalogue.__file__).write_text("other")
+    ma.catalogue()
+    assert len(runs) == 4
+    ma.catalogue()  # this process still has the old code, so it must not have stored its result
+    assert len(runs) == 6

@@ -1,22 +1,31 @@
 """Which model produces which classic effect, found by running them."""
 
+import hashlib
+import json
+import time
 from collections.abc import Mapping
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from motoradapt.base.converters import several
+from motoradapt.engine.kernels.cache import fetch, store
 from motoradapt.inference.simulation.effects import EFFECTS, RUNS, THRESHOLD, effect_sizes
 from motoradapt.inference.simulation.options import ModelOptions
 from motoradapt.models.builtin import MODELS
 from motoradapt.models.declaration import Model
 from motoradapt.models.keys import Level
 from motoradapt.models.lookup import get_model
+from motoradapt.version import __version__
 
 CAVEAT = (
-    "Each model was run without noise at its default values, and other values may give other effects. In particular "
-    "the -vp models had the same rates in every phase; with a higher rate in readaptation they give lasting savings. "
+    "Each model was run without noise at its default values, and other values may give other effects. At the "
+    "thesis's fitted rates, two-rate and its equal two-rate-sequential lose fast unlearning and faster down-scaling. "
+    "The -vp models had the same rates in every phase; with a higher rate in readaptation they give lasting savings. "
     f"coin is random, and its sizes are rough: they are from the mean of {RUNS} runs."
 )
+_IMPORTED_AT = time.time()
 
 
 def percent(size: float) -> str:
@@ -50,9 +59,24 @@ def catalogue(
     [False, True]
     """
     options = ModelOptions.from_keywords({"set": set, "at": at})
+    if not (models or options.set or options.at):
+        return _of_builtins()
     rows = []
     for model in map(get_model, several(models or MODELS.keys())):
         sizes = effect_sizes(model, options.set, options.at)
         shown = ", ".join(effect.name for effect in EFFECTS if sizes[effect.name] > THRESHOLD)
         rows.append({"model": model.name, "effects": shown} | sizes | {"description": model.description})
     return pd.DataFrame(rows)
+
+
+def _of_builtins() -> pd.DataFrame:
+    """Running them all takes seconds. The result depends on nothing but the code, so that is its key in the cache."""
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
+    code = hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()
+    key = f"catalogue {__version__} {np.__version__} {pd.__version__} {code}"
+    if stored := fetch(key):
+        return pd.DataFrame(json.loads(stored))
+    table = catalogue(list(MODELS))
+    if all(path.stat().st_mtime < _IMPORTED_AT for path in sources):  # or else older code may be what has just run
+        store(key, json.dumps(table.to_dict("list")).encode())
+    return table
