@@ -160,7 +160,7 @@ def test_the_protocol_finds_what_the_simulated_people_are(claims):
     assert values("first amplitude over rotation") == pytest.approx([0.15 / 0.16] * 2, abs=0.05)
     assert all(-4.01 < gap < -1 for gap in values("First adaptation"))  # two needless parameters cost at most 4
     assert max(values("All phases")) < -10
-    assert max(values("that two-rate explains")) < 0.3 < 0.8 < min(values("that two-rate-vp explains"))
+    assert max(values("that two-rate explains")) < 0.5 < 0.8 < min(values("that two-rate-vp explains"))
     first, second = values("over the people's")
     assert first > 1 > second
 

@@ -61,7 +61,7 @@ def test_each_later_model_has_its_signature(effects):
     assert showing(effects, "lasting savings") == {"memory-of-errors", "adaptive-bayesian-learner", "coin"}
     assert abs(effects.loc["bayesian-learner", "lasting savings"]) < 0.01
     assert showing(effects, "dual adaptation") == {"contexts", "coin"}
-    assert showing(effects, "saturation") == {"saturating", "relevance", "pea", "premo"}
+    assert showing(effects, "saturation") == {"saturating", "relevance", "pea", "premo", "piece"}
     assert effects.loc["saturating", "saturation"] == pytest.approx(1)
     assert effects.loc["coin", "rebound"] > 0.2 and np.isnan(effects.loc["coin", "saturation"])
     assert showing(effects, "early transfer") == {"two-rate-interlimb"}
@@ -98,7 +98,9 @@ def test_the_command_shows_one_model(command):
 
 
 def test_every_model_with_parameters_has_a_paradigm():
-    assert {name for names in IDENTIFIED_BY.values() for name in names} == set(MODELS) - {"global-mean", "coin"}
+    # piece's sigma_comb acts only on a person's own noise, so no expected curve shows it.
+    left_out = {"global-mean", "coin", "piece"}
+    assert {name for names in IDENTIFIED_BY.values() for name in names} == set(MODELS) - left_out
 
 
 @pytest.mark.parametrize(("paradigm", "name"), [(p, name) for p, names in IDENTIFIED_BY.items() for name in names])

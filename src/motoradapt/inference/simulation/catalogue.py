@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from motoradapt.base.cache import fetch, store
 from motoradapt.base.converters import several
-from motoradapt.engine.kernels.cache import fetch, store
 from motoradapt.inference.simulation.effects import EFFECTS, RUNS, THRESHOLD, effect_sizes
 from motoradapt.inference.simulation.options import ModelOptions
 from motoradapt.models.builtin import MODELS
