@@ -17,7 +17,8 @@ _FIGURES = (
     "clamp-sizes|comparison|confusion|contexts|curves|darkness|double-reversal|error-clamp|generalization|innovations|"
     "interference|intervals|learning|likelihood-ratios|mean-trackers|measures|parameters|participants|posterior|"
     "posterior-curves|power|prior-curves|ranking|rate-constants|reading|recovery|savings-fading|sequential|shrinkage|"
-    "simulations|single-state|states|summary|superposition|trade-offs|transfer|untrained-targets|zarahn-protocol"
+    "simulations|single-state|states|summary|superposition|trade-offs|transfer|unlearning|untrained-targets|"
+    "zarahn-protocol"
 )
 # The notes.txt of `power` and `recover` is left out, since a file of that name is more often the user's.
 RESULT_NAME = re.compile(

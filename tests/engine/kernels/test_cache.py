@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from motoradapt.engine.kernels import cache
+from motoradapt.base import cache
 
 SCRIPT = """
 import numpy as np, pandas as pd

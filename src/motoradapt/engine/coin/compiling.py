@@ -13,8 +13,8 @@ from typing import Any, TypeVar, cast
 import llvmlite
 import llvmlite.binding as llvm
 
+from motoradapt.base.cache import fetch, store
 from motoradapt.base.errors import InputError
-from motoradapt.engine.kernels.cache import fetch, store
 from motoradapt.engine.kernels.machine import address_of, check_can_run_code, optimised, processor
 
 check_can_run_code()

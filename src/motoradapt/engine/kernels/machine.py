@@ -12,9 +12,9 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
+from motoradapt.base.cache import fetch, store
 from motoradapt.base.errors import InputError
 from motoradapt.engine.kernels.assembly import name_in_c
-from motoradapt.engine.kernels.cache import fetch, store
 from motoradapt.engine.kernels.emit import Kernel
 from motoradapt.models.expression import FUNCTIONS
 

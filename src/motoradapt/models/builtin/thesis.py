@@ -99,10 +99,11 @@ two_rate_sequential = Model(
     "two-rate-sequential",
     states=["fast", "slow"],
     parameters=[
-        learning_rate("k_fast", "rate at which the fast process fades toward the slow one", 0.375, (0.02, 0.9)),
-        learning_rate("d", "learning rate of the fast process", 0.295, (0.03, 1)),
-        retention("c", "retention of the slow process", 0.991, (0.7, 0.9995)),
-        learning_rate("k_slow", "rate at which the slow process learns from the fast one", 0.012, (0.001, 0.3)),
+        # The defaults are two-rate's, converted by `theory.to_sequential`, so that equal models show equal effects.
+        learning_rate("k_fast", "rate at which the fast process fades toward the slow one", 0.075408, (0.02, 0.9)),
+        learning_rate("d", "learning rate of the fast process", 0.034, (0.03, 1)),
+        retention("c", "retention of the slow process", 0.995756, (0.7, 0.9995)),
+        learning_rate("k_slow", "rate at which the slow process learns from the fast one", 0.004349, (0.001, 0.3)),
     ],
     output=fast_plus_slow,
     update=_sequential_update,
