@@ -1,4 +1,4 @@
-"""Compiled code kept in the user's cache folder. It is only ever a shortcut: any entry may be lost."""
+"""Compiled code and other slow work, kept in the user's cache folder. Any entry may be lost."""
 
 import os
 from contextlib import suppress
@@ -16,7 +16,7 @@ def _folder() -> Path:
 
 
 def fetch(key: str) -> bytes | None:
-    """What was stored under a key that describes the code in full, unless it is absent or damaged."""
+    """What was stored under a key that describes the work in full, unless it is absent or damaged."""
     return read_checked(_folder(), key)
 
 
