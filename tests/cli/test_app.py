@@ -205,7 +205,7 @@ def test_coin_is_cancelled_and_the_page_stays_alive(example):
 
 def test_a_corrected_table_takes_the_place_of_the_old_one(user, tmp_path):
     user.click("Open a simulated example")
-    for first in ("nobody", "p01"):
-        ids = [first, *(f"p{k:02}" for k in range(2, 17))]
+    for first in ("nobody", "p1"):
+        ids = [first, *(f"p{k}" for k in range(2, 17))]
         pd.DataFrame({"participant": ids, "age": range(20, 36)}).to_csv(tmp_path / "ages.csv", index=False)
-        assert ("The files were read" in user.add(tmp_path / "ages.csv", by="Join a table").text) == (first == "p01")
+        assert ("The files were read" in user.add(tmp_path / "ages.csv", by="Join a table").text) == (first == "p1")

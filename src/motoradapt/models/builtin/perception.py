@@ -91,6 +91,10 @@ def _piece_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object
     return {"state": p.a * x.state + (trial.feedback != "none") * correction, "drift": p.a_drift * x.drift}
 
 
+def _with_drift(x: Named, p: Named, trial: Trial) -> object:
+    return x.state + x.drift
+
+
 # Real hands drift. Other models hold that in the noise of their state, but this one's lasts a single trial. Without a
 # drift of its own, it would lose any comparison for a reason that has nothing to do with learning.
 _CORRECTION = State("state", own_noise=True)
@@ -104,7 +108,7 @@ piece = Model(
         Parameter("a_drift", "retention of the drift", (0, 1), (0.8, 0.999), 0.97, "near-one", fixed=True),
         replace(_CORRECTION.noise, fixed=True),
     ],
-    output=lambda x, p, trial: x.state + x.drift,
+    output=_with_drift,
     update=_piece_update,
     description="People correct what they infer was done to the cursor, and leave their own motor error alone.",
     source="Kim and others 2025",
