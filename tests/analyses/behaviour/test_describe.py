@@ -316,3 +316,8 @@ def test_the_band_of_a_bin_is_the_standard_error_of_peoples_means_in_it():
     table = simulated(count=10)
     band = ma.describe(table).plot("curves", bin=10).axes[0].collections[0].get_paths()[0].vertices
     assert np.ptp(band[band[:, 0] == 55.5, 1]) == pytest.approx(2 * stats.sem(by_hand(table, 51, 60)))
+
+
+def test_windows_grow_where_only_channel_trials_have_a_response():
+    found = ma.describe(ma.simulate("two-rate", "force-field-rebound", {"sd_output": 0.05}, 5))
+    assert found.measures[["baseline", "early", "late", "rebound"]].notna().all(axis=None)

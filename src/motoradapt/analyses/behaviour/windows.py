@@ -163,6 +163,9 @@ class Timeline:
     def suggested(self) -> Iterator[tuple[str, Span]]:
         """The windows that the schedule allows. They shrink in short blocks, so that early and late never overlap."""
         length, aftereffect, rebound_first, rebound_last = _USUAL[self.design.study.data.step]
+        # In a force field only the channel trials have a response, so a window must be longer to hold a few.
+        has_response = self.trials["response"].notna()[self.trials["exposure"] > 0]
+        length *= max(round(0.5 / has_response.mean()), 1) if has_response.any() else 1
         if count := self.usual_length("before exposure 1"):
             yield "baseline", Span("before exposure 1", -min(length, count), -1)
         for k, ending in ((1, ""), (2, "_2")):
