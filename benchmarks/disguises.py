@@ -2,17 +2,16 @@
 
     python -m benchmarks.disguises [honest] [disguised] [real] [CASES [SEED]]
 
-Half of the tables are simulated, and half are drawn from real data sets. A disguised table has one disguise and is kept
-in files in one of six ways. If it is accepted without a question, it counts as misread unless it is the right table.
-Otherwise a simulated user who knows the truth picks among the answers. `real` does that for each published file, from
-no options at all. The exit status is 1 if a target is missed.
+Half of the tables are simulated, and half are drawn from real data sets. Honest ones have 6 to 24 people, and disguised
+ones 6 to 12. Half of the latter have one disguise and half have two, and each is kept in files in one of six ways. A
+simulated user who knows the truth picks the first true answer to each question, and never goes back. `real` searches
+the answers for each published file, from no options at all. The exit status is 1 if a target is missed.
 """
 
 import shlex
 import sys
 import tempfile
 from collections import Counter
-from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +22,8 @@ from motoradapt.cli.parser import parse
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.summary import facts
 from tests.data.reading import arrangements
-from tests.data.reading.disguises import CORE, DISGUISES, TRUE_OPTIONS, cases
-from tests.data.reading.experimenter import answer_until_right, is_right
+from tests.data.reading.disguises import CORE, DISGUISES, PAIRS, case_from
+from tests.data.reading.experimenter import answer_truly, answer_until_right
 from tests.data.reading.test_real_files import FILES
 
 RELEARNING = {"column": ["perturbation=ri", "clamp_error=ri"], "clamp_when": "clampi=1"}
@@ -54,8 +53,9 @@ def real_tables():
 
 def honest(count, seed):
     """With standard names for the roles, and nonsense for the harmless columns."""
-    asked = 0
-    for name, case in cases(["none"] * count, seed, real_tables()):
+    asked, tables = 0, real_tables()
+    for number in range(count):
+        name, case = case_from([()], np.random.default_rng([seed, number]), tables)
         try:
             ma.read(case.cells.rename(columns={own: role for role, own in case.options["column"].items()}))
         except ma.InputError as refusal:
@@ -65,28 +65,31 @@ def honest(count, seed):
     return asked <= 0.02 * count
 
 
-def outcome(files, case):
-    """The number of rounds, or what went wrong."""
-    try:
-        return 0 if is_right(ma.read(files, **case.options).table, case.right) else "misread"
-    except ma.InputError:
-        knows = {"<name>": list(case.cells), "<distance>": ["12"]}
-        likely = (*TRUE_OPTIONS[case.kind], *arrangements.TRUE_OPTIONS)
-        reached = answer_until_right(files, case.right, case.options, knows, likely=likely, columns=case.columns)
-    return reached.rounds if reached else "not reached"
+def disguised_case(seed, number, tables, folder):
+    """What it is, its files, and the case as its user gives it."""
+    random = np.random.default_rng([seed, number, 1])
+    name, case = case_from(PAIRS if number % 2 else [(kind,) for kind in DISGUISES], random, tables, most=12)
+    arrangement = random.choice(arrangements.ARRANGEMENTS)
+    about = f"{' + '.join(case.kinds)}, {arrangement.__name__}, {name}"
+    return about, *arrangements.arranged(case, arrangement, folder)
 
 
 def disguised(count, seed):
-    found, kinds = [], islice(cycle([*DISGUISES, "none"]), count)
-    for number, (name, case) in enumerate(cases(kinds, seed + 1, real_tables())):
-        arrangement = np.random.default_rng([seed, number]).choice(arrangements.ARRANGEMENTS)
+    found, tables = [], real_tables()
+    for number in range(count):
         with tempfile.TemporaryDirectory() as folder:
-            found.append(outcome(*arrangements.arranged(case, arrangement, Path(folder))))
-        if isinstance(found[-1], str):
-            print(f"{number}: {found[-1]}: {case.kind}, {arrangement.__name__}, {name}", flush=True)
-    rounds = [each for each in found if not isinstance(each, str)]
-    print(f"Right in {len(rounds)} of {count}, in a median of {np.median(rounds):g} rounds: {dict(Counter(found))}")
-    return len(rounds) >= 0.98 * count and "misread" not in found
+            about, files, case = disguised_case(seed, number, tables, Path(folder))
+            outcome, reached = answer_truly(files, case)
+        outcome += " with no question" * (outcome == "misread" and not reached.rounds)
+        found.append((len(case.kinds), outcome, reached.rounds))
+        if outcome != "right":
+            print(f"{number}: {outcome}: {about}", flush=True)
+    for size in (1, 2):
+        print(f"With {size}:", dict(Counter(outcome for own, outcome, _ in found if own == size)))
+    rounds = [rounds for _, outcome, rounds in found if outcome == "right"]
+    tally = dict(sorted(Counter(rounds).items()))
+    print(f"Right in {len(rounds)} of {count}, in a median of {np.median(rounds):g} rounds: {tally}")
+    return len(rounds) >= 0.98 * count and all(outcome in ("right", "misread") for _, outcome, _ in found)
 
 
 def real(count, seed):

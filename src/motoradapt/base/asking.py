@@ -1,6 +1,7 @@
 """Every answer is tried before it is offered."""
 
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import TypeVar
 
@@ -12,6 +13,8 @@ from motoradapt.base.remembering import remembering
 Chosen = TypeVar("Chosen", bound=Options)
 Outcome = TypeVar("Outcome")
 _MOST_QUESTIONS = 6
+_TRIED: ContextVar[str | None] = ContextVar("tried", default=None)
+"""The topic of the question whose answer is being tried."""
 
 
 @remembering()
@@ -27,31 +30,40 @@ def asking(attempt: Callable[[Chosen], Outcome], options: Chosen) -> Outcome:
     raise InputError(questions=[replace(q, answers=[_after(options, each) for each in q.answers]) for q in tried])
 
 
+def is_at_issue(*topics: str) -> bool:
+    """Whether a slow check that asks about these is needed. It is not while another question's answer is tried."""
+    return _TRIED.get() in (None, *topics)
+
+
 def _tried(attempt: Callable[[Chosen], object], options: Chosen, question: Question, most: int) -> Iterator[Question]:
     """A question that follows whatever the answer is does not depend on it, so it is asked too."""
     kept: list[Answer] = []
-    following: list[tuple[Chosen, Question | None]] = []
+    settled: list[Chosen] = []
     seen = [options]
     for answer in question.answers:
         if answer.blank:
             kept.append(answer)
         elif (changed := replace(options, **_after(options, answer).options)) not in seen:
             seen.append(changed)
-            next_one = _question_of(attempt, changed)
-            if next_one is None or next_one.topic != question.topic:
+            again = _question_of(attempt, changed, question.topic)
+            if again is None or again.topic != question.topic:
                 kept.append(answer)
-                following.append((changed, next_one))
+                settled.append(changed)
     yield replace(question, answers=kept)
-    if most > 1 and following and (common := following[0][1]) and all(_is_like(common, each) for _, each in following):
-        yield from _tried(attempt, following[0][0], common, most - 1)
+    following = (_question_of(attempt, changed) for changed in settled)
+    if most > 1 and (common := next(following, None)) and all(_is_like(common, each) for each in following):
+        yield from _tried(attempt, settled[0], common, most - 1)
 
 
-def _question_of(attempt: Callable[[Chosen], object], options: Chosen) -> Question | None:
+def _question_of(attempt: Callable[[Chosen], object], options: Chosen, topic: str | None = None) -> Question | None:
     """A refusal that asks nothing may be of another fault, which the true answer lays bare. So it counts as settled."""
+    outside = _TRIED.set(topic)
     try:
         attempt(options)
     except InputError as refusal:
         return next(iter(refusal.questions), None)
+    finally:
+        _TRIED.reset(outside)
     return None
 
 

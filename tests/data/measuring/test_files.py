@@ -92,14 +92,14 @@ FIELD = {"field": "15Ns/m", "all_clamp": True}
     ("change", "options", "message"),
     [
         (lambda s: s.assign(time=(s["time"] * 200).round()), {}, "--time-unit ms"),
-        (lambda s: s, {"time_unit": "ms"}, "Check --time-unit"),
+        (lambda s: s, {"time_unit": "ms"}, "--time-unit s"),
         (lambda s: s.drop(columns="time"), {}, "--rate"),
         (lambda s: s.assign(vx=s["vx"] / 100, vy=s["vy"] / 100), {}, "0.01 times.*--velocity-unit"),
         (lambda s: s.assign(target=np.radians(s["target"])), {}, "--angle-unit"),
         (numbered_targets, {}, "targets' numbers"),
         (lambda s: s.assign(fx=s["vy"]), {}, "--measure displacement"),
         (lambda s: s.assign(fx=s["vy"]), FIELD, "--length-unit cm"),
-        (lambda s: s.assign(fx=s["vy"]), FIELD | {"length_unit": "m"}, "10 m long"),
+        (lambda s: s.assign(fx=s["vy"]), FIELD | {"length_unit": "m"}, "--length-unit cm"),
         (lambda s: s, {"field": "15"}, "with its unit"),
         (lambda s: s, FIELD, "force=<name>"),
         (lambda s: s, {"movement_time": "0.45:0.55"}, "milliseconds"),
@@ -155,7 +155,7 @@ def test_a_file_for_each_person_or_trial(samples, tmp_path):
         (tmp_path / person).mkdir()
         for trial, rows in samples.groupby("trial"):
             rows.drop(columns=["participant", "trial"]).to_csv(tmp_path / person / f"day1_{trial + 8}.csv", index=False)
-    by_person = measure(tmp_path / "*.csv").table
+    by_person = measure(tmp_path / "*.csv", each_file="participant").table
     by_trial = measure(tmp_path / "*" / "*.csv", each_file="trial").table
     assert list(by_person["participant"]) == list(by_trial["participant"]) == ["007"] * 3 + ["Müller"] * 3
     assert list(by_trial["trial"]) == [9, 10, 11] * 2

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import motoradapt as ma
 from motoradapt.base.errors import InputError
 from motoradapt.cli import main
-from motoradapt.data.paradigms.words import ROUNDING, is_line, read_lines, write_line
+from motoradapt.data.paradigms.words import ROUNDING, is_line, read_lines, read_paradigm, write_line
 from motoradapt.data.trial_table import drive_of, follows_break
 
 LINE = "40 at 0, 30 ramping to 30, 100 at 30, break, 20 clamped at 0, 20 dark"
@@ -100,3 +100,26 @@ def test_commands_take_blocks(tmp_path, capsys):
     assert main(["paradigms", "--blocks", LINE]) == 0
     (tmp_path / "mine.toml").write_text(capsys.readouterr().out, encoding="utf-8")
     assert ma.load_paradigm(tmp_path / "mine.toml") == ma.load_paradigm(LINE)
+
+
+@pytest.mark.parametrize(
+    ("short", "long"),
+    [
+        ("5 at 0, 2 times (4 at 30, 1 dark), 3 at 0", "5 at 0, 4 at 30, 1 dark, 4 at 30, 1 dark, 3 at 0"),
+        ("late: 2 times (break, 4 at 30, probe: 1 dark)", ", ".join(["break, late: 4 at 30, probe: 1 dark"] * 2)),
+        ("2 times (1 at 5, 2 times (1 dark, 1 at 0))", ", ".join(["1 at 5, 1 dark, 1 at 0, 1 dark, 1 at 0"] * 2)),
+    ],
+)
+def test_a_run_of_blocks_is_repeated(short, long):
+    assert read_paradigm(short).blocks == read_paradigm(long).blocks
+
+
+@pytest.mark.parametrize("line", ["0 times (4 at 30)", "2 times (4 at 30", "99 times (99 times (99 times (1 dark)))"])
+def test_a_wrong_repeat_is_refused(line):
+    with pytest.raises(InputError):
+        read_paradigm(line)
+
+
+def test_repeats_are_written():
+    line = "40 at 0, 30 times (7 at 30, 1 clamped at 0), 20 dark"
+    assert write_line(read_paradigm(line).schedule()) == line

@@ -71,7 +71,6 @@ ARRANGEMENTS = (
     pre_and_post,
     blocks_of_unequal_length,
 )
-TRUE_OPTIONS = ("column", "each_sheet", "each_file", "sessions", "sign")
 
 
 def arranged(case, arrangement, folder):

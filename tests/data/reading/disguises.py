@@ -1,32 +1,11 @@
-"""Right trial tables under nonsense names, with harmless columns added, and with or without one disguise."""
+"""Right trial tables under nonsense names, with harmless columns added, and with up to two disguises."""
 
-from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-CORE = ["participant", "trial", "perturbation", "response", "feedback", "clamp_error"]
-
-
-@dataclass
-class Case:
-    """`cells` and `options` are what a user would give. `right` is the trial table that they stand for.
-
-    `names` give the nonsense that each column is called by.
-    """
-
-    kind: str
-    cells: pd.DataFrame
-    options: dict
-    right: pd.DataFrame
-    names: dict
-
-    @property
-    def columns(self):
-        """The column that truly has each role, or an empty text if none has."""
-        hidden = {"participant": "flag", "trial": "counter", "response": "error"}
-        found = {role: self.names.get(role) or self.names.get(hidden.get(role), "") for role in CORE[:4]}
-        return found | dict.fromkeys(("hand", "context"), "")
+from .knowledge import CORE, TRUTH, Case
 
 
 def _schedule(random):
@@ -55,10 +34,10 @@ def _schedule(random):
     return shown, feedback, (feedback == "clamp") | (name != "force field")
 
 
-def simulated_table(random):
+def simulated_table(random, most):
     """Two-rate learners with from 2° to 12° of scatter, part of it unseen, with drift and a few lapses."""
     shown, feedback, recorded = _schedule(random)
-    count, scatter, seen = random.integers(6, 25), random.uniform(2, 12), random.uniform(0.2, 1)
+    count, scatter, seen = random.integers(6, most + 1), random.uniform(2, 12), random.uniform(0.2, 1)
     direction = random.choice([-1, 1], count) if random.random() < 0.3 else np.ones(count)
     retention = np.array([random.uniform(0.55, 0.9, count), random.uniform(0.99, 0.999, count)])
     learning = np.array([random.uniform(0.1, 0.4, count), random.uniform(0.01, 0.08, count)])
@@ -74,17 +53,17 @@ def simulated_table(random):
         np.repeat([f"p{i + 1}" for i in range(count)], len(shown)),
         np.tile(np.arange(len(shown)) + 1, count),
         np.where(kinds == "clamp", 0, sizes),
-        np.where(recorded, moved, np.nan).ravel().round(3),
+        np.where(recorded, np.clip(moved, -170, 170), np.nan).ravel().round(3),
         kinds,
         np.where(kinds == "clamp", sizes, 0),
     ]
     return pd.DataFrame(dict(zip(CORE, columns, strict=True)))
 
 
-def some_of(table, random):
-    """From 6 to 24 of a real table's people."""
+def some_of(table, random, most):
+    """From 6 to `most` of a real table's people."""
     people = table["participant"].unique()
-    chosen = random.choice(people, min(random.integers(6, 25), len(people)), replace=False)
+    chosen = random.choice(people, min(random.integers(6, most + 1), len(people)), replace=False)
     return table.loc[table["participant"].isin(chosen), CORE].reset_index(drop=True)
 
 
@@ -116,23 +95,23 @@ def harmless_columns(table, random):
 
 def _hide(kind, has_error):
     def disguise(cells, options, random):
-        marked = (cells["feedback"] == kind) & (cells["clamp_error"].ne(0).any() == has_error or kind == "none")
+        marked = (cells["feedback"] == kind) & (cells["true error"].ne(0).any() == has_error or kind == "none")
         if not marked.any():
             return None
         flag = _flag(marked, random)
         if random.random() < 0.25:
             # One column for all kinds of trial.
             flag = np.where(marked, 3, 1 + cells["perturbation"].ne(0))
-        cells = cells.assign(flag=flag, feedback=cells["feedback"].mask(marked, "normal"))
+        cells = cells.assign(**{kind: flag}, feedback=cells["feedback"].mask(marked, "normal"))
         if has_error:
             cells["perturbation"] = cells["perturbation"].mask(marked, cells.pop("clamp_error"))
-        return cells if (cells["feedback"] != "normal").any() else cells.drop(columns="feedback")
+        return cells
 
     return disguise
 
 
 def _has_errors(cells):
-    return (cells["perturbation"].ne(0) & cells["feedback"].eq("normal") & cells["response"].notna()).any()
+    return (cells["true size"].ne(0) & cells["true kind"].eq("normal") & cells["response"].notna()).any()
 
 
 def _errors_as_hand(cells, options, random):
@@ -146,8 +125,10 @@ def _hand_as_errors(cells, options, random):
 def _absolute(cells, options, random):
     sets = [np.arange(0, 360, 45), [45, 90, 135], [60, 120], [75, 90, 105], [-30, 0, 30]]
     targets = np.asarray(sets[random.integers(len(sets))])
-    visited = targets[cells["trial"] % len(targets)] if random.random() < 0.5 else random.choice(targets, len(cells))
-    return cells.assign(response=cells["response"] + visited, flag=visited)
+    reach = (~cells["true return"]).cumsum()
+    in_turn = targets[cells.get("trial", reach) % len(targets)]
+    visited = in_turn if random.random() < 0.5 else random.choice(targets, len(cells) + 1)[reach]
+    return cells.assign(response=cells["response"] + visited, target=visited)
 
 
 def _other_sign(cells, options, random):
@@ -156,21 +137,27 @@ def _other_sign(cells, options, random):
 
 
 def _gain(cells, options, random):
-    if cells["clamp_error"].any():
+    if cells["true error"].any():
         return None
+    cells = cells.assign(**{name: cells[name] / 15 for name in ("true size", "true response")})
     return cells.assign(perturbation=12 / (12 + cells["perturbation"] / 15), response=12 + cells["response"] / 15)
 
 
 def _returns(cells, options, random):
-    back = cells["response"] + random.normal(0, 3, len(cells))
+    recorded = "response" if "response" in cells else "error"
+    back = cells[recorded] + random.normal(0, 3, len(cells))
     back = back % 360 - 180 if random.random() < 0.5 else random.normal(0, 5, len(cells))
-    both = pd.concat([cells, cells.assign(response=back)]).sort_index(kind="stable").reset_index(drop=True)
-    both = both.assign(flag=_flag(both.index % 2, random)) if random.random() < 0.5 else both
+    both = (
+        pd.concat([cells, cells.assign(**{recorded: back, "true return": True})])
+        .sort_index(kind="stable")
+        .reset_index(drop=True)
+    )
+    both = both.assign(way=_flag(both.index % 2, random)) if random.random() < 0.5 else both
     return both.drop(columns="trial")
 
 
 def _run_together(cells, options, random):
-    return cells.rename(columns={"participant": "flag", "trial": "counter"})
+    return cells.rename(columns={"participant": "who", "trial": "counter"})
 
 
 def _room_radians(cells, options, random):
@@ -187,7 +174,9 @@ def _words(cells, options, random):
     words = {"normal": f"live{ending}", "clamp": f"clamped{ending}", "none": f"hidden{ending}"}
     shown = cells["perturbation"].mask(cells["feedback"] == "clamp", cells["clamp_error"])
     options["no_feedback_when"] = [f"FLAG=hidden{ending}"] * bool((cells["feedback"] == "none").any())
-    return cells.assign(flag=cells["feedback"].map(words), perturbation=shown).drop(columns=["feedback", "clamp_error"])
+    return cells.assign(clamp=cells["feedback"].map(words), perturbation=shown).drop(
+        columns=["feedback", "clamp_error"]
+    )
 
 
 def _clamps_beside_a_direction(cells, options, random):
@@ -197,69 +186,67 @@ def _clamps_beside_a_direction(cells, options, random):
         return None
     leftward = cells.groupby("participant")["clamp_error"].transform("sum") > 0
     feedback = cells["feedback"].mask(is_clamp, "normal")
-    cells = cells.assign(flag=leftward * 1, perturbation=cells["clamp_error"], feedback=feedback)
-    return cells.drop(columns=["clamp_error", *["feedback"] * bool((feedback == "normal").all())])
+    return cells.assign(side=leftward * 1, perturbation=cells["clamp_error"], feedback=feedback, clamp_error=0.0)
 
 
+# In the order in which they are put on.
 DISGUISES = {
     "darkness": _hide("none", False),
     "zero-error clamp": _hide("clamp", False),
     "visual clamp": _hide("clamp", True),
-    "errors as hand": _errors_as_hand,
-    "hand as errors": _hand_as_errors,
-    "absolute directions": _absolute,
-    "other sign": _other_sign,
-    "gain": _gain,
-    "return movements": _returns,
-    "people run together": _run_together,
-    "radians in the room": _room_radians,
     "words for the kinds": _words,
     "clamps beside a direction": _clamps_beside_a_direction,
+    "errors as hand": _errors_as_hand,
+    "hand as errors": _hand_as_errors,
+    "return movements": _returns,
+    "absolute directions": _absolute,
+    "radians in the room": _room_radians,
+    "gain": _gain,
+    "other sign": _other_sign,
+    "people run together": _run_together,
 }
-TRUE_OPTIONS = {
-    "none": (),
-    "darkness": ("no_feedback_when",),
-    "zero-error clamp": ("clamp_when",),
-    "visual clamp": ("clamp_when", "column"),
-    "errors as hand": ("errors",),
-    "hand as errors": ("column",),
-    "absolute directions": ("relative_to", "wrap"),
-    "other sign": ("sign",),
-    "gain": ("derive",),
-    "return movements": ("drop_when",),
-    "people run together": ("column",),
-    "radians in the room": ("derive",),
-    "words for the kinds": ("clamp_when", "column"),
-    "clamps beside a direction": ("clamp_when", "column"),
-}
-"""What the true answer to each disguise gives."""
+_EXCLUSIVE = (
+    {"zero-error clamp", "visual clamp", "words for the kinds", "clamps beside a direction"},
+    {"darkness", "words for the kinds"},
+    {"errors as hand", "hand as errors", "absolute directions", "radians in the room", "gain"},
+    {"gain", "return movements"},
+)
+"""Each of these sets says different things of the same cells."""
+PAIRS = [pair for pair in combinations(DISGUISES, 2) if not any(set(pair) <= each for each in _EXCLUSIVE)]
 
 
-def case_of(right, kind, random):
-    """None if the table has nothing for this disguise to hide. The kind "none" only renames and adds columns."""
-    cells, options = right.assign(**harmless_columns(right, random)), {}
-    cells = cells if kind == "none" else DISGUISES[kind](cells, options, random)
-    if cells is None:
-        return None
-    if "clamp_error" in cells and not cells["clamp_error"].any():
-        cells = cells.drop(columns="clamp_error")
-    if "sign" not in options and kind != "gain" and random.random() < 0.5:
+def case_of(right, kinds, random):
+    """None if the table has nothing for these disguises to hide. Without any, columns are only renamed and added."""
+    known = {name: right[column] for name, column in TRUTH.items()} | {"true return": False}
+    cells, options = right.assign(**harmless_columns(right, random), **known), {}
+    for kind in kinds:
+        if (cells := DISGUISES[kind](cells, options, random)) is None:
+            return None
+    plain = {"clamp_error": 0, "feedback": "normal"}
+    truth = cells[list(known)]
+    cells = cells.drop(
+        columns=[*known, *(name for name in plain if name in cells and cells[name].eq(plain[name]).all())]
+    )
+    is_negated = "sign" not in options and "gain" not in kinds and random.random() < 0.5
+    if is_negated:
         cells = cells.assign(**{name: -cells[name] for name in ("perturbation", "clamp_error") if name in cells})
     names = {name: _nonsense(random) for name in cells}
     options["column"] = {role: name for role, name in names.items() if role in (*CORE, "error")}
     for name in {"no_feedback_when"} & set(options):
-        options[name] = [condition.replace("FLAG", names["flag"]) for condition in options[name]]
-    if kind == "gain":
+        options[name] = [condition.replace("FLAG", names["clamp"]) for condition in options[name]]
+    if "gain" in kinds:
         right = right.assign(perturbation=right["perturbation"] / 15, response=right["response"] / 15)
-    return Case(kind, cells.rename(columns=names), options, right, names)
+    return Case(kinds, cells.rename(columns=names), options, right, names, truth, "opposite" if is_negated else "same")
 
 
-def cases(kinds, seed, real_tables=()):
-    """A case for each of the kinds in turn. With real tables, half are made from those."""
-    for number, kind in enumerate(kinds):
-        random, case = np.random.default_rng([seed, number]), None
-        is_real = bool(real_tables) and random.random() < 0.5
-        while case is None:
+def case_from(choices, random, real_tables=(), most=24):
+    """A case with one of these sets of disguises, and where its table is from. With real tables, half are those."""
+    is_real = bool(real_tables) and random.random() < 0.5
+    while True:
+        kinds = choices[random.integers(len(choices))]
+        # Some pairs fit no table, as when a study of clamps alone has no errors to record.
+        for _ in range(20):
             name = random.choice(list(real_tables)) if is_real else "simulated"
-            case = case_of(some_of(real_tables[name], random) if is_real else simulated_table(random), kind, random)
-        yield name, case
+            right = some_of(real_tables[name], random, most) if is_real else simulated_table(random, most)
+            if case := case_of(right, kinds, random):
+                return name, case

@@ -9,8 +9,9 @@ import pandas as pd
 
 import motoradapt as ma
 from motoradapt.base.questions import added
+from motoradapt.base.remembering import remembering
 
-_MOST_READINGS = 60
+_MOST_READINGS, _MOST_ROUNDS = 60, 12
 
 
 class Reached(NamedTuple):
@@ -25,7 +26,7 @@ def is_right(table, right):
         person = pd.factorize(trials["participant"])[0]
         shown = trials["perturbation"].where(trials["feedback"] == "normal", trials["clamp_error"])
         numbers = [trials["trial"] - trials["trial"].min(), shown.mask(trials["feedback"] == "none", 0)]
-        numbers += [trials["feedback"].map(["normal", "clamp", "none"].index), trials["response"]]
+        numbers += [trials["feedback"] == "clamp", trials["feedback"] == "none", trials["response"]]
         rows = np.column_stack(numbers).astype(float)
         return sorted((rows[person == i] for i in range(person.max() + 1)), key=lambda own: np.nansum(own[:, -1]))
 
@@ -35,33 +36,51 @@ def is_right(table, right):
     )
 
 
-def answer_until_right(source, right, options=(), knows=(), judge=is_right, likely=(), columns=()):
+@remembering()
+def answer_until_right(source, right, options=(), knows=(), judge=is_right, columns=()):
     """The fewest rounds of answers that give the right table, or None. `knows` has the words for each kind of blank.
 
     The user's knowledge is stood in for by trying every choice, so this shows that true answers are always offered.
-    Answers that give only `likely` options are tried first. That saves time, but may then not give the fewest rounds.
     The user never gives a role to another column than `columns` has for it.
     """
     order = count()
-    waiting = [(0, 0, next(order), Reached(dict(options), 0))]
+    waiting = [(0, next(order), dict(options))]
     for _ in range(_MOST_READINGS):
         if not waiting:
             break
-        cost, _, _, reached = heapq.heappop(waiting)
-        given, rounds = reached
+        rounds, _, given = heapq.heappop(waiting)
         try:
             if judge(ma.read(source, **given).table, right):
-                return reached
+                return Reached(given, rounds)
         except ma.InputError as refusal:
             offered = (_filled(question.answers, dict(knows)) for question in refusal.questions)
             choices = [[each for each in answers if not _is_false(each, dict(columns))] for answers in offered]
             for answers in islice(product(*choices), _MOST_READINGS) if choices else ():
-                chosen = {}
-                for answer in answers:
-                    chosen |= added({**answer.options, **chosen}, answer.change)
-                step = sum(not answer.change.keys() <= set(likely) for answer in answers) if likely else 1
-                heapq.heappush(waiting, (cost + step, -rounds, next(order), Reached(given | chosen, rounds + 1)))
+                heapq.heappush(waiting, (rounds + 1, next(order), _with(given, answers)))
     return None
+
+
+@remembering()
+def answer_truly(source, case, read=ma.read):
+    """How it ends, and where, for one who picks the first true answer to each question and never goes back."""
+    given = case.options
+    for rounds in range(_MOST_ROUNDS):
+        try:
+            return "right" if is_right(read(source, **given).table, case.right) else "misread", Reached(given, rounds)
+        except ma.InputError as refusal:
+            offered = (_filled(question.answers, case.words) for question in refusal.questions)
+            chosen = [next((each for each in answers if case.is_true(each, given)), None) for answers in offered]
+            if not chosen or None in chosen:
+                return "only wrong answers" if chosen else "refused", Reached(given, rounds)
+            given = _with(given, chosen)
+    return "endless", Reached(given, _MOST_ROUNDS)
+
+
+def _with(given, answers):
+    chosen = {}
+    for answer in answers:
+        chosen |= added({**answer.options, **chosen}, answer.change)
+    return given | chosen
 
 
 def _is_false(answer, columns):
@@ -72,5 +91,6 @@ def _is_false(answer, columns):
 
 
 def _filled(answers, knows):
-    for answer in answers:
+    """Those with nothing to type come first."""
+    for answer in sorted(answers, key=lambda answer: bool(answer.blank)):
         yield from map(answer.filled, knows.get(answer.blank, ())) if answer.blank else [answer]

@@ -24,12 +24,21 @@ def test_files_sort_as_people_number_them(tmp_path):
         assert str(data).index("block9.csv") < str(data).index("block10.csv")
 
 
-@pytest.mark.parametrize("names", ["anna bob cy", "subject1 subject2 subject3", "P1_may P2_may P3_june", "1 2 3"])
+@pytest.mark.parametrize("names", ["subject1 subject2 subject3", "P1_may P2_may P3_june"])
 def test_numbered_files_that_begin_alike_are_people(names, tmp_path):
     right = study(names.split())
     for name, own in right.groupby("participant"):
         saved(own.drop(columns="participant"), tmp_path / f"{name}.csv")
     same(read(tmp_path / "*.csv"), right)
+
+
+@pytest.mark.parametrize("names", ["anna bob cy", "monday tuesday wednesday", "1 2 3"])
+def test_other_names_do_not_say_what_a_file_is(names, tmp_path):
+    right = study(names.split())
+    for name, own in right.groupby("participant"):
+        saved(own.drop(columns="participant"), tmp_path / f"{name}.csv")
+    assert "--each-file session" in refusal(tmp_path / "*.csv")
+    same(read(tmp_path / "*.csv", each_file="participant"), right)
 
 
 def test_an_order_that_was_typed_is_kept(tmp_path):

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from data.reading.disguises import DISGUISES, TRUE_OPTIONS, cases
-from data.reading.experimenter import answer_until_right
+from data.reading.disguises import DISGUISES, case_from
+from data.reading.experimenter import answer_truly
 from data.reading.studies import read, refusal, saved, study
 from scipy import fft
 
@@ -20,13 +20,14 @@ DISGUISED = DARK.drop(columns=["feedback", "clamp_error"]).assign(valo=(DARK["tr
 
 @pytest.mark.parametrize("kind", DISGUISES)
 def test_a_disguise_is_asked_about_and_answered(kind):
-    for _, case in cases([kind], seed=0):
-        reached = answer_until_right(case.cells, case.right, case.options, likely=TRUE_OPTIONS[kind])
-        assert reached and reached.rounds
+    _, case = case_from([(kind,)], np.random.default_rng(0), most=12)
+    outcome, reached = answer_truly(case.cells, case)
+    assert (outcome, reached.rounds > 0) == ("right", True)
 
 
 def test_harmless_columns_change_nothing():
-    for _, case in cases(["none"] * 10, seed=0):
+    for seed in range(10):
+        _, case = case_from([()], np.random.default_rng([0, seed]))
         table = read(case.cells, **case.options).table
         pd.testing.assert_frame_equal(table[case.right.columns], case.right, check_dtype=False)
 
@@ -101,3 +102,25 @@ def test_a_stored_analysis_repeats_the_tools_and_knows_their_files(command, tmp_
 def test_the_cosine_transform_is_scipys():
     values = np.random.default_rng(0).normal(size=(3, 37))
     np.testing.assert_allclose(_cosine_transform(values), fft.dct(values, norm="ortho")[:, 1:], atol=1e-12)
+
+
+def answers_to(table, **options):
+    with pytest.raises(ma.InputError) as caught:
+        read(table, **options)
+    return [answer.options for answer in caught.value.questions[0].answers]
+
+
+def test_people_who_go_beyond_their_perturbation_were_clamped():
+    table = study([f"p{i}" for i in range(6)], perturbation=np.repeat([0.0, 10], [20, 70]), feedback=["normal"] * 90)
+    read(table)
+    clamps = {"clamp_when": ["perturbation!=0"], "column": {"clamp_error": "perturbation"}}
+    assert clamps in answers_to(table.assign(response=1.6 * table["response"]).drop(columns="clamp_error"))
+
+
+def test_breaks_and_targets_are_offered():
+    rests = study(perturbation=np.repeat([0.0, 30], [85, 35]), feedback=["normal"] * 120)
+    rests["tauko"] = rests["trial"].isin(range(10, 81, 10)) * 1
+    assert {"column": {"break_before": "tauko"}} in answers_to(rests)
+    targets = DARK["trial"] % 4 * 90
+    chosen = answers_to(DARK.assign(response=DARK["response"] + targets, kohde=targets))[0]
+    assert read(DARK.assign(response=DARK["response"] + targets, kohde=targets), **chosen).table["target"].max() == 270

@@ -80,7 +80,7 @@ def test_a_file_for_each_participant(tmp_path):
     table = study(["007", "NA", "p.3"])
     for name, rows in table.groupby("participant"):
         saved(rows.drop(columns=["participant", "trial"]), tmp_path / f"{name}.csv")
-    data = read(tmp_path / "*.csv")
+    data = read(tmp_path / "*.csv", each_file="participant")
     same(data, table)
     assert len({source.sha256 for source in data.sources}) == 3
 
@@ -101,7 +101,7 @@ def test_ids_that_restart_are_never_merged(tmp_path):
     assert "--ids-within cohort" in refusal(other)
     same(read(other, ids_within="cohort"), expected)
     alike = [saved(TABLE.iloc[:60, 1:], tmp_path / group / "data.csv") for group in ("old", "young")]
-    assert list(read(alike).table["participant"].unique()) == ["old/data", "young/data"]
+    assert list(read(alike, each_file="participant").table["participant"].unique()) == ["old/data", "young/data"]
 
 
 def test_sessions_in_separate_files(tmp_path):

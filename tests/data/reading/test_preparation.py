@@ -26,7 +26,7 @@ def test_baseline_per_target():
     same(read(biased, baseline="1-10", baseline_per="target"), TABLE.assign(response=expected))
     same(read(biased, relative_to="target"), TABLE)
     assert "no response with target 135 in trials 1-1" in refusal(biased, baseline="1-1", baseline_per="target")
-    assert "--baseline FIRST-LAST" in refusal(biased, baseline_per="target")
+    assert "<first-last>" in refusal(biased, baseline_per="target")
 
 
 def test_excluded_trials_stay():

@@ -116,7 +116,10 @@ def test_dropped_rows_leave_no_gap():
 def test_joining_people(tmp_path):
     numbered = study(["007", "8", "9"])
     people = pd.DataFrame({"Subject": [9, 7, 8, 1], "age": [40, 71, None, 3], "Group": ["a", "b", "a", "b"]})
-    data = read(numbered, join=saved(people, tmp_path / "people.csv"))
+    assert "'007' is '7'" in refusal(numbered, join=saved(people, tmp_path / "people.csv"))
+    padded = read(study(["007", "008", "009"]), join=tmp_path / "people.csv")
+    assert padded.table["age"].iloc[0] == 71 and "'007' is '7'" in " ".join(padded.notes)
+    data = read(numbered, join=tmp_path / "people.csv", accept="zeros in people.csv")
     same(data, numbered)
     found = data.table.groupby("participant").first()
     assert found["age"].fillna(0).to_dict() == {"007": 71, "8": 0, "9": 40}

@@ -33,7 +33,7 @@ from motoradapt.data.reading.formats.loading import from_frame, load_cells
 from motoradapt.data.reading.formats.matlab import load_matlab
 from motoradapt.data.reading.formats.paths import for_file
 from motoradapt.data.reading.names import candidates, points_among
-from motoradapt.data.reading.rows import Rows, is_ignored
+from motoradapt.data.reading.rows import FILE_NAMES, Origin, Rows, is_ignored
 
 UNEQUAL = "fields_differ_in_length"
 """The column that marks a struct whose series cannot be paired sample by sample."""
@@ -171,10 +171,10 @@ def _with_roles(cells: pd.DataFrame, source: str, options: MeasureOptions) -> Ro
         if "trial" not in rows and not numbers:
             raise InputError(f"The name of {source} holds no trial number. Add one, as in trial_12.csv.")
         if "trial" not in rows:
-            rows.frame["trial"], rows.origins["trial"] = int(numbers[-1]), "the files' names"
+            rows.frame["trial"], rows.origins["trial"] = int(numbers[-1]), FILE_NAMES
         if "participant" not in rows:
             rows.frame["participant"] = Path(source).absolute().parent.name
-            rows.origins["participant"] = "the folders' names"
+            rows.origins["participant"] = Origin(source="the folders' names")
     return rows
 
 

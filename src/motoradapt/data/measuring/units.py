@@ -60,10 +60,9 @@ def seconds(samples: Samples, options: MeasureOptions, notes: list[str]) -> Floa
             )
         unit = likely[0]
     elif unit not in possible:
-        raise InputError(
-            f"Column '{name}' advances by {step:g} a sample, which in {unit} is {1 / (step * SECONDS[unit]):.3g} Hz. "
-            "That is no recording of movement. Check --time-unit."
-        )
+        text = f"Column '{name}' advances by {step:g} a sample, which in {unit} is {1 / (step * SECONDS[unit]):.3g} Hz."
+        answers = [Answer(f"It is in {unit}", {"time_unit": unit}) for unit in possible]
+        raise ask("unit of time", f"{text} That is no recording of movement. What is its unit?", [*answers, _RATE])
     notes.append(f"Time is in {unit}: a sample every {step:.4g} {unit}, or {1 / (step * SECONDS[unit]):.4g} Hz.")
     return time * SECONDS[unit]
 
@@ -117,10 +116,8 @@ def field_per_length(samples: Samples, movements: Collection[Movement], options:
     force = stated_unit(samples, ["force", "force_x", "force_y"], None, "")
     if force not in (None, "n"):
         raise InputError(f"The force's column gives its unit as {force}. Convert it to newtons, and rename it.")
-    if unit not in METRES:
+    fitting = [name for name in METRES if REACHES[0] <= reach * METRES[name] <= REACHES[1]]
+    if unit is None or unit not in fitting:
         text = f"The field needs the unit of the positions, in which a typical reach is {reach:.3g} long. What is it?"
-        fitting = [name for name in METRES if REACHES[0] <= reach * METRES[name] <= REACHES[1]] or METRES
         raise ask("unit of length", text, [Answer(f"They are in {name}", {"length_unit": name}) for name in fitting])
-    if not REACHES[0] <= reach * METRES[unit] <= REACHES[1]:
-        raise InputError(f"A typical reach would be {reach:.3g} {unit} long. Check --length-unit.")
     return field_in_si(str(options.field)) * METRES[unit]

@@ -11,12 +11,12 @@ import pandas as pd
 from motoradapt.base.arrays import Floats, run_starts
 from motoradapt.base.errors import InputError
 from motoradapt.data.paradigms.block import Block
-from motoradapt.data.paradigms.paradigm import Paradigm
+from motoradapt.data.paradigms.paradigm import MOST_BLOCKS, Paradigm
 from motoradapt.data.trial_table import drive_of, follows_break
 
 ROUNDING = 0.002
 """Sizes that differ by this share of the largest are the same, as in a ramp that was saved with one decimal."""
-_MOST_WRITTEN = 40
+_MOST_WRITTEN, _SHORT_LINE, _LEAST_SAVED = 40, 8, 4
 _SHORTEST_RAMP = 3
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _UNIT = r"(?: ?(?:°|deg|degrees?))?"
@@ -25,10 +25,12 @@ _BLOCK = re.compile(
     rf"(?:(?P<clamp>clamped )?at|(?P<ramp>ramping)(?: from (?P<start>{_NUMBER}){_UNIT})? to) "
     rf"(?P<size>{_NUMBER}){_UNIT})"
 )
+_REPEAT = re.compile(r"(?:(?<=[,;(])|^)(?:(?P<name>[^,;:()]+):)? ?(?P<times>\d{1,9}) times \((?P<run>[^()]*)\)", re.I)
 _PREFIX = r"[^:,;=!]+=[^:,;]*:"
 _FORMS = (
     "Write a block as '40 at 0', '30 ramping to 30', '20 clamped at 0', '20 dark' or 'break', with any name before "
-    "it, as in 'baseline: 40 at 0'. Commas separate blocks, so write decimals with a point."
+    "it, as in 'baseline: 40 at 0', and a run that recurs as '10 times (4 at 30, 1 dark)'. Commas separate blocks, "
+    "so write decimals with a point."
 )
 
 
@@ -68,9 +70,21 @@ def read_paradigm(text: str) -> Paradigm:
     return first.paradigm
 
 
+def _repeated(found: re.Match[str]) -> str:
+    """A run's blocks, so many times over. Its name is that of those without their own."""
+    items = [item.strip() for item in re.split("[,;]", found["run"]) if item.strip()]
+    if not 1 <= int(found["times"]) * len(items) <= 2 * MOST_BLOCKS:
+        raise InputError(f"'{found[0].strip()[:60]}' must come to from 1 to {MOST_BLOCKS:,} blocks.")
+    name = f"{found['name']}:" if found["name"] else ""
+    named = [item if ":" in item or item.casefold() == "break" else name + item for item in items]
+    return ", ".join(named * int(found["times"]))
+
+
 def _read_blocks(words: str, whose: str) -> list[Block]:
     blocks: list[Block] = []
     level, rests = 0.0, False
+    while _REPEAT.search(words) and words.count(",") <= 2 * MOST_BLOCKS:
+        words = _REPEAT.sub(_repeated, words, count=1)
     for item in filter(None, map(str.strip, re.split("[,;]", words))):
         if item.casefold() == "break":
             rests = True
@@ -121,7 +135,7 @@ def write_line(trials: pd.DataFrame, names: Sequence[str] | None = None) -> str 
     parts: list[str] = []
     first, level = 0, 0.0
     while first < len(trials):
-        if len(parts) == _MOST_WRITTEN:
+        if len(parts) == MOST_BLOCKS:
             return None
         values = shown[first : edges[edges > first][0]]
         count, words = _write_block(values, feedback[first], level)
@@ -129,7 +143,30 @@ def write_line(trials: pd.DataFrame, names: Sequence[str] | None = None) -> str 
         parts.append(f"{'break, ' if rests[first] else ''}{name}{count} {words}")
         level = values[count - 1] if feedback[first] == "normal" else level
         first += count
-    return ", ".join(parts)
+    line = _with_repeats(parts)
+    return line if line.count(",") - line.count("break,") < _MOST_WRITTEN else None
+
+
+def _with_repeats(parts: list[str]) -> str:
+    """At each place, the run whose repeats save the most blocks. A line that is short already is left as it is."""
+    if len(parts) <= _SHORT_LINE or any("(" in part or ")" in part for part in parts):
+        return ", ".join(parts)
+    written, first = [], 0
+    while first < len(parts):
+        runs = ((size, _times(parts, first, size)) for size in range(1, _MOST_WRITTEN))
+        size, times = max(runs, key=lambda run: run[0] * (run[1] - 1))
+        size, times = (size, times) if size * (times - 1) >= _LEAST_SAVED else (1, 1)
+        run = _with_repeats(parts[first : first + size])
+        written.append(f"{times} times ({run})" if times > 1 else run)
+        first += size * times
+    return ", ".join(written)
+
+
+def _times(parts: list[str], first: int, size: int) -> int:
+    run, times = parts[first : first + size], 1
+    while parts[first + times * size : first + (times + 1) * size] == run:
+        times += 1
+    return times
 
 
 def _write_block(values: Floats, feedback: str, level: float) -> tuple[int, str]:

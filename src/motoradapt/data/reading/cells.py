@@ -173,7 +173,7 @@ def natural(column: pd.Series) -> pd.Series:
     """Numbers or truth values where the whole column holds them, and otherwise text. `007` is text."""
     if column.dtype.kind == "b" and not column.hasnans:
         return column.astype(bool)
-    if column.dtype.kind in "iuf" or (column.dtype.kind != "b" and _spells_numbers(column.iloc[:1000])):
+    if column.dtype.kind in "iuf" or (column.dtype.kind != "b" and not parse(column.iloc[:1000])[1].any()):
         values, wrong = parse(column)
         if column.dtype.kind in "iuf" or (not wrong.any() and not _has_code(column)):
             whole = not wrong.any() and bool(np.all((values == np.round(values)) & (np.abs(values) < 2**53)))
@@ -182,10 +182,6 @@ def natural(column: pd.Series) -> pd.Series:
     if all(name.casefold() in ("true", "false") for name in names):
         return pd.Series(np.array([name.casefold() == "true" for name in names], bool)[codes], column.index)
     return pd.Series(spelled(codes, names), column.index)
-
-
-def _spells_numbers(column: pd.Series) -> bool:
-    return not parse(column)[1].any()
 
 
 def _has_code(column: pd.Series) -> bool:

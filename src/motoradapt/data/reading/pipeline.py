@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from motoradapt.base.asking import asking
+from motoradapt.base.asking import asking, is_at_issue
 from motoradapt.base.converters import Given
-from motoradapt.base.errors import InputError
+from motoradapt.base.errors import InputError, ask
+from motoradapt.base.questions import Answer
 from motoradapt.base.remembering import remembering
 from motoradapt.base.signatures import called_with
 from motoradapt.data.reading.assembly import preparation
@@ -21,6 +21,7 @@ from motoradapt.data.reading.assembly.conditions import mark_filled_trials, reso
 from motoradapt.data.reading.assembly.cycles import average_cycles
 from motoradapt.data.reading.assembly.error_cells import check_error_cells
 from motoradapt.data.reading.assembly.gaps import fill_gaps, fill_late_starts, late_starters
+from motoradapt.data.reading.assembly.lacking import check_learnable
 from motoradapt.data.reading.assembly.layouts import STACKED, long_rows
 from motoradapt.data.reading.assembly.numbering import OverlapError, number_trials
 from motoradapt.data.reading.assembly.openmotor import apply_conventions, check_conventions, openmotor_roles
@@ -35,9 +36,10 @@ from motoradapt.data.reading.cells import distinct, key, natural, parse, spelled
 from motoradapt.data.reading.checks import scale
 from motoradapt.data.reading.checks.designs import check_designs
 from motoradapt.data.reading.checks.evidence import weigh
+from motoradapt.data.reading.checks.marks import UNMARKED_CLAMPS, check_overshoot
 from motoradapt.data.reading.checks.reading import Modelled, check_reading
 from motoradapt.data.reading.checks.sample import Sample
-from motoradapt.data.reading.checks.sign import apply_sign, check_sign, decide_sign, directions
+from motoradapt.data.reading.checks.sign import apply_sign, check_sign, decide_sign, directions, note_sign
 from motoradapt.data.reading.data import DESCRIBING_COLUMNS, REQUIRED_COLUMNS, Data, Renumbering, Source, is_trial_table
 from motoradapt.data.reading.formats.frames import Files, Frame, as_pandas, columns_apart, gathered
 from motoradapt.data.reading.formats.loading import from_frame
@@ -88,7 +90,8 @@ def read_data(source: Readable, options: ReadOptions, modelled: Modelled | None 
         return _read_again(source, options, modelled)
     given = as_pandas(source)
     if options.baseline_per and not options.baseline:
-        raise InputError("--baseline-per needs the baseline's trials. Add --baseline FIRST-LAST.")
+        trials = Answer("I'll give them, as in 17-32", {"baseline": "<first-last>"}, "<first-last>")
+        raise ask("baseline trials", "A baseline is to be taken for each value of a column. Of which trials?", [trials])
     paths: list[Path] = []
     if isinstance(given, pd.DataFrame):
         check_one_each({"schedule": options.schedule}, 1)
@@ -144,7 +147,7 @@ def _arrange(rows: Rows, options: ReadOptions) -> list[int]:
     numbered = "trial" in rows
     name_sessions(rows, options)
     is_selected = any(rows.has(name) and rows.find(name) == "session" for name, _, _ in map(split, options.select))
-    if is_selected and "session" not in options.column and rows.origins.get("session", "").startswith("'"):
+    if is_selected and "session" not in options.column and rows.column_of("session"):
         # A session that is picked out by a column stands by itself.
         del rows.origins["session"]
     identify(rows, options)
@@ -186,7 +189,7 @@ def _prepare(rows: Rows, options: ReadOptions, late: list[int]) -> None:
     preparation.read_responses(rows, recorded, options)
     (resolve_blocks if options.blocks else resolve_conditions)(rows, options)
     check_conventions(rows, options)
-    scale.check_learnable(rows, recorded)
+    check_learnable(rows)
     scale.check_codes(rows, recorded, options)
     _type_other_columns(rows, recorded)
     fill_gaps(rows, options)
@@ -204,16 +207,21 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
     recorded, simulated = rows.recorded, _marked(rows, "simulated")
     # Our own simulations say all that happened in them, whatever their model made of it.
     is_ours = simulated and "feedback" in rows.origins and "clamp_error" in rows.origins
-    people = weigh(Sample.of(rows)) if is_ours else check_reading(rows, options, modelled)
+    sample = Sample.of(rows)
+    people = weigh(sample) if is_ours else check_reading(rows, sample, options, modelled)
     if not is_ours:
         check_designs(rows, options)
-    if not options.other_units:
+    if not options.other_units and is_at_issue("scale"):
         scale.check_scale(rows, people, simulated, options)
+    if not is_ours and is_at_issue(UNMARKED_CLAMPS):
+        check_overshoot(rows, sample, options)
     sign = options.sign or ("same" if _marked(rows, "sign_settled") else decide_sign(rows, people, presumed))
     if options.sign and not is_ours and not _marked(rows, "sign_settled"):
         check_sign(rows, people, options)
     negative = directions(rows) < 0 if not is_ours and any(copy_of(role) in rows for role in REPORTS) else None
-    apply_sign(rows, people, sign)
+    apply_sign(rows, sign)
+    if is_at_issue():
+        note_sign(rows, sample, people, sign)
     in_models = list(modelled(rows.frame[rows[PERSON] == rows[PERSON][0]])) if modelled else []
     take_reports(rows, options, negative, in_models)
     take_aiming(rows, options, not is_ours)
@@ -223,18 +231,14 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
         rows.frame["recorded_errors"] = True
         rows.notes.append("The file holds errors, so the response is the perturbation minus the error.")
     renumbering = Renumbering(rows.trials_in_file(), rows["trial"], rows.is_closed_up) if IN_FILE in rows else None
-    if options.cycle and not options.keep_wild:
-        every = np.ones(len(rows.frame), dtype=bool)
-        rows["response"] = preparation.without_outliers(
-            rows, rows["response"], every, "cycles", not options.other_units
-        )
     if options.cycle:
+        rows["response"] = preparation.without_outliers(rows, "response", rows["response"], options)
         average_cycles(rows, options.cycle)
     cycles = bool(options.cycle) or _marked(rows, "averaged_cycles") or key(rows.spelling("trial")).startswith("cycle")
     if cycles:
         rows.frame["averaged_cycles"] = True
         rows.notes.append("Each row is a cycle of trials, so rates are per cycle.")
-    if (options.sign or options.cycle or recorded == "error") and not _shows_its_sign(rows):
+    if (options.sign or options.cycle or recorded == "error") and is_at_issue() and not _shows_its_sign(rows):
         rows.frame["sign_settled"] = True
     if rows.overruled:
         rows.frame["read_as_is"] = True

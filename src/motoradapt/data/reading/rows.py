@@ -13,15 +13,29 @@ from motoradapt.base.errors import InputError, ask, listed, unknown
 from motoradapt.base.questions import Answer, Question
 from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import BLANKS, between, distinct, equal_to, key, label, number_in, numbers_in, parse
-from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ROLES, ReadOptions
 
 FILE, LINE, PERSON = " file", " line", " person"
 """Columns of our own. No name from a file begins with a space."""
 IN_FILE = " trial"
 """Each trial's number in its file, once `trial` has been renumbered."""
-_MOST_WORDS = 6
 TO_COUNT_IN_TABLE = "To count as the trial table does, convert the files first, and give the option with that table."
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a role came from: a `column` of the data, one of another `source`, or such a source alone."""
+
+    column: str = ""
+    source: str = ""
+
+    def __str__(self) -> str:
+        return " in ".join(filter(None, [self.column and f"'{self.column}'", self.source]))
+
+
+FILE_NAMES, EXPRESSION, THE_BLOCKS = (
+    Origin(source=each) for each in ("the files' names", "an expression", "the blocks")
+)
 
 
 @dataclass
@@ -37,7 +51,7 @@ class Rows:
     spellings: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     people: list[str] = field(default_factory=list)
-    origins: dict[str, str] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     overruled: bool = False
     set_aside: dict[str, Question] = field(default_factory=dict)
@@ -105,10 +119,10 @@ class Rows:
         """Each row's place among the files' rows, from 0. The people of a wide table share theirs."""
         return np.unique((self[FILE].astype(np.int64) << 32) + self[LINE], return_inverse=True)[1]
 
-    def add(self, name: str, values: pd.Series, role: str | None, origin: str) -> None:
+    def add(self, name: str, values: pd.Series, role: str | None = None, origin: Origin = EXPRESSION) -> None:
         """A new column. One that held its role stays, under the name that it has in the file."""
         for held in ("response", "error") if role in ("response", "error") else (role,):
-            if held is not None and self.origins.pop(held, "") and held in self.spellings.values():
+            if held is not None and self.origins.pop(held, None) is not None and held in self.spellings.values():
                 spelling = self.spelling(held)
                 own = f"{spelling}_in_file" if spelling in self or spelling == name else spelling
                 self.rename(held, own)
@@ -144,10 +158,9 @@ class Rows:
     def spelling(self, column: str) -> str:
         return next((name for name, ours in self.spellings.items() if ours == column), column)
 
-    def origin_of(self, role: str) -> str:
-        """Unlike `spelling`, also knows the name of a column that has this as its second role."""
-        named = re.fullmatch(r"'(.*)'(?: in .*)?", self.origins.get(role, ""))
-        return named[1] if named and named[1] in self.spellings else self.spelling(role)
+    def column_of(self, role: str) -> str:
+        """The name in the files of the column that has this role, even as its second. Empty if it is from no column."""
+        return self.origins.get(role, Origin()).column
 
     def _named(self, name: str) -> str | None:
         known = self.spellings | {column: column for column in self.columns if column not in self.spellings}
@@ -170,8 +183,8 @@ class Rows:
         where = f"{self.files[self.frame[FILE].iloc[row]]}, row {line}" if line else self.trial(row)
         if not column:
             return where
-        _, is_joined, file = self.origins.get(column, "").partition("' in ")
-        return f"{where}, column '{self.spelling(column)}'" + (f" (from {file})" if is_joined else "")
+        file = self.column_of(column) and self.origins[column].source
+        return f"{where}, column '{self.spelling(column)}'" + (f" (from {file})" if file else "")
 
     def person(self, row: int | np.integer) -> str:
         return f"participant '{self.people[self.frame[PERSON].iloc[row]]}'"
@@ -184,37 +197,27 @@ class Rows:
     def cell(self, row: int | np.integer, column: str) -> str:
         return label(self.frame[column].iloc[row])
 
-    def condition(self, column: str, value: str = "") -> str:
-        """`COLUMN=VALUE` as it would be typed."""
-        return quoted(f"{self.typed(column)}={value}")
-
     def numbers(self, column: str, spared: Bools | None = None) -> Floats:
         """A column's numbers, refusing any other text outside the spared rows."""
         values, wrong = parse(self.frame[column])
         wrong = wrong if spared is None else wrong & ~spared
         if not wrong.any():
             return values
-        cell, answers = self.cell(wrong.argmax(), column), []
+        cell = self.cell(wrong.argmax(), column)
         others = f" (nor are {wrong.sum() - 1:,} more cells)" if wrong.sum() > 1 else ""
         text = f"{self.place(wrong.argmax(), column)}: '{cell[:40]}' is not a number{others}."
         if re.fullmatch(r"[-+−]?[\d.]*,[\d.,]+", cell):
             answers = [Answer(f"The decimal mark is a {mark}", {"decimal": mark}) for mark in ("comma", "point")]
         elif column in ("response", "error"):
             answers = [self.missing_where(cell)]
-        elif column == "perturbation" and np.isfinite(values).any():
-            answers = self.kinds_where(column, cell)
-        elif column == "perturbation":
-            words = [word for word in distinct(self.frame[column])[1] if word][:_MOST_WORDS]
-            sized = {word: f"perturbation=<size>*({as_name(self.spelling(column))}=={word!r})" for word in words}
-            answers = [Answer(f"Only '{word}' was perturbed", {"derive": [sized[word]]}, "<size>") for word in words]
-        if not answers:
+        else:
             raise InputError(f"{text} Correct it.")
         raise ask(f"{column} {cell[:40]}", f"{text} Correct it, or say what it means.", answers)
 
-    def kinds_where(self, column: str, value: str) -> list[Answer]:
-        """What a code in place of the perturbation may stand for."""
-        marks = {"clamp_when": "Error clamps", "no_feedback_when": "Nothing was shown", "zero_when": "No perturbation"}
-        return [Answer(meaning, {mark: [f"{self.typed(column)}={value}"]}) for mark, meaning in marks.items()]
+    def leave_out(self, which: Bools | Ints, text: str = "Leave out {}") -> Answer:
+        """The people who have any of these rows."""
+        names = distinct(self.frame["participant"].iloc[which])[1]
+        return Answer(text.format(listed(names, 4)), {"select": [f"participant!={name}" for name in names]})
 
     def missing_where(self, value: str) -> Answer:
         return Answer("No response was recorded", {"exclude_when": [f"{self.typed(self.recorded)}={value}"]})
@@ -249,7 +252,7 @@ class Rows:
         in_table = self._matches("trial", value, flag)
         if IN_FILE not in self:
             return in_table
-        own, option = self.trials_in_file(), f"{flag} {self.condition('trial', value)}"
+        own, option = self.trials_in_file(), f"{flag} {quoted(f'trial={value}')}"
         found = replace(self, frame=pd.DataFrame({"trial": own}))._matches("trial", value, flag)
         if any(own.max() < end <= self["trial"].max() for end in _ends(value) or [number_in(value)]):
             raise InputError(
@@ -263,11 +266,9 @@ class Rows:
     def check_counted(self, by_file: Bools, by_table: Bools, option: str) -> None:
         """Without trial numbers, only an expression that names `trial` shows that the user counts the files' rows."""
         if self.is_vacant("trial") and IN_FILE not in self.used and (by_file != by_table).any():
-            raise InputError(
-                f"{self.source} has no trial numbers, so {option} could count before or after rows are dropped and "
-                f"files are joined. To count each person's rows as they stand in each file, add --derive trial=trial. "
-                f"{TO_COUNT_IN_TABLE}"
-            )
+            text = f"{self.source} has no trial numbers, so {option} could count before or after rows are dropped and"
+            in_file = Answer("It counts each person's rows as they stand in each file", {"derive": ["trial=trial"]})
+            raise ask("counting", f"{text} files are joined. {TO_COUNT_IN_TABLE} Otherwise:", [in_file])
 
 
 def _ends(value: str) -> tuple[float, float] | None:

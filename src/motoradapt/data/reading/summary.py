@@ -8,11 +8,12 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, short
+from motoradapt.data.blocks import SHORTEST_PAUSE
 from motoradapt.data.paradigms.words import is_plain, write_line, write_prefix
 from motoradapt.data.reading.rows import first_in_run, positions
 from motoradapt.data.trial_table import drive_of, follows_break
 
-_MOST_LINES, _MOST_NAMED = 6, 12
+_MOST_LINES, _MOST_NAMED = 12, 16
 
 
 def facts(table: pd.DataFrame, step: str, reports: Collection[str] = ()) -> dict[str, str]:
@@ -31,7 +32,7 @@ def facts(table: pd.DataFrame, step: str, reports: Collection[str] = ()) -> dict
         found |= {heading: f"{table[role].count():,} reported"} if role in reports else {}
     if "aiming" in reports and not table["aiming"].all():
         found["Aim withheld"] = counted(int((table["aiming"] == 0).sum()), step)
-    found |= _blocks(table, codes, list(people))
+    found |= _blocks(table, codes, list(people)) or _around_probes(table, codes, list(people)) or _outline(table, codes)
     for column in [column for column in ("phase", "target", "hand", "context") if column in table]:
         values = table[column].dropna().drop_duplicates()
         values = values.sort_values() if values.dtype.kind in "iuf" else values
@@ -61,7 +62,7 @@ def schedule_keys(table: pd.DataFrame) -> np.ndarray:
 
 
 def _blocks(table: pd.DataFrame, codes: Ints, people: list[str]) -> dict[str, str]:
-    """Everyone's blocks as the option takes them back, unless too many people differ."""
+    """Everyone's blocks as the option takes them back, or nothing if they are too many or too many people differ."""
     starts, drive = run_starts(codes), drive_of(table)
     first, kinds = np.flatnonzero(starts), 2 * pd.factorize(table["feedback"])[0] + follows_break(table)
     groups = table["group"].iloc[first].fillna("").tolist() if "group" in table else None
@@ -81,11 +82,30 @@ def _blocks(table: pd.DataFrame, codes: Ints, people: list[str]) -> dict[str, st
                 "Blocks": "; ".join(f"{prefix}{line}" for prefix, line in zip(prefixes.values(), lines, strict=True))
             }
             return found | ({"Reversed": f"for {counted(int(turned.sum()), 'participant')} ({names})"} if names else {})
+    return {}
+
+
+def _around_probes(table: pd.DataFrame, codes: Ints, people: list[str]) -> dict[str, str]:
+    """Scattered clamps or dark trials fit no line, so the blocks in which they lie are given without them."""
+    starts, kinds = run_starts(codes), table["feedback"].to_numpy()
+    run = np.cumsum(run_starts(codes, kinds))
+    is_probe = (kinds != "normal") & (np.bincount(run)[run] < SHORTEST_PAUSE) & ~starts
+    before = np.maximum.accumulate(np.where(is_probe, 0, np.arange(len(table))))
+    shown = {name: table[name].to_numpy()[before] for name in ("perturbation", "feedback", "clamp_error")}
+    found = _blocks(table.assign(**shown), codes, people) if is_probe.any() else {}
+    probes = f"{is_probe.sum():,} clamps or dark trials lie within those blocks, and are marked apart from them"
+    return found and found | {"Probes": probes}
+
+
+def _outline(table: pd.DataFrame, codes: Ints) -> dict[str, str]:
     own, schedules = table[codes == 0], len(set(schedule_keys(table)))
     shown = drive_of(own)
     stretches = run_starts(shown, own["feedback"].to_numpy()).sum()
     outline = f"{stretches:,} stretches, with perturbations from {short(shown.min())} to {short(shown.max())}"
-    whose = f"{schedules:,} different schedules; " * (schedules > 1) + f"for {people[0]}, " * (len(people) > 1)
+    whose = (
+        f"{schedules:,} different schedules; " * (schedules > 1)
+        + f"for {own['participant'].iloc[0]}, " * codes.any().item()
+    )
     return {"Blocks": whose + (_line(own, "phase" in table) or outline)}
 
 

@@ -12,7 +12,7 @@ from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
 from motoradapt.data.reading.assembly.kinds import CLAMP, NORMAL, Kinds, kinds_of_trial
 from motoradapt.data.reading.assembly.lacking import no_perturbation
-from motoradapt.data.reading.assembly.meanings import Mark
+from motoradapt.data.reading.assembly.meanings import Mark, perturbations
 from motoradapt.data.reading.assembly.roles import column_option
 from motoradapt.data.reading.cells import distinct, key, parse, spelled, truth
 from motoradapt.data.reading.names import GAINS, MIRRORS
@@ -119,13 +119,13 @@ def _perturbation(rows: Rows, kind: Kinds, clamp_error: Floats, options: ReadOpt
     zero = rows.matching(options.zero_when, "--zero-when")
     for flag, conditions in (("--clamp-when", options.clamp_when), ("--no-feedback-when", options.no_feedback_when)):
         zero |= rows.matching(_named(rows, conditions, "perturbation"), flag) & (clamp_error == 0)
-    values = rows.numbers("perturbation", spared=zero)
+    values = perturbations(rows, zero, options)
     blank = np.isnan(values) & (kind == NORMAL) & ~zero
     if blank.any() and _were_lost(rows, blank):
         rows[LOST] = blank
     elif blank.any():
         seen = f"{rows.place(blank.argmax(), 'perturbation')} is blank, as on {blank.sum() - 1:,} more trials."
-        raise InputError(questions=[Mark(rows, "perturbation", "", blank).question(seen, options, [])])
+        raise InputError(questions=[Mark(rows, "perturbation", "", blank).question(seen, options)])
     values[zero | np.isnan(values)] = 0.0
     if "clamp_error" not in rows and options.clamp_size is None and values[kind == CLAMP].any():
         name = rows.spelling("perturbation")

@@ -6,6 +6,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, run_starts
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
+from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.cells import distinct
 from motoradapt.data.reading.options import ROLES
 from motoradapt.data.reading.rows import LINE, PERSON, Rows, positions
@@ -21,7 +22,7 @@ def cycle_starts(rows: Rows, cycle: int | str) -> Bools:
 def average_cycles(rows: Rows, cycle: int | str) -> None:
     """Numbers are averaged over the trials that have them. A label is kept where a cycle's trials share it."""
     starts = cycle_starts(rows, cycle)
-    _check_uniform(rows, starts, cycle)
+    _check_uniform(rows, starts)
     first, number = np.flatnonzero(starts), np.cumsum(starts) - 1
     cycles = rows.frame.iloc[first].reset_index(drop=True)
     for name in set(rows.columns) - {"participant", "trial", "feedback"}:
@@ -44,7 +45,7 @@ def average_cycles(rows: Rows, cycle: int | str) -> None:
     rows.notes.append(f"Averaged the recorded responses of every {counted(usual, 'trial')} into a cycle.{uneven}")
 
 
-def _check_uniform(rows: Rows, starts: Bools, cycle: int | str) -> None:
+def _check_uniform(rows: Rows, starts: Bools) -> None:
     """The steps of a ramp average well. A cycle across an abrupt change describes neither side."""
     shown = drive_of(rows.frame)
     largest = pd.Series(np.abs(shown)).groupby(rows[PERSON]).transform("max").to_numpy()
@@ -57,8 +58,12 @@ def _check_uniform(rows: Rows, starts: Bools, cycle: int | str) -> None:
     mixed = ~starts & np.logical_or.reduce(list(changes.values()))
     if mixed.any():
         row = mixed.argmax()
-        raise InputError(
-            f"--cycle {cycle} would average across a change of {next(n for n in changes if changes[n][row])} at "
-            f"{rows.trial(row)}. Choose a length that divides every block, give a column that numbers the cycles "
-            "with --cycle COLUMN, or fit the trials as they are."
-        )
+        change = next(name for name in changes if changes[name][row])
+        raise InputError(questions=[which_cycle(f"a change of {change} at {rows.trial(row)}")])
+
+
+def which_cycle(across: str) -> Question:
+    other = Answer("I'll give a length that divides every block, or a column", {"cycle": "<cycle>"}, "<cycle>")
+    return Question(
+        "cycle", f"A cycle would average across {across}.", [other, Answer("Take single trials", {"cycle": None})]
+    )

@@ -6,6 +6,7 @@ from motoradapt.base.arrays import Bools
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
+from motoradapt.data.reading.assembly.meanings import Mark
 from motoradapt.data.reading.assembly.tools import derivations
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.formats.workbooks import UNCALCULATED
@@ -51,13 +52,12 @@ def _check(rows: Rows, column: str, wrong: Bools, options: ReadOptions) -> None:
         )
     error = rows.cell(row, column)
     text = f"{rows.place(row, column)}: '{error}' is a spreadsheet's error ({count} in all). What does it stand for?"
-    question = Question(f"error cells in {rows.typed(column)}", text, _meanings(rows, column, wrong))
-    rows.ask(
-        question, options, "Those clamps showed no error" if column == "clamp_error" else "It is a value like any other"
-    )
+    question = Question(f"error cells in {rows.typed(column)}", text, _meanings(rows, column, wrong, options))
+    innocent = "Those clamps showed no error" if column == "clamp_error" else "It is a value like any other"
+    rows.ask(question, options, innocent)
 
 
-def _meanings(rows: Rows, column: str, wrong: Bools) -> list[Answer]:
+def _meanings(rows: Rows, column: str, wrong: Bools, options: ReadOptions) -> list[Answer]:
     name, errors = as_name(rows.spelling(column)), list(rows.frame[column][wrong].unique())
     cells, test = [f"{rows.typed(column)}={error}" for error in errors], " or ".join(f"{name}=={e!r}" for e in errors)
     blank = "<number>" if column == "clamp_error" else "<text>"
@@ -65,12 +65,6 @@ def _meanings(rows: Rows, column: str, wrong: Bools) -> list[Answer]:
     mended = Answer("I'll give the value", {"derive": [f"{rows.typed(column)}={value} if {test} else {name}"]}, blank)
     if column in ("participant", "group", "clamp_error"):
         return [mended, *[Answer("Those rows are nobody's", {"drop_when": [test]})] * (column == "participant")]
-    marks = {"Those trials were clamps": "clamp_when", "Nothing was shown on them": "no_feedback_when"}
-    marks = marks if column == "feedback" or column not in rows.origins else {}
-    return [
-        *(
-            Answer(text, {option: cells})
-            for text, option in (marks | {"Their responses do not count": "exclude_when"}).items()
-        ),
-        mended,
-    ]
+    may_mark = column == "feedback" or column not in rows.origins
+    kinds = Mark(rows, column, errors[0], wrong).meanings(options) if may_mark else ()
+    return [*kinds, Answer("Their responses do not count", {"exclude_when": cells}), mended]

@@ -13,7 +13,7 @@ from motoradapt.base.errors import listed
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.cells import parse
 from motoradapt.data.reading.formats.paths import file_labels
-from motoradapt.data.reading.names import PERSON_WORDS, SESSION_WORDS, parts_of
+from motoradapt.data.reading.names import PERSON_WORDS, parts_of
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import FILE, Rows
 
@@ -33,10 +33,9 @@ def check_unnamed_files(rows: Rows, options: ReadOptions, others: Sequence[Answe
         text = f"The files {listed(labels, 4)} name no participant. What is each file?"
         rows.ask(Question(_TOPIC, text, [*others, *patterns, _PEOPLE, _SESSIONS, _TYPED]), options, "")
     elif options.each_file == "session" and _are_crossed(labels):
-        text = (
-            f"The files {listed(labels, 4)} are read as one person's, but their names vary in two ways. Whose are they?"
-        )
-        rows.ask(Question("whose sessions", text, [*patterns, _TYPED]), options, "They are all one person's")
+        text = f"The files {listed(labels, 4)} are read as one person's, but their names vary in two ways."
+        question = Question("whose sessions", f"{text} Whose are they?", [*patterns, _TYPED])
+        rows.ask(question, options, "They are all one person's")
 
 
 def check_shared_ids(rows: Rows, who: list[Ints], options: ReadOptions, others: Sequence[Answer]) -> None:
@@ -60,29 +59,18 @@ def check_shared_ids(rows: Rows, who: list[Ints], options: ReadOptions, others: 
 
 
 def _are_people(rows: Rows, labels: list[str], options: ReadOptions) -> bool:
-    """They must begin alike, and be named as people are: `P01` and `P02`, or `anna` and `bob`."""
+    """They must begin alike, and be numbered as people. `anna` and `bob` look no different from `may` and `june`."""
     if "trial" in rows:
         spans = pd.Series(parse(rows.frame["trial"])[0]).groupby(rows[FILE]).agg(["min", "max"])
         if spans["min"].max() > spans["max"].min():
             return False
     sizes = parse(rows.frame["perturbation"])[0] if "perturbation" in rows else np.ones(len(rows.frame))
-    perturbed = pd.Series(np.abs(sizes) > 0).groupby(rows[FILE])
-    if perturbed.first().nunique() > 1:
+    if pd.Series(np.abs(sizes) > 0).groupby(rows[FILE]).first().nunique() > 1:
         return False
-    parts = [parts_of(label) for label in labels]
-    ids = [_id_in(own) for own in parts]
-    if all(ids) and len(set(ids)) == len(ids):
-        return True
-    counts = Counter(part for own in parts for part in set(own))
-    common = {part for part, count in counts.items() if count == len(labels)}
-    # In `reach_1`, the number could count anything. Whoever gives each file its own schedule has set them apart.
-    is_numbered = any(map(str.isalpha, common)) and any(map(str.isdecimal, counts.keys() - common))
-    is_named = (
-        (not is_numbered or len(options.schedule) > 1)
-        and not _are_crossed(labels)
-        and not counts.keys() & set(SESSION_WORDS)
-    )
-    return is_named and perturbed.any().nunique() == 1
+    ids = [_id_in(parts_of(label)) for label in labels]
+    # Whoever gives each file its own schedule or variable has set them apart.
+    is_set_apart = max(len(options.schedule), len(options.variable)) > 1 and not _are_crossed(labels)
+    return is_set_apart or (all(ids) and len(set(ids)) == len(ids))
 
 
 def _id_in(parts: list[str]) -> str:

@@ -89,7 +89,8 @@ def fill_gaps(rows: Rows, options: ReadOptions) -> None:
             "it is not between normal trials of equal perturbation. What happened in the trials that have no row?"
         )
         raise ask("gap", text, [*_schedules(found), _NEVER_RUN])
-    _without_breaks(rows)
+    if "break_before" in rows:
+        rows["break_before"] = rows.frame["break_before"].eq(True).to_numpy(bool)
     whose = "their neighbours'" if np.isnan(derived).all() else "the derived"
     rows.notes.append(
         f"Filled {counted(len(after), 'gap')} in the trial numbers with {counted(int(absent.sum()), 'trial')} that "
@@ -113,11 +114,6 @@ def _derived(rows: Rows, is_new: Bools, options: ReadOptions) -> Floats:
     # An expression that replaced its own column, as in rotation=-rotation, cannot be run again.
     is_checked = ~is_new & (rows["perturbation"] != 0)
     return sizes[is_new] if np.allclose(sizes[is_checked], rows["perturbation"][is_checked]) else sizes[is_new] * np.nan
-
-
-def _without_breaks(rows: Rows) -> None:
-    if "break_before" in rows:
-        rows["break_before"] = rows.frame["break_before"].eq(True).to_numpy(bool)
 
 
 def _schedules(rows: Rows) -> Iterator[Answer]:
@@ -162,8 +158,7 @@ def fill_late_starts(rows: Rows, suspects: list[int], options: ReadOptions) -> N
                 f"{rows.place(row)}: {rows.person(row)} starts at trial {trial[row]}, by when others had been "
                 "perturbed. What happened before that trial?"
             )
-            leave = {"select": [f"participant!={rows.people[each]}" for each in suspects]}
-            answers = [*_schedules(rows), Answer("It is not known, so leave out those who start late", leave)]
+            answers = [*_schedules(rows), rows.leave_out(np.isin(rows[PERSON], suspects), "Unknown: leave out {}")]
             rows.ask(Question("late start", text, answers), options, "Nothing: those who start late began there")
         else:
             rows.notes.append(f"The first {counted(count, 'trial')} of {rows.person(row)} are absent.")

@@ -16,7 +16,7 @@ from motoradapt.data.reading.assembly.roles import WHO_AND_WHEN, RoleFinder
 from motoradapt.data.reading.cells import distinct, empty_rows, holds_labels, key, label, parse, plain_label, spelled
 from motoradapt.data.reading.formats.loading import load_cells
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import FILE, Rows
+from motoradapt.data.reading.rows import FILE, Origin, Rows
 
 
 def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder) -> tuple[Bools, list[str]]:
@@ -43,6 +43,8 @@ def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder
         how = f"by {listed(rows.spelling(ours) for ours in keys)}"
     else:
         position, how = _by_order(rows, len(cells), name)
+    if "participant" in keys:
+        _check_zeros(rows, cells[shared["participant"]], position, name, options)
     added = [column for column in cells.columns if column not in shared.values()]
     if not added:
         raise InputError(f"{name} has no column that {rows.source} lacks, so there is nothing to join.")
@@ -53,7 +55,7 @@ def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder
         else:
             free: list[str | None] = [role for role, held in found.items() if held == column and rows.is_vacant(role)]
             for role in free or [None]:
-                rows.add(column, values, role, f"'{column}' in {name}")
+                rows.add(column, values, role, Origin(column, name))
     rows.used.update(keys)
     rows.notes.append(f"Joined {listed(added)} from {name}, {how}.")
     return position < 0, keys
@@ -123,7 +125,7 @@ def shared_codes(first: pd.Series, second: pd.Series) -> tuple[Ints, Ints]:
     (codes, names), (others, more) = distinct(first), distinct(second)
     if not holds_labels(first) and not holds_labels(second.rename(str(first.name))):
         names, more = _by_value(names), _by_value(more)
-    # A spreadsheet turns `007` into 7, which is the same id unless either table has both.
+    # A spreadsheet turns `007` into 7, which may be the same id unless either table has both.
     plain = [[re.sub(r"^0+(?=[0-9]+$)", "", plain_label(name)) for name in each] for each in (names, more)]
     if all(len(set(own)) == len(set(each)) for own, each in zip(plain, (names, more), strict=True)):
         names, more = plain
@@ -148,6 +150,19 @@ def _by_keys(rows: Rows, cells: pd.DataFrame, keys: dict[str, str], name: str) -
             f"{name} has different rows for {which}. Keep one, or give both files a column that tells them apart."
         )
     return np.append(kept, -1)[held[kept].get_indexer(wanted)]
+
+
+def _check_zeros(rows: Rows, ids: pd.Series, position: Ints, name: str, options: ReadOptions) -> None:
+    """`007` is clearly `7` only where one table pads all its ids to one length, and the other pads none."""
+    first = np.flatnonzero(~rows.frame["participant"].duplicated() & (position >= 0))
+    pairs = [(plain_label(rows.cell(row, "participant")), plain_label(label(ids.iloc[position[row]]))) for row in first]
+    if unlike := listed([f"'{ours}' is '{theirs}'" for ours, theirs in pairs if ours != theirs], 3):
+        sides, topic = [distinct(each)[1] for each in (rows.frame["participant"], ids)], f"zeros in {Path(name).name}"
+        padded = [side for side in sides if any(re.fullmatch("0[0-9]+", each) for each in side)]
+        if [len(set(map(len, side))) for side in padded] != [1] and topic not in options.accept:
+            text = f"The ids match only if {unlike} in {name}. If those are other people, add a letter to their ids."
+            raise ask(topic, text, [Answer("They are the same people", {"accept": [topic]})])
+        rows.notes.append(f"Ids are matched without their leading zeros: {unlike} in {name}.")
 
 
 def _orders(rows: Rows) -> dict[str, Ints]:

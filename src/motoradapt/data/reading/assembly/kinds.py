@@ -108,7 +108,7 @@ def _apply_flag(rows: Rows, name: str, marks: dict[int, Bools], options: ReadOpt
         rows.notes += [f"{meaning} are those where '{name}' is {state}."] if mark.marked.any() else []
     elif (mark.marked & ~marks[kind]).any():
         seen = f"{rows.source}: '{name}' seems to mark {meaning.lower()} that the options leave out."
-        rows.ask(mark.question(seen, options, []), options, "The column means nothing of the kind", name)
+        rows.ask(mark.question(seen, options), options, "The column means nothing of the kind", name)
     return True
 
 

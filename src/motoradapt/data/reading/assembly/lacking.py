@@ -15,6 +15,7 @@ from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.names import points_among
 from motoradapt.data.reading.options import ROLES
 from motoradapt.data.reading.rows import Rows
+from motoradapt.data.trial_table import drive_of
 
 _ROWS_SCORED = 20_000
 _MOST_OFFERED = 5
@@ -100,3 +101,16 @@ def _likeness(rows: Rows, role: str, values: Floats) -> float:
         return 0.0
     ranks = pd.DataFrame({"own": values, role: parse(rows.frame[role].iloc[:_ROWS_SCORED])[0]}).abs().rank()
     return max(float(ranks.corr().fillna(0).to_numpy()[0, 1]), 0.0)
+
+
+def check_learnable(rows: Rows) -> None:
+    """A column that has a role and nothing in it is as good as lacking."""
+    if np.isnan(rows[rows.recorded]).all():
+        seen = f"{rows.source}: '{rows.spelling(rows.recorded)}' is blank or excluded on every trial."
+        raise InputError(questions=[which_column(rows.recorded, f"{seen} Which is the response?", _measured(rows))])
+    if not drive_of(rows.frame).any():
+        seen = f"{rows.source}: nothing drives learning, as no trial with feedback has a perturbation or a clamp error."
+        clamped = rows["feedback"] == "clamp"
+        names = [rows.spelling("perturbation")] if rows["perturbation"][clamped].any() else _measured(rows)
+        question = which_column("clamp_error" if clamped.any() else "perturbation", f"{seen} What was shown?", names)
+        raise InputError(questions=[replace(question, topic="nothing to learn")])

@@ -21,12 +21,12 @@ from motoradapt.data.reading.formats.header import column_names, numbered_names
 from motoradapt.data.reading.formats.matrices import orientation
 from motoradapt.data.reading.names import AVERAGES, PERSON_WORDS, SPELLINGS, bare, family, parts_of
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import LINE, Rows, is_ignored, split
+from motoradapt.data.reading.rows import LINE, Origin, Rows, is_ignored, split
 
 _OF_PEOPLE = {f"{word}#" for word in (*PERSON_WORDS, "")}
 _OF_TRIALS = {f"{word}#" for word in (*SPELLINGS["trial"], "t", "")}
-STACKED = "those columns"
-"""Where the responses of a wide table come from."""
+STACKED, COLUMN_NAMES = Origin(source="those columns"), Origin(source="the columns' names")
+"""Where the responses of a wide table come from, and its people or trials."""
 
 
 def long_rows(cells: pd.DataFrame, source: str, options: ReadOptions, known: dict[str, str]) -> Rows:
@@ -235,7 +235,7 @@ def _stack_people_columns(rows: Rows, people: list[str], clean: dict[str, Floats
     others = [name for name in rows.columns if name not in chosen and name not in ROLES]
     _stack(rows, people, clean)
     rows.frame["participant"] = pd.Categorical.from_codes(np.repeat(np.arange(len(people)), count), pd.Index(people))
-    rows.origins |= {"participant": "the columns' names", "response": STACKED}
+    rows.origins |= {"participant": COLUMN_NAMES, "response": STACKED}
     rest = f" Not taken as people: {listed(others)}." if others else ""
     rows.notes.append(f"{rows.source} has a column for each of {counted(len(people), 'participant')}.{rest}")
 
@@ -249,6 +249,6 @@ def _stack_trial_columns(rows: Rows, columns: list[str], clean: dict[str, Floats
     count = len(rows.frame)
     _stack(rows, columns, clean)
     rows.frame["trial"] = np.repeat([int(re.findall(r"\d+", name)[-1]) for name in columns], count)
-    rows.origins |= {"trial": "the columns' names", "response": STACKED}
+    rows.origins |= {"trial": COLUMN_NAMES, "response": STACKED}
     rows.keep(np.argsort(rows[LINE], kind="stable"))
     rows.notes.append(f"{rows.source} has a column for each of {counted(len(columns), 'trial')}.")

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motoradapt.base.arrays import Bools
+from motoradapt.base.arrays import Bools, Floats
+from motoradapt.base.errors import InputError, ask
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.tools import condition_on, reversal
-from motoradapt.data.reading.cells import distinct, numbers_in, parse
+from motoradapt.data.reading.cells import distinct, is_empty, numbers_in, parse
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import Rows
+from motoradapt.data.reading.rows import EXPRESSION, Rows
+
+_MOST_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,13 @@ class Mark:
     column: str
     value: str
     marked: Bools
+
+    @classmethod
+    def of(cls, rows: Rows, column: str, value: str) -> "Mark":
+        if not value:
+            return cls(rows, column, "", is_empty(rows.frame[column]))
+        codes, names = distinct(rows.frame[column])
+        return cls(rows, column, value, codes == names.index(value))
 
     @property
     def condition(self) -> str:
@@ -41,11 +51,11 @@ class Mark:
     def trials(self) -> str:
         return f"the {counted(int(self.marked.sum()), 'trial')} {self.where}"
 
-    def question(self, seen: str, options: ReadOptions, further: Iterable[Answer]) -> Question:
-        answers = [*self._meanings(options), *further]
+    def question(self, seen: str, options: ReadOptions, further: Iterable[Answer] = ()) -> Question:
+        answers = [*self.meanings(options), *further]
         return Question(self.topic, f"{seen} What happened on the trials {self.where}?", answers)
 
-    def _meanings(self, options: ReadOptions) -> Iterator[Answer]:
+    def meanings(self, options: ReadOptions) -> Iterator[Answer]:
         rows, clamp = self.rows, {"clamp_when": [self.condition]}
         is_perturbed = "perturbation" in rows and (np.abs(parse(rows.frame["perturbation"])[0][self.marked]) > 0).any()
         yield Answer("Nothing was shown", {"no_feedback_when": [self.condition]})
@@ -76,12 +86,26 @@ class Mark:
 
     def left_out(self) -> list[Answer]:
         """For trials that no model describes."""
-        people = distinct(self.rows.frame["participant"][self.marked])[1] if "participant" in self.rows else []
+        people = [self.rows.leave_out(self.marked, "Leave out {}, who had them")] if "participant" in self.rows else []
         last = self.rows.trials_in_file()[self.marked].min() - 1
-        return [
-            Answer("Leave out the people who had them", {"select": [f"participant!={name}" for name in people]}),
-            Answer("Leave out all trials from the first of them on", {"select": [f"trial=:{last:.0f}"]}),
-        ]
+        return [*people, Answer("Leave out all trials from the first of them on", {"select": [f"trial=:{last:.0f}"]})]
+
+
+def perturbations(rows: Rows, spared: Bools, options: ReadOptions) -> Floats:
+    """The column's numbers. A word among them stands for a kind of trial, and words alone stand for sizes."""
+    values, words = parse(rows.frame["perturbation"])
+    row = (words & ~spared).argmax()
+    if not words[row] or spared[row] or "," in (cell := rows.cell(row, "perturbation")):
+        return rows.numbers("perturbation", spared)
+    seen = f"{rows.place(row, 'perturbation')}: '{cell[:40]}' is not a number."
+    if np.isfinite(values).any():
+        raise InputError(questions=[Mark.of(rows, "perturbation", cell).question(seen, options)])
+    tests = {word: condition_on(rows, "perturbation", word) for word in distinct(rows.frame["perturbation"])[1] if word}
+    answers = [
+        Answer(f"Only '{word}' was perturbed", {"derive": [f"perturbation=<size>*({test})"]}, "<size>")
+        for word, test in tests.items()
+    ]
+    raise ask("perturbation in words", f"{seen} Which trials were perturbed?", answers[:_MOST_WORDS])
 
 
 def normal_where(rows: Rows, column: str, value: str) -> str:
@@ -99,7 +123,7 @@ def lacks_clamp_errors(rows: Rows, options: ReadOptions) -> bool:
 
 def at_size(rows: Rows) -> dict[str, object]:
     """The options by which clamp trials show the perturbation as their error."""
-    if rows.origins.get("perturbation") == "an expression":
+    if rows.origins.get("perturbation") == EXPRESSION:
         return {"derive": [f"clamp_error={as_name(rows.spelling('perturbation'))}"]}
     return {"column": {"clamp_error": rows.typed("perturbation")}}
 

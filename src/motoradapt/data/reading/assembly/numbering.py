@@ -9,14 +9,13 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Ints, run_starts
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.assembly.people import FILE_NAMES
 from motoradapt.data.reading.assembly.roles import which_column
 from motoradapt.data.reading.assembly.tools import condition_on
 from motoradapt.data.reading.cells import distinct, key, number_in, parse
 from motoradapt.data.reading.formats.paths import by_number
 from motoradapt.data.reading.names import parts_of
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, IN_FILE, PERSON, Rows, positions
+from motoradapt.data.reading.rows import FILE, FILE_NAMES, IN_FILE, PERSON, Rows, positions
 
 _LARGEST = 10**10
 _IN_ORDER = Answer("The rows are in the order in which they were run", {"column": {"trial": ""}})

@@ -182,7 +182,7 @@ def _add_reports(rows: Rows, placeholder: Bools, options: ReadOptions) -> None:
         held = ~np.isnan(parse(cells)[0])
         if role in options.column or rows.has(role) or not held.any():
             continue
-        rows.add(role, cells.mask(unusable), None, "")
+        rows.add(role, cells.mask(unusable))
         rows.used.add(rows.find(column))
         left = (
             f", less {(held & unusable).sum():,} of excluded trials or passive probes" * (held & unusable).any().item()
@@ -190,7 +190,7 @@ def _add_reports(rows: Rows, placeholder: Bools, options: ReadOptions) -> None:
         rows.notes.append(f"'{role}' is '{column}'{left}.")
     withheld = _is(rows, "instr_strategy", ("remove", "forbidden")) | _is(rows, "instr_goal", ("handtotarget",))
     if any(map(rows.has, _INSTRUCTIONS)) and "aiming" not in options.column and not rows.has("aiming"):
-        rows.add("aiming", pd.Series((~withheld).astype(np.int64)), None, "")
+        rows.add("aiming", pd.Series((~withheld).astype(np.int64)))
         rows.notes += [_WITHHELD] if withheld.any() else []
 
 

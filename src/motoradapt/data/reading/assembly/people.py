@@ -17,9 +17,7 @@ from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.paths import file_labels
 from motoradapt.data.reading.names import STUDIES
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import FILE, PERSON, Rows, is_ignored
-
-FILE_NAMES = "the files' names"
+from motoradapt.data.reading.rows import FILE, FILE_NAMES, PERSON, Origin, Rows, is_ignored
 
 
 def join_files(parts: list[Rows], options: ReadOptions) -> Rows:
@@ -28,7 +26,7 @@ def join_files(parts: list[Rows], options: ReadOptions) -> Rows:
     limits.check(sum(len(part.frame) for part in parts), limits.ROWS, "trials", "This set of files")
     labels = file_labels(files)
     spellings: dict[str, str] = {}
-    origins: dict[str, list[str]] = {}
+    origins: dict[str, Origin] = {}
     for i, (part, name) in enumerate(zip(parts, labels, strict=True)):
         part.frame[FILE] = np.int32(i)
         if options.each_file == "participant" or "participant" not in part:
@@ -42,14 +40,18 @@ def join_files(parts: list[Rows], options: ReadOptions) -> Rows:
             part.frame["group"], part.origins["group"] = name, FILE_NAMES
         _match_columns(part, parts)
         spellings = part.spellings | spellings
-        for role, origin in part.origins.items():
-            origins.setdefault(role, []).append(origin)
+        origins = part.origins | origins
     frame = pd.concat([part.frame for part in parts], ignore_index=True) if len(parts) > 1 else parts[0].frame
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))
     notes += [f"Files, in the order read: {listed(files, 40)}."] if len(files) > 1 else []
-    joined = {role: " or ".join(dict.fromkeys(each)) for role, each in origins.items()}
+    notes += [
+        f"The {role} is from {origin} in {part.source}."
+        for part in parts
+        for role, origin in part.origins.items()
+        if origin != origins[role]
+    ]
     used = {name for part in parts for name in part.used}
-    return Rows(frame, files, spellings, notes, [], joined, used, any(part.overruled for part in parts))
+    return Rows(frame, files, spellings, notes, [], origins, used, any(part.overruled for part in parts))
 
 
 def name_sessions(rows: Rows, options: ReadOptions) -> None:

@@ -15,7 +15,7 @@ from motoradapt.data.reading.cells import between, distinct, parse
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import IN_FILE, PERSON, TO_COUNT_IN_TABLE, Rows, split
 from motoradapt.data.reading.screening import find_outliers
-from motoradapt.data.trial_table import drive_of
+from motoradapt.data.trial_table import REPORTS, drive_of
 
 UNSCORED = " unscored"
 """The column that marks rows whose response is to be taken as missing."""
@@ -76,21 +76,24 @@ def wrap_angles(rows: Rows, recorded: str) -> None:
     rows.notes.append(f"Wrapped {counted(count, 'angle')} into -180 to 180 degrees.")
 
 
-def without_outliers(rows: Rows, values: Floats, among: Bools, what: str, compensates: bool = False) -> Floats:
-    """Values to be averaged. In a mean, a wild reach would do its harm and be too small for a fit to screen."""
-    outliers = among & find_outliers(rows.frame, values, rows[PERSON], compensates)
-    if outliers.any():
-        rows.notes.append(
-            f"Left {counted(int(outliers.sum()), 'wild response')} out of the {what} (the first is "
-            f"{rows.trial(outliers.argmax())}). --keep-wild includes them."
-        )
-    return np.where(outliers, np.nan, values)
+def without_outliers(rows: Rows, role: str, values: Floats, options: ReadOptions, among: Bools | None = None) -> Floats:
+    """For the baselines of the trials `among`, or else for cycles. In a mean, a fit could not screen a wild reach."""
+    if options.keep_wild:
+        return values
+    wild = find_outliers(rows.frame, values, rows[PERSON], among is None and not options.other_units)
+    wild, means = (wild, "cycles") if among is None else (wild & among, "baselines")
+    if wild.any():
+        what = counted(int(wild.sum()), f"wild {role} report" if role in REPORTS else "wild response")
+        first = rows.trial(wild.argmax())
+        rows.notes.append(f"Left {what} out of the {means} (the first is {first}). --keep-wild includes them.")
+    return np.where(wild, np.nan, values)
 
 
-def baselines(rows: Rows, values: Floats, inside: Bools, options: ReadOptions) -> Floats:
+def baselines(rows: Rows, role: str, values: Floats, inside: Bools, options: ReadOptions) -> Floats:
     """For each row, the mean of the values `inside` the baseline that share its person and --baseline-per."""
     groups = [rows[PERSON], *(distinct(rows.frame[rows.find(name)])[0] for name in options.baseline_per)]
-    return pd.Series(np.where(inside, values, np.nan)).groupby(groups).transform("mean").to_numpy()
+    usable = without_outliers(rows, role, values, options, inside)
+    return pd.Series(np.where(inside, usable, np.nan)).groupby(groups).transform("mean").to_numpy()
 
 
 def baseline_trials(rows: Rows, trials: tuple[int, int], flag: str, per: Iterable[str] = ()) -> Bools:
@@ -137,21 +140,14 @@ def subtract_baseline(rows: Rows, recorded: str, trials: tuple[int, int], option
             "Give trials from before the perturbation."
         )
     columns = [rows.find(name) for name in options.baseline_per]
-    usable = values if options.keep_wild else without_outliers(rows, values, inside, "baselines")
-    baseline = baselines(rows, usable, inside, options)
+    baseline = baselines(rows, recorded, values, inside, options)
     lacking = np.isnan(baseline) & ~np.isnan(values)
     if lacking.any():
         row = lacking.argmax()
         where = "".join(f" with {rows.spelling(name)} {rows.cell(row, name)}" for name in columns)
-        others = [f"participant!={who}" for who in rows.frame["participant"][lacking].unique()]
-        raise ask(
-            "baseline",
-            f"{rows.source}: {rows.person(row)} has no response{where} in trials {first}-{last}. What is to be done?",
-            [
-                Answer("Widen the baseline", {"baseline": "<first-last>"}, "<first-last>"),
-                Answer(f"Leave out the {counted(len(others), 'participant')} without one", {"select": others}),
-            ],
-        )
+        text = f"{rows.source}: {rows.person(row)} has no response{where} in trials {first}-{last}. What is to be done?"
+        wider = Answer("Widen the baseline", {"baseline": "<first-last>"}, "<first-last>")
+        raise ask("baseline", text, [wider, rows.leave_out(lacking)])
     rows[recorded] = values - baseline
     each = "".join(f", for each {rows.spelling(name)}" for name in columns)
     rows.notes.append(f"Subtracted each person's mean of trials {first}-{last}{each}.")

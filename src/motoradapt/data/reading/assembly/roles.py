@@ -14,7 +14,7 @@ from motoradapt.data.reading.cells import distinct, key, parse
 from motoradapt.data.reading.data import DESCRIBING_COLUMNS, MARKS
 from motoradapt.data.reading.names import candidates, is_unnamed, named_for
 from motoradapt.data.reading.options import REPORT_ROLES, ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, LINE, Rows, is_ignored, typed
+from motoradapt.data.reading.rows import FILE, LINE, Origin, Rows, is_ignored, typed
 
 RoleFinder = Callable[[pd.DataFrame, str], dict[str, str]]
 """From further columns and their source, to the column of each role among them."""
@@ -152,14 +152,14 @@ def as_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], options: Re
     spellings = {name: ours for ours, name in reversed((roles | kept).items())}
     if "perturbation" in roles:
         spellings[roles["perturbation"]] = "perturbation"
-    origins = {role: f"'{name}'" for role, name in roles.items()}
+    origins = {role: Origin(name) for role, name in roles.items()}
     return Rows(frame.reset_index(drop=True), [source], spellings, origins=origins)
 
 
 def account(rows: Rows, options: ReadOptions, modelled: Sequence[str] = ()) -> list[str]:
     """Notes on which column has each role, and which have none."""
     ignored = [rows.find(name) for name in options.ignore]
-    origins = {"participant": "the file's name"} | rows.origins
+    origins = {"participant": Origin(source="the file's name")} | rows.origins
     taken = ", ".join(f"{role} from {origins[role]}" for role in dict.fromkeys([*ROLES, *origins]) if role in origins)
     accounted = {*ROLES, *MARKS, *rows.used, *modelled}
     accounted |= {name for name, ours in rows.spellings.items() if ours == "session"}

@@ -19,7 +19,7 @@ from motoradapt.data.reading.cells import distinct, key, parse, spelled
 from motoradapt.data.reading.formats.loading import from_frame, load_cells
 from motoradapt.data.reading.names import candidates
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, LINE, PERSON, Rows
+from motoradapt.data.reading.rows import FILE, LINE, PERSON, Origin, Rows
 
 _BLOCKS_INSTEAD = replace(STATE_BLOCKS, options={**STATE_BLOCKS.options, "schedule": None})
 
@@ -173,7 +173,7 @@ def _add_planned(rows: Rows, plan: Rows, planned: Ints) -> None:
         column = plan.frame[name].iloc[planned].reset_index(drop=True)
         if own[name] not in frame:
             frame[name] = column
-            rows.origins |= {name: "the schedule"} if name in plan.origins else {}
+            rows.origins |= {name: Origin(source="the schedule")} if name in plan.origins else {}
         elif name == "perturbation":
             stated = rows.numbers(name)
             differs = ~np.isnan(stated) & ~np.isclose(stated, np.nan_to_num(parse(column)[0]), rtol=1e-4, atol=0)

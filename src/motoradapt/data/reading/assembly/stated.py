@@ -12,17 +12,16 @@ from motoradapt.base.questions import Answer, Question
 from motoradapt.data.paradigms.words import ROUNDING, Line, read_lines
 from motoradapt.data.reading.assembly.conditions import resolve_conditions
 from motoradapt.data.reading.assembly.gaps import STATE_BLOCKS, add_absent, gap_lengths
+from motoradapt.data.reading.assembly.kinds import CLAMP, NONE, NORMAL, kinds_of_trial
+from motoradapt.data.reading.assembly.meanings import perturbations
 from motoradapt.data.reading.assembly.preparation import within_half_a_turn
 from motoradapt.data.reading.cells import distinct, key, spelled
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, NO_CURSOR_FLAGS
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import LINE, PERSON, Rows, split
+from motoradapt.data.reading.rows import LINE, PERSON, THE_BLOCKS, Rows, split
 from motoradapt.data.trial_table import FEEDBACK_KINDS, drive_of, follows_break
 
-THE_BLOCKS = "the blocks"
-"""The origin of what the files do not say themselves."""
 _KIND, _SIZE, _BREAK, _DOUBT = " stated kind", " stated size", " stated break", " stated doubt"
-_NORMAL, _CLAMP, _DARK = range(3)
 _WORDS = ("at {:g}", "clamped at {:g}", "dark")
 _DOUBTS = {
     "blocks too long": ("nobody has the last of them", "The blocks are right, and the last trials have no rows"),
@@ -53,7 +52,7 @@ def lay_blocks(rows: Rows, options: ReadOptions, numbered: bool) -> None:
     rows[_DOUBT] = _doubts(rows, which, planned, lengths[which] - step - 1, run, numbered)
     if any(block.phase for line in lines for block in line.paradigm.blocks):
         _name_phases(rows, plan, planned)
-    for role, kind in (("perturbation", _NORMAL), ("clamp_error", _CLAMP)):
+    for role, kind in (("perturbation", NORMAL), ("clamp_error", CLAMP)):
         if role not in rows:
             rows[role], rows.origins[role] = np.where(rows[_KIND] == kind, rows[_SIZE], 0.0), THE_BLOCKS
 
@@ -143,13 +142,13 @@ def resolve_blocks(rows: Rows, options: ReadOptions) -> None:
     clamp = rows.matching(options.clamp_when, "--clamp-when") & is_real
     dark = rows.matching(options.no_feedback_when, "--no-feedback-when") & is_real
     zero = rows.matching(options.zero_when, "--zero-when") & is_real
-    is_probe = (clamp & (kind == _NORMAL)) | (dark & (kind != _DARK))
-    kind[clamp & (kind == _NORMAL)], kind[dark] = _CLAMP, _DARK
+    is_probe = (clamp & (kind == NORMAL)) | (dark & (kind != NONE))
+    kind[clamp & (kind == NORMAL)], kind[dark] = CLAMP, NONE
     _check_kinds(rows, clamp | dark, options)
     sizes, errors = _sizes(rows, kind, is_probe, zero, options)
     _check_covered(rows, options)
     # A value that only marks a kind of trial, such as 999, is a code and no size.
-    is_code = np.abs(sizes) > np.abs(np.where(kind == _NORMAL, sizes, errors)).max()
+    is_code = np.abs(sizes) > np.abs(np.where(kind == NORMAL, sizes, errors)).max()
     for flag, conditions in (("--clamp-when", options.clamp_when), ("--no-feedback-when", options.no_feedback_when)):
         codes = [each for each in conditions if rows.find(split(each)[0]) == "perturbation"]
         is_code |= rows.matching(codes, flag) & is_real
@@ -180,10 +179,7 @@ def _check_covered(rows: Rows, options: ReadOptions) -> None:
 
 
 def _leave_out(rows: Rows, wrong: Bools) -> list[Answer]:
-    names = [rows.people[person] for person in np.unique(rows[PERSON][wrong])]
-    if 2 * len(names) > rows.starts().sum():
-        return []
-    return [Answer(f"Leave out {listed(names)}", {"select": [f"participant!={name}" for name in names]})]
+    return [rows.leave_out(wrong)] if 2 * len(np.unique(rows[PERSON][wrong])) <= rows.starts().sum() else []
 
 
 def _mismatch(rows: Rows, wrong: Bools, topic: str, found: str, answers: list[Answer]) -> InputError:
@@ -203,21 +199,19 @@ def _check_kinds(rows: Rows, is_marked: Bools, options: ReadOptions) -> None:
     if not columns:
         return
     compared = (rows[LINE] != 0) & (rows[_KIND] >= 0)
-    frame = rows.frame[compared].reset_index(drop=True).assign(perturbation=0.0)
-    alone = replace(rows, frame=frame.drop(columns="clamp_error"), notes=[], origins=dict(rows.origins))
+    alone = replace(rows, frame=rows.frame[compared].reset_index(drop=True).drop(columns="clamp_error"), notes=[])
+    stated, own = rows[_KIND], rows[_KIND].copy()
     try:
-        resolve_conditions(alone, replace(options, as_is=True, clamp_size=None))
+        own[compared] = kinds_of_trial(alone, replace(options, as_is=True))
     except InputError:
         return  # they are in the lab's own words, which the blocks are there to explain
-    stated, own = rows[_KIND], rows[_KIND].copy()
-    own[compared] = alone.frame["feedback"].cat.codes
     compared &= ~is_marked
-    missed = (own == _NORMAL) & np.isin(stated, own[compared])
-    wrong = compared & (own != stated) & (missed | (stated == _NORMAL) | ((own == _DARK) & (rows[_SIZE] != 0)))
+    missed = (own == NORMAL) & np.isin(stated, own[compared])
+    wrong = compared & (own != stated) & (missed | (stated == NORMAL) | ((own == NONE) & (rows[_SIZE] != 0)))
     if wrong.any():
         row, answers = wrong.argmax(), []
-        option = "clamp_when" if own[row] == _CLAMP else "no_feedback_when"
-        for name in filter(rows.varies, columns if stated[row] == _NORMAL else []):
+        option = "clamp_when" if own[row] == CLAMP else "no_feedback_when"
+        for name in filter(rows.varies, columns if stated[row] == NORMAL else []):
             marks = {option: [f"{rows.typed(name)}={rows.cell(row, name)}"]}
             answers.append(Answer(f"Both: '{rows.spelling(name)}' marks further such trials within the blocks", marks))
         ignored = [*map(rows.typed, columns)]
@@ -227,9 +221,9 @@ def _check_kinds(rows: Rows, is_marked: Bools, options: ReadOptions) -> None:
 
 def _sizes(rows: Rows, kind: Ints, is_probe: Bools, zero: Bools, options: ReadOptions) -> tuple[Floats, Floats]:
     """The perturbation and the clamp's error. The file's own stand, and the blocks give the rest in its direction."""
-    stated, normal, clamp, none = rows[_SIZE], kind == _NORMAL, kind == _CLAMP, np.full(len(kind), np.nan)
+    stated, normal, clamp, none = rows[_SIZE], kind == NORMAL, kind == CLAMP, np.full(len(kind), np.nan)
     has_sizes, has_errors = (rows.origins.get(role) != THE_BLOCKS for role in ("perturbation", "clamp_error"))
-    sizes = np.where(zero, 0.0, rows.numbers("perturbation", spared=~normal | zero)) if has_sizes else none
+    sizes = np.where(zero, 0.0, perturbations(rows, ~normal | zero, options)) if has_sizes else none
     errors = rows.numbers("clamp_error", spared=~clamp) if has_errors else none
     errors = errors if options.clamp_size is None else np.full(len(kind), options.clamp_size)
     shown = np.where(normal, sizes, np.where(clamp & ~is_probe, errors, np.nan))
@@ -245,7 +239,7 @@ def _sizes(rows: Rows, kind: Ints, is_probe: Bools, zero: Bools, options: ReadOp
     if has_sizes or has_errors:
         turned = len(np.unique(rows[PERSON][factor < 0]))
         rows.notes.append(f"The file agrees with the blocks{f', with the opposite sign in {turned:,}' * bool(turned)}.")
-    sizes = np.where(np.isnan(sizes), np.where((rows[_KIND] == _NORMAL) & ~zero, stated * factor, 0.0), sizes)
+    sizes = np.where(np.isnan(sizes), np.where((rows[_KIND] == NORMAL) & ~zero, stated * factor, 0.0), sizes)
     errors = np.where(np.isnan(errors), np.where(is_probe, 0.0, stated * factor), errors)
     return sizes + 0.0, np.where(clamp, errors, 0.0) + 0.0
 
@@ -254,7 +248,7 @@ def _shows_clamps(rows: Rows, sizes: Floats, clamped: Bools) -> Bools:
     """The clamps whose error is in the perturbation's column, as in those people for whom it could be nothing else."""
     is_used = clamped & (np.nan_to_num(sizes) != 0)
     is_alike = is_used & np.isclose(np.abs(sizes), np.abs(rows[_SIZE]), rtol=ROUNDING)
-    is_rotated = _in_person(rows, (rows[_KIND] == _NORMAL) & (rows[_SIZE] != 0)) > 0
+    is_rotated = _in_person(rows, (rows[_KIND] == NORMAL) & (rows[_SIZE] != 0)) > 0
     return np.asarray(clamped & (_in_person(rows, np.where(is_rotated, is_alike, is_used)) > 0))
 
 

@@ -18,7 +18,7 @@ from motoradapt.data.reading.expressions import Expression, as_name
 from motoradapt.data.reading.formats.paths import file_labels, name_fields
 from motoradapt.data.reading.names import STUDIES
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, IN_FILE, Rows, typed
+from motoradapt.data.reading.rows import EXPRESSION, FILE, FILE_NAMES, IN_FILE, Origin, Rows, typed
 
 MOST_EXPRESSIONS = 50
 MOST_OPERATIONS = 300_000_000
@@ -56,7 +56,7 @@ def condition_on(rows: Rows, column: str, value: str) -> str:
 
 def reversal(rows: Rows, role: str, column: str, value: str) -> str:
     """The derivation that negates a role's column where another column has a value."""
-    name = rows.origin_of(role)
+    name = rows.column_of(role) or rows.spelling(role)
     return f"{typed(name)}=-{as_name(name)} if {condition_on(rows, column, value)} else {as_name(name)}"
 
 
@@ -71,11 +71,11 @@ def apply_tools(rows: Rows, options: ReadOptions, roles_of: RoleFinder) -> None:
         )
     if options.name_pattern:
         for name, texts in name_fields(options.name_pattern, rows.files).items():
-            _add(rows, name, pd.Series(spelled(rows[FILE], texts)), roles_of, "the files' names")
+            _add(rows, name, pd.Series(spelled(rows[FILE], texts)), roles_of, FILE_NAMES)
     unmatched = {name: join_table(rows, name, options, roles_of) for name in options.join}
     for name, expression in derived:
         values = expression.evaluate(partial(_column, rows, options), len(rows.frame))
-        _add(rows, name, values, roles_of, "an expression")
+        _add(rows, name, values, roles_of, EXPRESSION)
     rows.notes += [f"Derived {listed(options.derive, MOST_EXPRESSIONS)}."] if derived else []
     dropped = np.zeros(len(rows.frame), bool)
     for expression in dropping:
@@ -119,15 +119,15 @@ def _counted(rows: Rows, options: ReadOptions) -> pd.Series:
     return (people.groupby(list(people)).cumcount() + 1).rename("trial")
 
 
-def _add(rows: Rows, name: str, values: pd.Series, roles_of: RoleFinder, origin: str) -> None:
+def _add(rows: Rows, name: str, values: pd.Series, roles_of: RoleFinder, origin: Origin) -> None:
     """A role's name takes that role. The name of a column replaces its cells, and keeps its roles."""
-    roles: list[str | None] = [name] if name in ROLES else [*roles_of(values.iloc[:1].to_frame(name), origin)]
+    roles: list[str | None] = [name] if name in ROLES else [*roles_of(values.iloc[:1].to_frame(name), str(origin))]
     if name == "trial":
         rows.frame = rows.frame.drop(columns=IN_FILE, errors="ignore")
     if rows.has(name) and name not in roles:
         ours = rows.find(name)
-        twins = [role for role in rows.origins if role in rows and rows.origin_of(role) == rows.spelling(ours)]
-        for column in twins or [ours]:
+        twins = [role for role in rows.origins if role in rows and rows.column_of(role) == rows.spelling(ours)]
+        for column in {ours, *twins}:
             rows.frame[column] = values
         return
     for role in roles or [None]:

@@ -11,12 +11,12 @@ from motoradapt.base.errors import InputError, ask
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer
 from motoradapt.data.reading.assembly.joins import check_agreement, shared_codes
-from motoradapt.data.reading.assembly.layouts import STACKED, long_rows
+from motoradapt.data.reading.assembly.layouts import COLUMN_NAMES, STACKED, long_rows
 from motoradapt.data.reading.assembly.roles import WHO_AND_WHEN, as_rows
 from motoradapt.data.reading.cells import distinct, key, parse
 from motoradapt.data.reading.formats.loading import load_cells
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import Rows
+from motoradapt.data.reading.rows import Origin, Rows
 
 
 def join_wide(rows: Rows, options: ReadOptions) -> ReadOptions:
@@ -36,16 +36,14 @@ def join_wide(rows: Rows, options: ReadOptions) -> ReadOptions:
 def _alike(rows: Rows, name: str, options: ReadOptions) -> Rows | None:
     """The file's rows, if its columns are mostly named for the same people, or the same trials."""
     cells = load_cells(Path(name), replace(options, variable=(), column={}))
-    across = "trial" if rows.origins.get("trial") == "the columns' names" else "participant"
+    across = "trial" if rows.origins.get("trial") == COLUMN_NAMES else "participant"
     wanted = {key(text) for text in distinct(rows.frame[across])[1]}
     held = {key(text if across == "participant" else re.sub(r"^\D*0*(?=\d)", "", text)) for text in cells.columns}
     if len(wanted & held) <= len(wanted) / 2 and not (cells.attrs.get("headerless") and cells.shape[1] > 1):
         return None
-    people = [text for text in cells.columns if key(text) in wanted] if across == "participant" else []
-    if people:
-        # Words would keep a column from being seen as a person, so they are refused here, by their place.
-        words = {text: int(parse(cells[text])[1].sum()) for text in people}
-        as_rows(cells[people], name, {}, options).numbers(max(words, key=words.__getitem__))
+    # Words would keep a column from being seen as a person, so they are refused here, by their place.
+    for person in [text for text in cells.columns if across == "participant" and key(text) in wanted]:
+        as_rows(cells[[person]], name, {}, options).numbers(person)
     second = long_rows(cells, name, options, {})
     return second if second.origins.get("response") == STACKED else None
 
@@ -74,15 +72,10 @@ def _join(rows: Rows, second: Rows, name: str, options: ReadOptions) -> None:
             f"{counted(int((others == people[0]).sum()), 'row')} for {(people == people[0]).sum():,}"
             f"{', numbered otherwise' if 'trial' in keys else ''}. Give both files the same trials in the same order."
         )
-    for column in [column for column in second.columns if column in rows and column not in (*keys, "response")]:
-        theirs = second.frame[column].reindex(position).reset_index(drop=True)
-        first, other = parse(rows.frame[column])[0], parse(theirs)[0]
-        # Numbers and blanks may be spelled in any way.
-        is_alike = np.isclose(first, other, rtol=1e-4, atol=0, equal_nan=True)
-        if column in ROLES:
-            check_agreement(rows, column, theirs.mask(is_alike), second.source, options)
+    for held in [role for role in ROLES if role in rows and role in second and role not in (*keys, "response")]:
+        check_agreement(rows, held, second.frame[held].reindex(position).reset_index(drop=True), second.source, options)
     values = pd.Series(np.append(parse(second.frame["response"])[0], np.nan)[position])
     roles: list[str | None] = [role for role, column in options.column.items() if key(column) == key(name)]
     for role in roles or [None]:
-        rows.add(name, values, role, second.source)
+        rows.add(name, values, role, Origin(source=second.source))
     rows.notes.append(f"{second.source} has the same layout. Its cells are joined as the column '{name}'.")

@@ -57,7 +57,7 @@ def _ask(rows: Rows, topic: str, seen: str, first: Ints, odd: Bools, typed: list
         Answer(f"'{rows.spelling(name)}' gives their groups", {"column": {"group": rows.spelling(name)}})
         for name in [name for name in rows.columns if name not in ROLES and _divides(rows, name, first, odd)][:3]
     ]
-    answers += [*typed, Answer(f"Leave out {listed(names, 4)}", {"select": [f"participant!={name}" for name in names]})]
+    answers += [*typed, rows.leave_out(first[odd])]
     question = Question(topic, f"{rows.source}: {seen}.{alike} Why do they differ?", answers)
     rows.ask(question, options, "They had different designs, or some stopped early")
 

@@ -26,7 +26,7 @@ def weigh(sample: Sample) -> pd.DataFrame:
     `gain` against that of the learners most like them. `spread` is the responses' range, `size` the largest
     perturbation, and `direction` the sign of the first.
     """
-    reading = sample.reading(in_units=False)
+    reading = sample.reading
     same, opposite = score([replace(reading, sign=1), replace(reading, sign=-1)])
     lead = same.log_likelihood - opposite.log_likelihood
     values = pd.DataFrame(reading.responses.T)

@@ -66,14 +66,6 @@ class Reading:
             *arrays, None if self.errors_from is None else self.errors_from[people], self.sign, self.in_units
         )
 
-    def split(self, places: Ints) -> "Reading":
-        """The first person's trials as several people's. A place of -1 is no trial."""
-        responses, held = np.where(places >= 0, self.responses[0][places], np.nan), places >= 0
-        errors_from = None if self.errors_from is None else self.errors_from[0][places]
-        return Reading(
-            responses, self.drive[0][places] * held, self.normal[0][places], self.breaks[0][places], errors_from
-        )
-
 
 @dataclass(frozen=True)
 class Score:
@@ -84,7 +76,11 @@ class Score:
 
 
 def curves_of(drive: Floats, normal: Bools, breaks: Bools | Ints) -> Singles:
-    """Schedules × trials × learners."""
+    """Schedules × trials × learners. A schedule that recurs is run once."""
+    known: dict[bytes, int] = {}
+    schedules = (b"".join(part.tobytes() for part in parts) for parts in zip(drive, normal, breaks, strict=True))
+    first, which = np.unique([known.setdefault(each, i) for i, each in enumerate(schedules)], return_inverse=True)
+    drive, normal, breaks = drive[first], normal[first], breaks[first]
     drives, closed = (np.ascontiguousarray(values.T, np.float32)[:, :, None] for values in (drive, normal))
     retention, learning = _RETENTION[:, None, :], _LEARNING[:, None, :]
     states = np.zeros((2, len(drive), _LEARNERS), np.float32)
@@ -99,11 +95,11 @@ def curves_of(drive: Floats, normal: Bools, breaks: Bools | Ints) -> Singles:
         # Numbers that have all but vanished are very slow to multiply.
         if n % 32 == 0:
             states[np.abs(states) < 1e-12] = 0
-    return curves.transpose(1, 0, 2)
+    return curves.transpose(1, 0, 2)[which]
 
 
 def score(readings: list[Reading]) -> list[Score]:
-    """All must have as many people and trials. Schedules that recur are run once."""
+    """All must have as many people and trials."""
     people, trials = readings[0].responses.shape
     scores: list[Score] = []
     step = max(_CHUNK // (people * trials * _LEARNERS // 4), 1)
@@ -111,13 +107,10 @@ def score(readings: list[Reading]) -> list[Score]:
         some = readings[start : start + step]
         drive, normal, breaks = (np.vstack([getattr(r, name) for r in some]) for name in ("drive", "normal", "breaks"))
         size = np.abs(drive).max(axis=1, keepdims=True) + 1e-300
-        schedules = [b"".join(part.tobytes() for part in parts) for parts in zip(drive, normal, breaks, strict=True)]
-        known: dict[bytes, int] = {}
-        first, which = np.unique([known.setdefault(s, i) for i, s in enumerate(schedules)], return_inverse=True)
-        curves = curves_of(drive[first] / size[first], normal[first], breaks[first])
+        curves = curves_of(drive / size, normal, breaks)
         for i, reading in enumerate(some):
             own = slice(i * people, (i + 1) * people)
-            scores.append(_score(reading, curves[which[own]], size[own]))
+            scores.append(_score(reading, curves[own], size[own]))
     return scores
 
 

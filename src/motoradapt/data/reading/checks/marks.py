@@ -11,12 +11,15 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
+from motoradapt.base.asking import is_at_issue
+from motoradapt.base.numbers import short
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.assembly.meanings import Mark, at_size, otherwise_normal
-from motoradapt.data.reading.cells import distinct, is_empty
-from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive
+from motoradapt.data.reading.assembly.meanings import Mark, at_size, lacks_clamp_errors, normal_where, otherwise_normal
+from motoradapt.data.reading.cells import distinct, parse, truth
+from motoradapt.data.reading.checks.directions import could_be_angles
+from motoradapt.data.reading.checks.evidence import CLEAR, DECISIVE, evidence_of, is_decisive
 from motoradapt.data.reading.checks.learners import Reading, score
-from motoradapt.data.reading.checks.rivals import Columns, Rival, few_valued, follows_schedule, rivals_of
+from motoradapt.data.reading.checks.rivals import FEW_VALUES, Columns, Rival, few_valued, follows_schedule, rivals_of
 from motoradapt.data.reading.checks.sample import Sample
 from motoradapt.data.reading.names import speaks_of_feedback
 from motoradapt.data.reading.options import ReadOptions
@@ -32,9 +35,14 @@ _OUTCOME = 0.2
 """The correlation with a trial's own error from which a column is a result of the reach, such as a hit."""
 Bar = tuple[float, float]
 """A lead in log-likelihood, in all and in standard errors between people. A negative one is needed by the reading."""
-_SWITCH, _ORDINARY, _EXPLAINED = (-DECISIVE, 2.0), (DECISIVE, 1.0), (4 * DECISIVE, 1.5)
+_CERTAIN, _SWITCH, _PLANNED = (-np.inf, 0.0), (-DECISIVE, 2.0), (0.0, 0.0)
+_ORDINARY, _EXPLAINED = (DECISIVE, 1.0), (4 * DECISIVE, 1.5)
 _OVERWHELMING = 10 * DECISIVE
 """Such a lead counts even if few people show it, as where only the smallest clamps are overshot."""
+UNMARKED_CLAMPS = "unmarked clamps"
+_TOPICS = {"feedback": "clamp errors", "perturbation": UNMARKED_CLAMPS}
+_OVERSHOOT, _HELD = 0.1, 24
+"""Nobody stays this share beyond a perturbation for so many trials, since the error then turns them back."""
 
 
 def check_marks(
@@ -46,14 +54,13 @@ def check_marks(
 ) -> None:
     """Asks about each column whose rival wins, unless a fit's models read it or the user has said what it means."""
     columns, asked = few_valued(sample, options), set()
-    _ask_about_probes(rows, sample, columns, options)
     for rival, lead in _winners(sample, _without_offsets(reading, columns), columns, options):
         column = rival.column
         if column in asked:
             continue
         asked.add(column)
-        mark, person = _mark(rows, column, rival.value), sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
-        is_stated = column in columns and mark.condition in (*options.clamp_when, *options.no_feedback_when)
+        mark, person = Mark.of(rows, column, rival.value), sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
+        is_stated = column in columns and mark.condition in options.conditions
         is_modelled = column in columns and modelled and column in modelled(person)
         if is_stated or is_modelled or otherwise_normal(rows, column) in options.accept:
             rows.overruled = True
@@ -67,25 +74,23 @@ def check_marks(
             rows.ask(_about_clamps(rows, seen, column), options, "No, they showed what they are read as showing")
 
 
-def _ask_about_probes(rows: Rows, sample: Sample, columns: Columns, options: ReadOptions) -> None:
-    """Where only a few marked trials were recorded, as in a force field, the responses have nothing to compare."""
-    is_recorded = ~np.isnan(sample.values())
-    if 2 * is_recorded.sum() > (sample.places >= 0).sum() or (sample.rows["feedback"] != "normal").any():
+def check_overshoot(rows: Rows, sample: Sample, options: ReadOptions) -> None:
+    """Only a clamp takes people beyond the error that it shows. Small ones show it best, so each size is apart."""
+    reading = sample.reading
+    if options.blocks or options.other_units or "scale" in options.accept or reading.errors_from is not None:
         return
-    for column, (codes, names) in columns.items():
-        own = np.unique(codes[is_recorded])
-        if column not in rows.origins and len(names) > len(own) == 1 and is_recorded[codes == own[0]].mean() > 0.5:
-            mark = _mark(rows, column, names[own[0]])
-            seen = f"{rows.source}: there are responses only {mark.where}."
-            rows.ask(mark.question(seen, options, []), options, "They were normal trials", column)
-
-
-def _mark(rows: Rows, column: str, value: str) -> Mark:
-    cells = rows.frame[column]
-    if not value:
-        return Mark(rows, column, "", is_empty(cells))
-    codes, names = distinct(cells)
-    return Mark(rows, column, value, codes == names.index(value))
+    largest = np.maximum.accumulate(np.abs(reading.drive), axis=1)
+    baseline = pd.DataFrame(np.where(largest > 0, np.nan, reading.responses)).median(axis=1).fillna(0).to_numpy()
+    moved = (reading.responses - baseline[:, None]) * np.sign(reading.drive)
+    moved = np.where(reading.normal & (reading.drive != 0), moved, np.nan)
+    beyond = np.abs(pd.DataFrame(moved.T).rolling(_HELD, _HELD * 3 // 4).median().to_numpy().T) - largest
+    for size in np.unique(largest[:, -1]):
+        own = pd.DataFrame(beyond[largest[:, -1] == size])
+        is_sure = (own.mean() - CLEAR * own.sem() > _OVERSHOOT * size) & (own.count() >= max(3, len(own) / 2))
+        if is_sure.any() and lacks_clamp_errors(rows, options):
+            excess = short(own.mean()[is_sure].max())
+            seen = f"{rows.source}: people adapt by {excess} more than a perturbation of {size:g}, as under a clamp."
+            rows.ask(_about_clamps(rows, seen, "perturbation"), options, "No, they saw their real errors")
 
 
 def _further_answers(mark: Mark) -> list[Answer]:
@@ -101,6 +106,12 @@ def _further_answers(mark: Mark) -> list[Answer]:
     is_label = rows.varies(column) and rows.frame[column].nunique() <= _MOST_CONTEXTS
     for role in [role for role in ("hand", "context") if role not in rows and is_label]:
         answers.append(Answer(f"They had another {role}, which learns by itself", {"column": {role: name}}))
+    if "target" not in rows and could_be_angles(parse(rows.frame[column])[0]):
+        answers.append(Answer(f"They had another target, whose direction is '{name}'", {"column": {"target": name}}))
+    if rows.frame[column].nunique() <= 2 and truth(rows.frame[column])[0][mark.marked].all() and is_label:
+        answers += [
+            Answer(f"A break came {when} each", {"column": {f"break_{when}": name}}) for when in ("before", "after")
+        ]
     innocent = f"Nothing of the kind, though a rate may vary with the column, as in --vary b={name}"
     others = Answer("They were normal, but the column marks other trials", {"accept": [mark.topic]})
     return [*answers, others, Answer(innocent, {"ignore": [name]})]
@@ -110,42 +121,39 @@ def _about_clamps(rows: Rows, seen: str, column: str) -> Question:
     shown, name = at_size(rows), rows.typed("perturbation")
     if column == "feedback":
         return Question(
-            "clamp errors", f"{seen} Did the clamps show an error?", [Answer(f"Yes, that in '{name}'", shown)]
+            _TOPICS[column], f"{seen} Did the clamps show an error?", [Answer(f"Yes, that in '{name}'", shown)]
         )
     answers = [
         Answer(f"Yes, all on which '{name}' is not 0", {"clamp_when": [f"{name}!=0"]} | shown),
         Answer("Yes, all that had feedback", {"clamp_when": [f"trial={rows.trials_in_file().min():.0f}:"]} | shown),
         Answer("Yes, and I'll say which", {"clamp_when": ["<column=value>"]} | shown, "<column=value>"),
     ]
-    return Question("unmarked clamps", f"{seen} Were any trials clamps?", answers)
+    return Question(UNMARKED_CLAMPS, f"{seen} Were any trials clamps?", answers)
 
 
 def _winners(sample: Sample, reading: Reading, columns: Columns, options: ReadOptions) -> list[tuple[Rival, Floats]]:
-    """With each person's lead, the best first. A switch that is named for the feedback needs no evidence."""
+    """With each person's lead, the best first."""
     rivals = rivals_of(sample, reading, columns, options)
+    rivals = [r for r in rivals if is_at_issue(_TOPICS.get(r.column) or normal_where(sample.rows, r.column, r.value))]
     if not rivals:
         return []
     bars = [_bar(rival, sample, reading, columns) for rival in rivals]
     scouted = _leads([rival.reading.of(slice(_SCOUTS)) for rival in rivals], reading.of(slice(_SCOUTS)))
-    margins = [lead.sum() - bar[0] / _SCOUTS for lead, bar in zip(scouted, bars, strict=True)]
-    # Darkness shows least in a few people, and is the commonest thing to leave unmarked.
-    margins = [margin + 2 * DECISIVE * (rivals[i].is_dark and bars[i] is _ORDINARY) for i, margin in enumerate(margins)]
-    hopeful = [i for i, bar in enumerate(bars) if bar is _SWITCH or margins[i] > -4 * DECISIVE]
-    finalists = sorted(hopeful, key=lambda i: (bars[i] is not _SWITCH and rivals[i].column in columns, -margins[i]))
-    finalists = finalists[:_FINALISTS]
+    margins = [lead.sum() - bar[0] for lead, bar in zip(scouted, bars, strict=True)]
+    hopeful = [i for i, margin in enumerate(margins) if margin > -6 * DECISIVE]
+    finalists = sorted(hopeful, key=lambda i: (rivals[i].column in columns, -margins[i]))[:_FINALISTS]
     winners = []
     for i, lead in zip(finalists, _leads([rivals[i].reading for i in finalists], reading), strict=True):
         rival, bar = rivals[i], bars[i]
-        if (bar is not _SWITCH and lead.sum() < bar[0]) or _is_outcome(rival, reading):
-            continue
-        is_named = bar is _SWITCH and speaks_of_feedback(rival.column)
-        if is_named or _clears(_lead_with_rests(rival, reading), bar):
-            winners.append((is_named, lead.sum() - bar[0], rival, lead))
+        is_in_reach = bar[0] < 0 or lead.sum() >= bar[0]
+        if is_in_reach and not _is_outcome(rival, reading) and _clears(_lead_with_rests(rival, reading), bar):
+            # Where clamps need no column, any column would seem to mark some of them.
+            winners.append((bar is _CERTAIN or rival.column == "perturbation", lead.sum() - bar[0], rival, lead))
     return [winner[2:] for winner in sorted(winners, key=lambda winner: winner[:2], reverse=True)]
 
 
 def _clears(lead: Floats, bar: Bar) -> bool:
-    if bar is _SWITCH:
+    if bar[0] < 0:
         return not is_decisive(-lead, -bar[0], bar[1])
     return is_decisive(lead, *bar) or bool(lead.sum() > _OVERWHELMING)
 
@@ -157,23 +165,29 @@ def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Ba
     if rival.reading.drive[marked & ~rival.reading.normal].any() or rival.column not in columns:
         return _EXPLAINED
     codes, names = columns[rival.column]
-    runs = 1 + ((codes[:, 1:] != codes[:, :-1]) & (codes[:, 1:] >= 0)).sum(axis=1)
     values = np.array([len(np.unique(own[own >= 0])) for own in codes])
     stretch = np.cumsum(run_starts(marked.ravel()))
     is_shared = len(codes) > 1 and (codes[1:] == codes[:-1]).all(axis=1).mean() >= 0.5
     is_planned = is_shared or (np.bincount(stretch)[stretch] >= _STRETCH)[marked.ravel()].mean() > 0.5
-    is_switch = rival.is_dark and len(names) <= 2 and marked.sum() <= _MOST_DARK * (codes >= 0).sum()
-    is_named = is_switch and speaks_of_feedback(rival.column)
-    clamped = sample.spread(sample.rows["feedback"] == "clamp")
-    repeats_reading = marked[reading.normal].all() or np.array_equal(marked, clamped)
     describes_people, is_lost = np.median(values) == 1, len(names) == 1 and not is_planned
-    counts_blocks = np.median(runs - values) == 0 and not follows_schedule(marked, reading)
-    is_about_reports = sample.is_about_reports(marked) or sample.is_about_reports(~marked & (codes >= 0))
-    if repeats_reading or describes_people or is_lost or ((counts_blocks or is_about_reports) and not is_named):
+    if describes_people or is_lost or marked[reading.normal].all():
         return _EXPLAINED
-    says_perturbed = len(np.unique(marked[reading.normal] == (reading.drive[reading.normal] != 0))) == 1
-    is_unexplained = len(names) == 2 and is_planned and not says_perturbed and rival.column not in sample.rows.origins
-    return _SWITCH if is_named or (is_switch and is_unexplained) else _ORDINARY
+    is_switch = rival.is_dark and len(names) <= FEW_VALUES and marked.sum() <= _MOST_DARK * (codes >= 0).sum()
+    # In a force field only the probes are recorded, so the responses have nothing to compare.
+    holds_all = marked[~np.isnan(reading.responses)].all()
+    if is_switch and (holds_all or (len(names) <= 2 and speaks_of_feedback(rival.column))):
+        return _CERTAIN
+    runs = 1 + ((codes[:, 1:] != codes[:, :-1]) & (codes[:, 1:] >= 0)).sum(axis=1)
+    counts_blocks = np.median(runs - values) == 0 and not follows_schedule(marked, reading)
+    if counts_blocks or sample.is_about_reports(marked) or sample.is_about_reports(~marked & (codes >= 0)):
+        return _EXPLAINED
+    if not (is_switch and is_planned and len(names) > 1) or rival.column in sample.rows.origins:
+        return _ORDINARY
+    # A column may only say whether there is a perturbation and, with a third value, whether there has been one.
+    stage = ((reading.drive != 0) * 1 + reading.has_begun * (len(names) > 2))[reading.normal]
+    if any(np.ptp(marked[reading.normal][stage == each] * 1) for each in np.unique(stage)):
+        return _SWITCH
+    return _PLANNED if len(names) > 2 else _ORDINARY
 
 
 def _leads(rivals: list[Reading], reading: Reading) -> list[Floats]:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Floats
+from motoradapt.base.asking import is_at_issue
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.checks.counting import check_counters, check_one_person
-from motoradapt.data.reading.checks.directions import check_origin, check_returns
+from motoradapt.data.reading.checks.directions import check_origin, check_returns, check_scatter
 from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive, weigh
 from motoradapt.data.reading.checks.learners import Reading, score
 from motoradapt.data.reading.checks.marks import check_marks
@@ -27,22 +28,25 @@ _FOLDED = 200
 """So many responses, with one in twenty near 0, are not all positive by chance."""
 
 
-def check_reading(rows: Rows, options: ReadOptions, modelled: Modelled | None) -> pd.DataFrame:
+def check_reading(rows: Rows, sample: Sample, options: ReadOptions, modelled: Modelled | None) -> pd.DataFrame:
     """Raises the first doubt that is not settled, and returns the evidence on sign and scale.
 
     The grossest faults come first, since they would make any of the subtler rivals look good.
     """
-    sample = Sample.of(rows)
-    reading = sample.reading(in_units=not options.other_units)
+    reading = replace(sample.reading, in_units=not options.other_units)
     check_counters(rows, sample, options)
-    check_origin(rows, sample, reading, options)
-    check_returns(rows, sample, reading, options)
-    _check_gain(rows, sample, reading, options)
-    check_one_person(rows, sample, reading, options)
-    _check_signed(rows, sample, options)
+    grossest_first = {
+        "origin": check_origin,
+        "returns": check_returns,
+        "scatter": check_scatter,
+        "gain": _check_gain,
+        "repeated experiment": check_one_person,
+        "unsigned": _check_signed,
+        "errors": _check_quantity,
+    }
+    for topic in filter(is_at_issue, grossest_first):
+        grossest_first[topic](rows, sample, reading, options)
     people = weigh(sample)
-    if "recorded_errors" not in rows:
-        _check_quantity(rows, sample, reading, options)
     check_counterbalancing(rows, sample, people, options)
     if options.blocks or sample.places.shape[1] == 1:
         return people
@@ -52,7 +56,7 @@ def check_reading(rows: Rows, options: ReadOptions, modelled: Modelled | None) -
     return people
 
 
-def _check_signed(rows: Rows, sample: Sample, options: ReadOptions) -> None:
+def _check_signed(rows: Rows, sample: Sample, reading: Reading, options: ReadOptions) -> None:
     """Noise that reaches down to 0 and never crosses it has been folded."""
     values = sample.values()
     seen, steps = values[~np.isnan(values)], np.abs(np.diff(values))
@@ -70,17 +74,19 @@ def _check_signed(rows: Rows, sample: Sample, options: ReadOptions) -> None:
 
 def _check_quantity(rows: Rows, sample: Sample, reading: Reading, options: ReadOptions) -> None:
     """Errors jump when the perturbation changes, and then shrink. The hand stays where it was, and then moves."""
+    if "recorded_errors" in rows:
+        return
     are_errors, name = rows.recorded == "error", rows.spelling(rows.recorded)
     # Without feedback there is no error to record, and people are often told to stop aiming.
     free = replace(reading, responses=np.where(reading.normal, reading.responses, np.nan), in_units=False)
     perturbation = sample.spread(sample.rows["perturbation"])
     hand, errors = score([replace(free, errors_from=None), replace(free, errors_from=perturbation)])
-    # People who re-aim at once look like errors on all but the very trial of a change, so that has the first word.
+    # People who re-aim at once look like errors on all but the very trial of a change, so that comes before the curves.
     leads = (
         _lead_at_changes(sample.values(), reading, perturbation, errors.gain),
         errors.log_likelihood - hand.log_likelihood,
     )
-    lead = next((lead for lead in leads if is_decisive(lead) or is_decisive(-lead)), leads[1]) * (1 - 2 * are_errors)
+    lead = next((lead for lead in leads if is_decisive(lead) or is_decisive(-lead)), leads[-1]) * (1 - 2 * are_errors)
     if not is_decisive(lead):
         return
     if are_errors:
@@ -96,25 +102,25 @@ def _check_quantity(rows: Rows, sample: Sample, reading: Reading, options: ReadO
 
 def _lead_at_changes(values: Floats, reading: Reading, perturbation: Floats, gain: Floats) -> Floats:
     """For each person, how much likelier it is that the values jump with the perturbation than that they stay."""
-    steps, jumps = np.diff(perturbation, axis=1), np.diff(values, axis=1)
+    # A probe at the change teaches nothing, so the trials on either side of it are compared.
+    is_shown = reading.normal | (~reading.has_begun & (perturbation == 0))
+    values, perturbation = (
+        pd.DataFrame(np.where(is_shown, each, np.nan).T).ffill(limit=1).to_numpy().T for each in (values, perturbation)
+    )
+    steps, jumps = np.diff(perturbation, axis=1), np.where(reading.normal[:, 1:], np.diff(values, axis=1), np.nan)
     is_abrupt = np.abs(steps) > np.abs(reading.drive).max(axis=1, keepdims=True) / 3
     # What is still being learned from one change must not pass for a jump at the next.
     is_abrupt &= pd.DataFrame(is_abrupt.T).rolling(_SETTLING, min_periods=1).sum().to_numpy().T == 1
     noise = pd.DataFrame(np.abs(jumps).T).quantile(_ONE_SD).to_numpy()[:, None] + 0.1 * np.abs(gain[:, None] * steps)
     leads = (jumps**2 - (jumps - gain[:, None] * steps) ** 2) / (2 * noise**2 + 1e-300)
-    usable = is_abrupt & reading.normal[:, 1:] & (reading.normal | ~reading.has_begun)[:, :-1] & ~np.isnan(leads)
+    usable = is_abrupt & ~np.isnan(leads)
     return np.asarray(np.where(usable, np.clip(leads, -DECISIVE, DECISIVE), 0).sum(axis=1))
 
 
 def _check_gain(rows: Rows, sample: Sample, reading: Reading, options: ReadOptions) -> None:
-    """A perturbation that starts at 1, or at 100%, and is never 0, must show that people learned from its start."""
-    sizes = sample.rows["perturbation"]
-    start = float(np.median(reading.drive[:, 0]))
-    if start not in (1, 100) or (sizes[sample.rows["feedback"] == "normal"] <= 0).any() or (sizes == start).all():
-        return
-    free = replace(reading, in_units=False, errors_from=None)
-    own, other = score([free, replace(free, drive=(reading.drive - start) * reading.normal)])
-    if is_decisive(own.log_likelihood - other.log_likelihood):
+    """A perturbation that starts at 1, or at 100%, then changes and is never 0, is more often a gain."""
+    sizes = sample.rows["perturbation"][sample.rows["feedback"] == "normal"]
+    if not len(sizes) or (start := sizes[0]) not in (1, 100) or (sizes <= 0).any() or (sizes == start).all():
         return
     early = pd.Series(reading.responses[:, :10].ravel())
     is_absolute = abs(early.median()) > 5 * early.std()
@@ -130,7 +136,7 @@ def _check_gain(rows: Rows, sample: Sample, reading: Reading, options: ReadOptio
     answers = [Answer(f"A gain, with the target at {usual}", at(usual))] if is_absolute else []
     answers.append(Answer("A gain, and I'll give the target's distance", at("<distance>"), "<distance>"))
     text = (
-        f"{rows.source}: '{rows.spelling('perturbation')}' starts at {start:g} and is never 0, and nobody adapts to "
-        f"that first value. It looks like a gain, of which {start:g} is no perturbation. What is it?"
+        f"{rows.source}: '{rows.spelling('perturbation')}' starts at {start:g} and is never 0. "
+        f"It looks like a gain, of which {start:g} is no perturbation. What is it?"
     )
     rows.ask(Question("gain", text, answers), options, "The perturbation itself")

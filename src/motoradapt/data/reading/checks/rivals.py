@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.data.reading.assembly.meanings import lacks_clamp_errors, sizes_in
@@ -16,10 +15,10 @@ from motoradapt.data.reading.names import speaks_of_feedback
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import is_ignored
 
-_MOST_VALUES, _FEW_VALUES = 16, 3
+_MOST_VALUES, FEW_VALUES = 16, 3
 _MOST_RIVALS = 150
 _RARE = 0.1
-_FEWEST_TRIALS, _LEAST_SHARE = 4, 0.015
+_FEWEST_TRIALS = 8
 """Fewer marks than this hardly move a rate, and are more often breaks."""
 Columns = dict[str, tuple[Ints, list[str]]]
 """Each column's labels, and their numbers as people × trials."""
@@ -53,13 +52,15 @@ def few_valued(sample: Sample, options: ReadOptions) -> Columns:
 
 
 def rivals_of(sample: Sample, reading: Reading, columns: Columns, options: ReadOptions) -> list[Rival]:
-    """Those that differ from each other, and enough from the reading once there is something to learn."""
+    """Those that differ from each other, and enough from the reading."""
     found: dict[bytes, Rival] = {}
-    begun = reading.has_begun & ~np.isnan(pd.DataFrame(reading.responses).bfill(axis=1).to_numpy())
+    begun = reading.has_begun
     for rival in _rivals(sample, reading, columns, options):
         other = rival.reading
-        differs = ((other.drive != reading.drive) | (begun & (other.normal != reading.normal))).sum(axis=1)
-        if differs.any() and differs[differs > 0].mean() >= max(_FEWEST_TRIALS, _LEAST_SHARE * begun.shape[1]):
+        # Until there is something to learn, darkness changes nothing, and a stretch of it counts as one trial.
+        marks = (other.normal != reading.normal) & (begun | np.diff(rival.marked, axis=1, prepend=False))
+        differs = ((other.drive != reading.drive) | marks).sum(axis=1)
+        if differs.any() and differs[differs > 0].mean() >= _FEWEST_TRIALS:
             found.setdefault(hashlib.sha256((other.drive + 0.0).tobytes() + other.normal.tobytes()).digest(), rival)
         if len(found) > _MOST_RIVALS:
             break
@@ -96,7 +97,7 @@ def _rivals(sample: Sample, reading: Reading, columns: Columns, options: ReadOpt
             marked = marked & reading.normal
             if perturbation[marked].any() and (len(names) <= 2 or follows_schedule(marked, reading)):
                 yield Rival(name, value, marked, changed(marked, perturbation, False), at_size)
-            if perturbation[marked].any() and len(names) <= _FEW_VALUES:
+            if perturbation[marked].any() and len(names) <= FEW_VALUES:
                 yield Rival(name, value, marked, changed(marked, 0, True), "there was no perturbation")
                 if value and code and not options.schedule:
                     turned = changed(marked, -perturbation, True)

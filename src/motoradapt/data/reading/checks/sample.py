@@ -82,8 +82,9 @@ class Sample:
             alike &= codes == np.take_along_axis(codes, begun.argmax(axis=1)[:, None], axis=1)
         return np.asarray(alike | ~begun)
 
-    def reading(self, in_units: bool) -> Reading:
-        """As the table stands, without wild reaches."""
+    @cached_property
+    def reading(self) -> Reading:
+        """As the table stands, without wild reaches, and in any unit."""
         frame, values = self.rows.frame, self.rows[self.rows.recorded]
         values = np.where(find_outliers(frame, values, self.rows[PERSON], False), np.nan, values)
         if WITHHELD in frame:
@@ -96,5 +97,5 @@ class Sample:
             self.spread((frame["feedback"] == "normal").to_numpy()) & self.of_one_learner,
             self.spread(follows_break(frame)),
             self.spread(self.rows["perturbation"]) if self.rows.recorded == "error" else None,
-            in_units=in_units,
+            in_units=False,
         )

@@ -1,22 +1,24 @@
 """Units: converting them on request, and refusing responses and perturbations that cannot share theirs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from motoradapt.base.errors import InputError, ask
-from motoradapt.base.numbers import counted, short
+from motoradapt.base.numbers import short
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.assembly.roles import which_column
-from motoradapt.data.reading.cells import parse
+from motoradapt.data.reading.assembly.meanings import Mark, at_size
 from motoradapt.data.reading.checks.evidence import CLEAR, pooled
-from motoradapt.data.reading.options import ROLES, ReadOptions
+from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows
 
 _CODES = (360, 999, 9999, 99999)
 _SHOWN = ("perturbation", "clamp_error")
+OTHER_UNITS = (
+    Answer("The units differ: I'll give what cancels a perturbation of 1", {"perturbation_scale": "<size>"}, "<size>"),
+    Answer("The units differ, and a fit is to find the factor (with --free scale)", {"other_units": True}),
+)
 
 
 def check_codes(rows: Rows, recorded: str, options: ReadOptions) -> None:
@@ -29,12 +31,9 @@ def check_codes(rows: Rows, recorded: str, options: ReadOptions) -> None:
     usual = np.quantile(ordinary, 0.9) if len(ordinary) else 0
     coded = np.isin(shown, _CODES) & (shown > 4 * usual)
     if coded.any() and shown[~coded].max(initial=0) < shown[coded].min() / 2:
-        value = rows.cell(coded.argmax(), "perturbation")
-        text = (
-            f"{rows.place(coded.argmax(), 'perturbation')}: {value} ({counted(int(coded.sum()), 'trial')}) looks like "
-            "a code, not a perturbation. What happened in those trials?"
-        )
-        raise ask(f"perturbation {value}", text, rows.kinds_where("perturbation", value))
+        mark = Mark.of(rows, "perturbation", rows.cell(coded.argmax(), "perturbation"))
+        seen = f"{rows.place(coded.argmax(), 'perturbation')}: {mark.value} looks like a code, not a perturbation."
+        raise InputError(questions=[mark.question(seen, options)])
     coded = np.isin(sizes, _CODES[1:]) & (sizes > 5 * usual)
     if coded.any():
         value = rows.cell(coded.argmax(), recorded)
@@ -91,11 +90,10 @@ def _scales(rows: Rows, people: pd.DataFrame, options: ReadOptions) -> Iterator[
     if size <= np.pi:
         yield Answer("The perturbation is in radians", {"radians": "both" if options.radians else "perturbation"})
         yield Answer("Both are in radians", {"radians": "both"})
-    if not is_small and rows.is_vacant("clamp_error") and rows.origins.get("perturbation", "").startswith("'"):
-        clamps = {"clamp_when": [f"{rows.typed('perturbation')}!=0"], "column": {"clamp_error": name}}
+    if not is_small and rows.is_vacant("clamp_error"):
+        clamps = {"clamp_when": [f"{rows.typed('perturbation')}!=0"]} | at_size(rows)
         yield Answer(f"'{name}' is the error of a visual clamp", clamps)
-    yield Answer("I'll give the response that cancels a perturbation of 1", {"perturbation_scale": "<size>"}, "<size>")
-    yield Answer("The units differ, and a fit is to find the factor (with --free scale)", {"other_units": True})
+    yield from OTHER_UNITS
 
 
 def _unlike_sizes(rows: Rows, learners: pd.DataFrame, simulated: bool) -> str | None:
@@ -134,24 +132,3 @@ def _unlike_errors(learners: pd.DataFrame) -> str | None:
             f"{short(float(size.median()))} times as much."
         )
     return None
-
-
-def check_learnable(rows: Rows, recorded: str) -> None:
-    if np.isnan(rows[recorded]).all():
-        text = f"{rows.source}: '{rows.spelling(recorded)}' is blank or excluded on every trial. Which is the response?"
-        raise InputError(questions=[which_column(recorded, text, _numeric(rows))])
-    normal = (rows.frame["feedback"] == "normal").to_numpy()
-    if not (rows["perturbation"].any(where=normal) or rows["clamp_error"].any()):
-        text = (
-            f"{rows.source}: nothing drives learning, as no trial with feedback has a perturbation or a clamp error. "
-            "Which column has what was shown?"
-        )
-        is_hidden = rows["perturbation"][(rows.frame["feedback"] == "clamp").to_numpy()].any()
-        columns = [rows.spelling("perturbation")] if is_hidden else _numeric(rows)
-        role = "clamp_error" if (rows.frame["feedback"] == "clamp").any() else "perturbation"
-        raise InputError(questions=[replace(which_column(role, text, columns), topic="nothing to learn")])
-
-
-def _numeric(rows: Rows) -> list[str]:
-    free = (name for name in rows.columns if name not in ROLES)
-    return [rows.spelling(name) for name in free if np.nan_to_num(parse(rows.frame[name])[0]).any()]

@@ -7,14 +7,13 @@ from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.assembly.stated import THE_BLOCKS
 from motoradapt.data.reading.assembly.tools import reversal
 from motoradapt.data.reading.cells import distinct
 from motoradapt.data.reading.checks.evidence import CLEAR, pooled
 from motoradapt.data.reading.checks.learners import curves_of
 from motoradapt.data.reading.checks.sample import Sample
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import PERSON, Rows, first_in_run
+from motoradapt.data.reading.rows import PERSON, THE_BLOCKS, Rows, first_in_run
 from motoradapt.data.trial_table import drive_of
 
 _MAJORITY = 3
@@ -27,11 +26,11 @@ _EFFECTS = {
     "aligned": "each person's perturbation was turned so that it begins positive, as their responses already were",
 }
 _WHICH_WAY = "Which way does a person move who adapts?"
-_MEANINGS = {
-    "same": "With the perturbation's sign",
-    "opposite": "Against the perturbation's sign",
-    "aligned": "Always positive, since the responses have been flipped to one side",
-}
+_MEANINGS = (
+    Answer("With the perturbation's sign", {"sign": "same"}),
+    Answer("Against the perturbation's sign", {"sign": "opposite"}),
+    Answer("Always positive, since the responses have been flipped to one side", {"sign": "aligned"}),
+)
 
 
 def decide_sign(rows: Rows, people: pd.DataFrame, presumed: str | None) -> str:
@@ -46,10 +45,8 @@ def decide_sign(rows: Rows, people: pd.DataFrame, presumed: str | None) -> str:
         raise _which_sign(f"{rows.source}: {tally}, split by the direction of their perturbation.")
     if _splits(people["z"], people["file"]):
         files = [rows.files[people["file"][side].mode().iloc[0]] for side in (vote > 0, vote < 0) if side.any()]
-        raise InputError(
-            f"The files differ in sign ({listed(files)}). Convert each alone and read the results together, or "
-            "give all of them one --sign."
-        )
+        text = f"The files differ in sign ({listed(files)}). Convert each alone and read the results together."
+        raise _which_sign(f"{text} If they share one after all, say which.")
     if _MAJORITY * min(with_it, against) > max(with_it, against):
         raise _which_sign(f"{rows.source}: {tally}. If directions were counterbalanced, the perturbation must show it.")
     together = pooled(people["z"])
@@ -63,8 +60,7 @@ def decide_sign(rows: Rows, people: pd.DataFrame, presumed: str | None) -> str:
 
 
 def _which_sign(reason: str) -> InputError:
-    answers = (Answer(meaning, {"sign": sign}) for sign, meaning in _MEANINGS.items())
-    return ask("sign", f"{reason} {_WHICH_WAY}", answers)
+    return ask("sign", f"{reason} {_WHICH_WAY}", _MEANINGS)
 
 
 def check_counterbalancing(rows: Rows, sample: Sample, people: pd.DataFrame, options: ReadOptions) -> None:
@@ -75,9 +71,9 @@ def check_counterbalancing(rows: Rows, sample: Sample, people: pd.DataFrame, opt
         if sample.rows.frame[name].nunique() > 2:
             continue
         codes, values = distinct(sample.rows.frame[name])
-        own = pd.Series(codes).groupby(sample.rows[PERSON]).agg(["min", "max"]).loc[people.index]
-        if (own["min"] == own["max"]).all() and _splits(people["z"], own["min"]):
-            value = values[int(people["z"].groupby(own["min"]).mean().to_numpy().argmin())]
+        own = pd.Series(codes[sample.places[:, 0]], sample.people)[people.index]
+        if _splits(people["z"], own) and not sample.rows.varies(name):
+            value = values[int(people["z"].groupby(own).mean().to_numpy().argmin())]
             is_given = options.schedule or options.clamp_size or rows.origins.get("perturbation") == THE_BLOCKS
             roles = (rows.recorded,) if is_given else ("perturbation", "clamp_error")
             text = (
@@ -95,7 +91,7 @@ def check_sign(rows: Rows, people: pd.DataFrame, options: ReadOptions) -> None:
     vote = _votes(_under(people, str(options.sign)))
     agree, differ = int((vote > 0).sum()), int((vote < 0).sum())
     if differ > _MAJORITY * agree and pooled(_under(people, str(options.sign))) < -2 * CLEAR:
-        answers = [Answer(meaning, {"sign": sign}) for sign, meaning in _MEANINGS.items()]
+        answers = list(_MEANINGS)
         if _splits(people["z"], people["direction"]):
             negated = {"sign": "aligned", "derive": [f"{rows.recorded}=-{rows.recorded}"]}
             answers.append(Answer("Always negative, since the responses have been flipped to one side", negated))
@@ -116,8 +112,10 @@ def _votes(z: pd.Series) -> pd.Series:
 
 def _splits(z: pd.Series, by: pd.Series) -> bool:
     """Whether one set of people clearly goes one way and another set the other."""
-    sets = z.clip(-2 * CLEAR, 2 * CLEAR).groupby(by).agg(["sum", "size"])
-    each = (sets["sum"] / np.sqrt(sets["size"]))[(sets["size"] > 1) | (len(sets) == 2)]
+    sets = pd.factorize(by)[0]
+    sizes = np.bincount(sets)
+    sums = np.bincount(sets, np.clip(z.to_numpy(), -2 * CLEAR, 2 * CLEAR))
+    each = (sums / np.sqrt(sizes))[(sizes > 1) | (len(sizes) == 2)]
     return bool((each > CLEAR).any() and (each < -CLEAR).any())
 
 
@@ -149,7 +147,7 @@ def _judged_alone(sample: Sample, people: pd.DataFrame) -> pd.DataFrame:
     The `z` of `weigh` compares the two signs with one model of everyone's residuals. That decides a study's sign, but
     under the wrong sign the model suits someone who learned nothing so badly that they too favour the right one.
     """
-    reading, z = sample.reading(in_units=False), pd.Series(0.0, people.index)
+    reading, z = sample.reading, pd.Series(0.0, people.index)
     curves = curves_of(reading.drive, reading.normal, reading.breaks).astype(float)
     if reading.errors_from is not None:
         curves = reading.errors_from[:, :, None] - curves
@@ -167,13 +165,15 @@ def _examined(rows: Rows, sample: Sample, people: pd.DataFrame) -> str:
     return words if sampled == everyone else f"{words} in a sample from all {everyone:,}"
 
 
-def apply_sign(rows: Rows, people: pd.DataFrame, sign: str) -> None:
-    """Turn the perturbation, and note how many people bear that sign out."""
-    sample = Sample.of(rows)
-    vote = _votes(_under(_judged_alone(sample, people), sign))
+def apply_sign(rows: Rows, sign: str) -> None:
     factor = {"same": 1.0, "opposite": -1.0}.get(sign) or directions(rows)
     for column in ("perturbation", "clamp_error"):
         rows[column] = rows[column] * factor + 0.0
+
+
+def note_sign(rows: Rows, sample: Sample, people: pd.DataFrame, sign: str) -> None:
+    """How many people bear that sign out."""
+    vote = _votes(_under(_judged_alone(sample, people), sign))
     agree, differ = int((vote > 0).sum()), [rows.people[person] for person in people.index[vote < 0]]
     support = f"{agree:,} of {_examined(rows, sample, people)} clearly adapt that way"
     dissent = f", and {len(differ):,} the other way ({listed(differ, 5)})" if differ else ""

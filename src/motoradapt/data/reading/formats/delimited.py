@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import mmap
 import re
 from collections import Counter
 from itertools import islice
@@ -43,9 +42,8 @@ def load_delimited(path: Path, decimal: str | None, encoding: str | None) -> pd.
 @remembered
 def _parsed(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, bool]:
     """The cells, their separator, and whether any are quoted."""
-    lines = limits.count_lines(path)
+    lines, encoding, marks = _survey(path.read_bytes(), encoding)
     limits.check(lines - 1, limits.ROWS, "rows", path)
-    encoding, marks = _survey(path, encoding)
     quoted = '"' in marks
     with path.open(encoding=encoding) as file:
         top = [line.lstrip("\ufeff") for line in islice(iter(lambda: file.readline(_LONGEST_LINE), ""), TOP_ROWS)]
@@ -71,21 +69,18 @@ def _parsed(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, bool]:
     return frame, separator, quoted
 
 
-def _survey(path: Path, given: str | None) -> tuple[str, list[str]]:
-    """The encoding, and which kinds of quote occur. Without them there is less to look for."""
-    if not path.stat().st_size:
-        return "utf-8", []
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        marked = next((name for mark, name in _MARKS.items() if content[: len(mark)] == mark), None)
-        # Statistical detectors misread a table of numbers with one Müller in it, so the order is fixed.
-        fitting = (name for name in ("utf-8", "cp1252") if _decodes(content, name))
-        found = given or marked or next(fitting, "latin-1")
-        return codec_named(found), [mark for mark in "'\"" if content.find(mark.encode()) >= 0]
+def _survey(content: bytes, given: str | None) -> tuple[int, str, list[str]]:
+    """The number of lines, the encoding, and which kinds of quote occur. Without them there is less to look for."""
+    marked = next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
+    # Statistical detectors misread a table of numbers with one Müller in it, so the order is fixed.
+    fitting = (name for name in ("utf-8", "cp1252") if _decodes(content, name))
+    encoding = codec_named(given or marked or next(fitting, "latin-1"))
+    return content.count(b"\n") or content.count(b"\r"), encoding, [mark for mark in "'\"" if mark.encode() in content]
 
 
-def _decodes(content: mmap.mmap, encoding: str) -> bool:
+def _decodes(content: bytes, encoding: str) -> bool:
     try:
-        return bool(np.frombuffer(content, np.uint8).max() < 128 or str(content, encoding))
+        return content.isascii() or bool(content.decode(encoding))
     except UnicodeDecodeError:
         return False
 

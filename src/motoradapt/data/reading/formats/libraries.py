@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from traceback import walk_tb
 
 from motoradapt.base.errors import InputError, ask
 from motoradapt.base.questions import Answer
@@ -29,22 +30,6 @@ def codec_named(name: str) -> str:
         raise InputError(f"There is no encoding '{name}'. Give --encoding one such as utf-8 or cp1252.") from None
 
 
-def _cause(error: Exception) -> str:
-    return (str(error).splitlines() or [type(error).__name__])[0][:120]
-
-
-@contextmanager
-def importing(package: str, path: Path) -> Iterator[None]:
-    """For the import of a reader. A broken installation can raise anything."""
-    try:
-        yield
-    except Exception as error:
-        raise InputError(
-            f"Reading {path} needs the library {package}, which could not be loaded ({_cause(error)}). "
-            f"The file is not at fault. Run: python -m pip install --force-reinstall {package}"
-        ) from error
-
-
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Refuses what is absent or too large. Each library has its own errors for a damaged file, so all are caught."""
@@ -60,15 +45,17 @@ def reading(path: Path, kind: str) -> Iterator[None]:
             yield
     except (InputError, PermissionError):
         raise
-    except ImportError as error:  # libraries load parts of themselves, and other libraries, only when needed
-        raise InputError(
-            f"Reading {path} needs a library that could not be loaded ({_cause(error)}). "
-            "The file is not at fault. Install motoradapt again, in a new environment."
-        ) from error
     except MemoryError:
         raise InputError(f"{path} does not fit in memory. Keep only the trials and columns that you need.") from None
     except Exception as error:
+        cause = (str(error).splitlines() or [type(error).__name__])[0][:120]
+        is_importing = any(frame.f_code.co_name == "<module>" for frame, _ in walk_tb(error.__traceback__))
+        # A broken installation can raise anything, but does so while a module is being imported.
+        if isinstance(error, ImportError) or is_importing:
+            raise InputError(
+                f"Reading {path} needs a library that could not be loaded ({cause}). The file is not at "
+                "fault. Run python -m pip install motoradapt in a new environment."
+            ) from error
         raise InputError(
-            f"{path} cannot be read as {kind} ({_cause(error)}). "
-            "Check that its name ends as its format does, or save it again."
+            f"{path} cannot be read as {kind} ({cause}). Check that its name ends as its format does, or save it again."
         ) from error

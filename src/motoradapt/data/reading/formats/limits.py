@@ -11,8 +11,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from motoradapt.base.errors import InputError
 
 FILE_BYTES = 1_000_000_000
@@ -64,14 +62,6 @@ def overlapping_pieces(file: IO[bytes]) -> Iterator[bytes]:
 def column_number(letters: str) -> int:
     """In a spreadsheet, from 1 for A."""
     return sum((ord(letter) - 64) * 26**k for k, letter in enumerate(reversed(letters)))
-
-
-def count_lines(path: Path) -> int:
-    with path.open("rb") as file:
-        pieces = (np.frombuffer(piece, np.uint8) for piece in _pieces(file))
-        return int(
-            sum(np.count_nonzero(piece == ord("\n")) or np.count_nonzero(piece == ord("\r")) for piece in pieces)
-        )
 
 
 def check_workbook(path: Path) -> None:

@@ -15,7 +15,7 @@ from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.delimited import load_delimited, with_decimal_points
 from motoradapt.data.reading.formats.frames import from_arrow
 from motoradapt.data.reading.formats.header import TOP_ROWS, column_names, find_header, numbered_names
-from motoradapt.data.reading.formats.libraries import importing, reading
+from motoradapt.data.reading.formats.libraries import reading
 from motoradapt.data.reading.formats.matlab import load_matlab
 from motoradapt.data.reading.formats.matrices import flatten, holders
 from motoradapt.data.reading.formats.r_files import load_r
@@ -146,8 +146,7 @@ def _sheet_cells(path: Path, name: str) -> pd.DataFrame:
 
 @remembered
 def _load_parquet(path: Path) -> pd.DataFrame:
-    with importing("pyarrow", path):
-        import pyarrow.parquet
+    import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:
         about = file.metadata

@@ -9,7 +9,7 @@ import numpy as np
 from motoradapt.base.errors import InputError
 from motoradapt.base.remembering import remembered
 from motoradapt.data.reading.formats import limits
-from motoradapt.data.reading.formats.libraries import importing, reading
+from motoradapt.data.reading.formats.libraries import reading
 
 _SCIPY_HEADER = b"MATLAB 5.0 MAT-file Platform: "
 _OBJECTS = "__function_workspace__"
@@ -30,8 +30,7 @@ def load_matlab(path: Path) -> dict[str, Any]:
 
 
 def _plain_variables(path: Path, header: bytes) -> dict[str, Any]:
-    with importing("scipy", path):
-        from scipy.io import loadmat
+    from scipy.io import loadmat
 
     if header.endswith(limits.MATLAB_HDF5):
         raise _needs_mat_io(path, "is in MATLAB's format 7.3")
@@ -52,10 +51,9 @@ def _needs_mat_io(path: Path, reason: str) -> InputError:
 
 
 def _all_variables(path: Path) -> dict[str, Any]:
-    with importing("mat-io", path):
-        from matio import load_from_mat
-        from matio.utils.converters.mattables import to_dataframe
-        from matio.utils.matclass import MatlabOpaque
+    from matio import load_from_mat
+    from matio.utils.converters.mattables import to_dataframe
+    from matio.utils.matclass import MatlabOpaque
 
     def with_tables(value: Any) -> Any:
         """mat-io leaves the tables of old releases opaque, with their columns inside."""

@@ -11,7 +11,7 @@ import pandas as pd
 from motoradapt.base.remembering import remembered
 from motoradapt.data.reading.cells import label
 from motoradapt.data.reading.formats import limits
-from motoradapt.data.reading.formats.libraries import WINDOWS_ENCODINGS, codec_named, importing, reading, which_encoding
+from motoradapt.data.reading.formats.libraries import WINDOWS_ENCODINGS, codec_named, reading, which_encoding
 from motoradapt.data.reading.formats.matrices import Fields, Named, holders
 
 Node = Any
@@ -26,8 +26,7 @@ _PLAIN_LISTS = {"list", "AsIs", "data.frame"}
 def load_r(path: Path, encoding: str | None, wanted: str | None) -> Fields:
     """Lists with a class of their own, as fitted models are, count only if they are asked for or are all there is."""
     with reading(path, "an R file"):
-        with importing("rdata", path):
-            from motoradapt.data.reading.formats.r_parser import parse_r
+        from motoradapt.data.reading.formats.r_parser import parse_r
 
         parsed = parse_r(path)
         if parsed.object.info.type.name == "LIST":

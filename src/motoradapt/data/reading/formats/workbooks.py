@@ -12,7 +12,6 @@ from motoradapt.base.remembering import remembered
 from motoradapt.data.reading.cells import label
 from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.header import TOP_ROWS, is_number
-from motoradapt.data.reading.formats.libraries import importing
 
 Place = tuple[int, int]
 
@@ -24,8 +23,7 @@ _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 @remembered
 def load_sheets(path: Path) -> dict[str, Any]:
     """Those that are not empty, by name."""
-    with importing("python-calamine", path):
-        from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
     limits.check_workbook(path)
     with CalamineWorkbook.from_path(path) as book:

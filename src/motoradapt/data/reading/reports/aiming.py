@@ -3,15 +3,15 @@
 import numpy as np
 
 from motoradapt.base.arrays import Bools, Floats, Ints
-from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import short
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.assembly.cycles import cycle_starts
+from motoradapt.base.spelling import quoted
+from motoradapt.data.reading.assembly.cycles import cycle_starts, which_cycle
 from motoradapt.data.reading.cells import BLANKS, distinct, natural, numbers_in
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.reports.checks import clearly_above, hand_of, reach_of
-from motoradapt.data.reading.reports.roles import WITHHELD, column_for, is_stated, set_aside, take, which_report
+from motoradapt.data.reading.reports.roles import WITHHELD, column_for, is_stated, passes, set_aside, take, which_report
 from motoradapt.data.reading.rows import LINE, Rows
 
 _LEAST_DROP = 0.15
@@ -33,16 +33,11 @@ def mark_withheld(rows: Rows, options: ReadOptions) -> None:
         if cell.casefold() not in BLANKS:
             tests = {"People aimed only there": f"=={cell[:40]!r}", "They aimed only elsewhere": f"!={cell[:40]!r}"}
         answers = [Answer(meaning, {"derive": [f"aiming={name}{test}"]}) for meaning, test in tests.items()]
-        fault = Question(
-            "aiming values", f"{where} is {repr(cell[:40]) if cell else 'blank'}, and not 1 or 0.", answers
-        )
-        if is_stated("aiming", options):
-            raise InputError(questions=[fault])
-        set_aside(rows, "aiming", fault, aloud=False)
+        text = f"{where} is {repr(cell[:40]) if cell else 'blank'}, and not 1 or 0."
+        set_aside(rows, "aiming", Question("aiming values", text, answers), options, aloud=False)
     elif is_words and not is_stated("aiming", options):
-        set_aside(
-            rows, "aiming", which_report("aiming", f"'{rows.spelling(column)}' holds words.", rows.spelling(column))
-        )
+        name = rows.spelling(column)
+        set_aside(rows, "aiming", which_report("aiming", f"'{name}' holds words.", name), options)
     else:
         rows[WITHHELD] = values == 0
 
@@ -51,14 +46,10 @@ def take_aiming(rows: Rows, options: ReadOptions, is_checked: bool) -> None:
     if WITHHELD not in rows:
         return
     column, withheld = str(column_for(rows, "aiming", options)), rows.frame.pop(WITHHELD).to_numpy(bool)
-    mixed, fault = _mixed_cycle(rows, withheld, options), _fault(rows, column, withheld) if is_checked else None
-    if not is_stated("aiming", options) and (reason := mixed or (None if options.as_is else fault)):
-        set_aside(rows, "aiming", reason)
+    if mixed := _mixed_cycle(rows, withheld, options):
+        set_aside(rows, "aiming", mixed, options)
+    if mixed or (is_checked and not passes(rows, "aiming", _fault(rows, column, withheld), options)):
         return
-    if mixed:
-        raise InputError(questions=[mixed])
-    if fault:
-        rows.ask(fault, options, "It is right as it stands")
     # True and false stay so in a column that may be older than the role, since they name levels of parameters.
     is_kept = rows.frame[column].dtype == bool and not is_stated("aiming", options)
     take(rows, "aiming", column, ~withheld if is_kept else (~withheld).astype(np.int64))
@@ -66,19 +57,13 @@ def take_aiming(rows: Rows, options: ReadOptions, is_checked: bool) -> None:
     if seen.any() and "feedback" not in rows.origins:
         rows.notes.append(
             f"Of the trials with the aim withheld, {seen.sum():,} are read as having normal feedback. If nothing was "
-            f"shown on them, add --no-feedback-when {rows.condition(column, '0')}."
+            f"shown on them, add --no-feedback-when {quoted(f'{rows.typed(column)}=0')}."
         )
 
 
 def _mixed_cycle(rows: Rows, withheld: Bools, options: ReadOptions) -> Question | None:
     mixed = ~cycle_starts(rows, options.cycle) & (withheld != np.roll(withheld, 1)) if options.cycle else np.False_
-    if not mixed.any():
-        return None
-    other = Answer(
-        "I'll give a length that divides every block, or a column of cycles", {"cycle": "<cycle>"}, "<cycle>"
-    )
-    text = f"A cycle would average trials with and without an aim, at {rows.trial(mixed.argmax())}."
-    return Question("aiming cycles", text, [other, Answer("Take the trials as they are", {"cycle": None})])
+    return which_cycle(f"trials with and without an aim, at {rows.trial(mixed.argmax())}") if mixed.any() else None
 
 
 def _drops(rows: Rows, withheld: Bools) -> tuple[Ints, Floats]:

@@ -14,6 +14,7 @@ from motoradapt.base.numbers import counted, short
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.tools import condition_on
 from motoradapt.data.reading.cells import distinct, label, parse
+from motoradapt.data.reading.checks.directions import could_be_angles, quarter_turns
 from motoradapt.data.reading.checks.evidence import CLEAR
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ROLES, ReadOptions
@@ -193,13 +194,11 @@ def _frames(report: Report, rows: Ints, is_far: bool) -> Iterator[tuple[Answer, 
     origins = {"": np.zeros(len(rows))} if is_far else {}
     for name, cells in _few_valued(report, rows, _MOST_TARGETS):
         angles = parse(cells)[0]
-        if (is_far or name == "target") and not np.isnan(angles).any() and 10 <= np.abs(angles).max() <= 360:
+        if (is_far or name == "target") and could_be_angles(angles):
             spelling = as_name(report.rows.spelling(name))
             origins |= {f"-{spelling}": -angles, f"+{spelling}": angles}
     for text, angles in origins.items():
-        mean = np.degrees(np.angle(np.exp(1j * np.radians(values + angles)).mean()))
-        # Screens and dials start at the top or the side. A single target may be anywhere.
-        turn = -90 * round(mean / 90)
+        turn = quarter_turns(values + angles)
         formula = f"§{text}{turn:+d}" if turn else f"§{text}"
         meaning, is_relative = "It is a direction in the room", bool(options.relative_to)
         answer = (

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from motoradapt.base.errors import InputError
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.cells import key
 from motoradapt.data.reading.names import bare
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import Rows, is_ignored
+from motoradapt.data.reading.rows import EXPRESSION, Origin, Rows, is_ignored
 
 WITHHELD = " withheld"
 """The column that marks trials on which people did not aim."""
@@ -32,7 +33,7 @@ def _is_derived(role: str, options: ReadOptions) -> bool:
 
 def column_for(rows: Rows, role: str, options: ReadOptions) -> str | None:
     if is_stated(role, options):
-        rows.origins |= {role: "an expression"} if _is_derived(role, options) else {}
+        rows.origins |= {role: EXPRESSION} if _is_derived(role, options) else {}
         return role if role in rows else rows.find(options.column.get(role) or role)
     named = [name for name in rows.columns if bare(name) in _NAMES[role]]
     if role in options.column:
@@ -56,15 +57,26 @@ def which_report(role: str, text: str, *names: str) -> Question:
     return Question(f"{role} column", text, [*answers, other, Answer(f"There is no {role}", {"column": {role: ""}})])
 
 
-def set_aside(rows: Rows, role: str, fault: Question, aloud: bool = True) -> None:
-    """It is asked only if a model is to be fitted to that column."""
+def set_aside(rows: Rows, role: str, fault: Question, options: ReadOptions, aloud: bool = True) -> None:
+    """Unless an option gave the column its role, this is asked only if a model is to be fitted to it."""
+    if is_stated(role, options):
+        raise InputError(questions=[fault])
     rows.set_aside[role] = fault
     rows.notes += [f"No column is taken as '{role}'. {fault.in_a_line()}"] if aloud else []
 
 
+def passes(rows: Rows, role: str, fault: Question | None, options: ReadOptions) -> bool:
+    """Whether a column keeps its role, in spite of any fault that the user can overrule."""
+    if fault and (is_stated(role, options) or options.as_is or fault.topic in options.accept):
+        rows.ask(fault, options, "It is right as it stands")
+    elif fault:
+        set_aside(rows, role, fault, options)
+    return role not in rows.set_aside
+
+
 def take(rows: Rows, role: str, column: str, values: np.ndarray) -> None:
     """A column that is called otherwise stays too, for those who read it by that name."""
-    rows.origins.setdefault(role, f"'{rows.spelling(column)}'")
+    rows.origins.setdefault(role, Origin(rows.spelling(column)))
     if key(column) == role:
         rows.rename(column, role)
     rows.used |= {role, column}

@@ -11,7 +11,7 @@ from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.assembly.preparation import UNSCORED, baseline_trials, baselines, within_half_a_turn
+from motoradapt.data.reading.assembly import preparation
 from motoradapt.data.reading.cells import parse
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
@@ -21,12 +21,12 @@ from motoradapt.data.reading.reports.roles import (
     column_for,
     copy_of,
     is_stated,
+    passes,
     set_aside,
     take,
     which_report,
 )
-from motoradapt.data.reading.rows import LINE, PERSON, Rows, split
-from motoradapt.data.reading.screening import find_outliers
+from motoradapt.data.reading.rows import LINE, Rows, split
 from motoradapt.data.trial_table import REPORTS
 
 _FEWEST_VALUES = 4
@@ -41,21 +41,21 @@ def copy_reports(rows: Rows, options: ReadOptions) -> None:
             continue
         # A failed reach takes the felt hand with it, but says nothing against the aim.
         own = [when for when in options.exclude_when if role != "aim" or rows.find(split(when)[0]) != rows.recorded]
-        left_out = rows.matching(own, "--exclude-when") | np.asarray(rows.frame.get(UNSCORED, False))
+        left_out = rows.matching(own, "--exclude-when") | np.asarray(rows.frame.get(preparation.UNSCORED, False))
         values, words = parse(rows.frame[column])
         if (words & ~left_out).any():
             row, name = (words & ~left_out).argmax(), as_name(rows.spelling(column))
             cell = rows.cell(row, column)[:40]
             answer = Answer("It stands for no report", {"derive": [f"{role}={name} if {name}!={cell!r} else ''"]})
             fault = Question(f"{role} {cell}", f"{rows.place(row, column)}: '{cell}' is not a number.", [answer])
-            if is_stated(role, options):
-                raise InputError(questions=[fault])
-            set_aside(rows, role, fault, aloud=_count_values(values) >= _FEWEST_VALUES)
+            set_aside(rows, role, fault, options, aloud=_count_values(values) >= _FEWEST_VALUES)
         elif is_stated(role, options) or _count_values(values) >= _FEWEST_VALUES:
             rows[copy_of(role)] = np.where(left_out, np.nan, values)
         elif _count_values(values):
             name = rows.spelling(column)
-            set_aside(rows, role, which_report(role, f"'{name}' has too few values for a report.", name), aloud=False)
+            set_aside(
+                rows, role, which_report(role, f"'{name}' has too few values for a report.", name), options, False
+            )
 
 
 def _count_values(values: Floats) -> int:
@@ -71,7 +71,7 @@ def take_reports(rows: Rows, options: ReadOptions, negative: Bools | None, model
         column = str(column_for(rows, role, options))
         written = np.where(rows[LINE] == 0, np.nan, rows.frame.pop(copy_of(role)).to_numpy(float))
         if not is_stated(role, options) and column in modelled:
-            set_aside(rows, role, which_report(role, "A model reads it as an input.", column), aloud=False)
+            set_aside(rows, role, which_report(role, "A model reads it as an input.", column), options, False)
             continue
         if role == "aim" and WITHHELD in rows and (told := rows[WITHHELD] & (written == 0)).any():
             written = np.where(told, np.nan, written)
@@ -83,16 +83,12 @@ def take_reports(rows: Rows, options: ReadOptions, negative: Bools | None, model
         levelled, note = _without_baseline(rows, role, values, options) if options.baseline else (values, "")
         # A baseline for each target may be what brings directions in the room to the target.
         report = Report(rows, role, column, written, levelled if options.baseline_per else values, options)
-        fault = None if negative is None else fault_in(report, negative)
-        if fault and not is_stated(role, options) and not options.as_is and fault.topic not in options.accept:
-            set_aside(rows, role, fault)
+        if negative is not None and not passes(rows, role, fault_in(report, negative), options):
             continue
-        if fault:
-            rows.ask(fault, options, "It is right as it stands")
         take(rows, role, column, levelled)
         rows.notes += [note] if note else []
-        if options.cycle and not options.keep_wild:
-            rows[role] = _without_wild(rows, role, levelled, np.True_, "cycles", not options.other_units)
+        if options.cycle:
+            rows[role] = preparation.without_outliers(rows, role, levelled, options)
 
 
 def _in_frame(rows: Rows, values: Floats, options: ReadOptions) -> Floats:
@@ -101,23 +97,15 @@ def _in_frame(rows: Rows, values: Floats, options: ReadOptions) -> Floats:
         values = values - parse(rows.frame[rows.find(options.relative_to)])[0]
     if options.radians in ("response", "both"):
         values = np.degrees(values)
-    return within_half_a_turn(values) if options.wrap else values
-
-
-def _without_wild(rows: Rows, role: str, values: Floats, among: Bools | np.bool_, what: str, full: bool) -> Floats:
-    wild = among & find_outliers(rows.frame, values, rows[PERSON], full)
-    if wild.any():
-        rows.notes.append(f"Left {counted(int(wild.sum()), 'wild value')} of '{role}' out of the {what}.")
-    return np.where(wild, np.nan, values)
+    return preparation.within_half_a_turn(values) if options.wrap else values
 
 
 def _without_baseline(rows: Rows, role: str, values: Floats, options: ReadOptions) -> tuple[Floats, str]:
     """A report has a bias of its own, which is not the reach's."""
     assert options.baseline
     first, last = options.baseline
-    inside = baseline_trials(rows, options.baseline, "--baseline", options.baseline_per)
-    usable = values if options.keep_wild else _without_wild(rows, role, values, inside, "baselines", False)
-    baseline = baselines(rows, usable, inside, options)
+    inside = preparation.baseline_trials(rows, options.baseline, "--baseline", options.baseline_per)
+    baseline = preparation.baselines(rows, role, values, inside, options)
     lacking = np.isnan(baseline) & ~np.isnan(values)
     if np.isnan(baseline).all():
         return values, f"'{role}' has no values in trials {first}-{last}, so nothing is subtracted from it."
