@@ -143,7 +143,7 @@ def test_an_error_cell_is_given_its_meaning():
     same(read(broken, **mend.filled("S1").options), TABLE)
     assert read(broken, **drop.options).table["participant"].nunique() == 3
     marked = TABLE.assign(feedback=TABLE["feedback"].replace("clamp", "#REF!"))
-    same(read(marked, **answers(marked)[0]), TABLE)
+    same(read(marked, **answers(marked)[1]), TABLE)
 
 
 def test_people_whom_a_joined_table_lacks(tmp_path):

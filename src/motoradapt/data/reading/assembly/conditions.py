@@ -70,11 +70,9 @@ def _check_modelled(rows: Rows, normal: Bools, options: ReadOptions) -> None:
                 continue  # the perturbation was derived from it
         if altered.any():
             mark = Mark(rows, name, rows.cell(altered.argmax(), name), altered)
-            text = f"{rows.place(altered.argmax(), name)}: these models do not describe mirror or gain trials, of which"
-            text += f" there are {altered.sum():,}. What is to be done with them?"
             derived = {"derive": ["perturbation=<expression>"]}
             gains = [Answer("I'll turn the gain into a perturbation", derived, "<expression>")] * (key(name) in GAINS)
-            question = Question(f"{mark.condition} not modelled", text, [*mark.left_out(), mark.unlearned(), *gains])
+            question = mark.not_modelled(f"mirror or gain trials, of which there are {altered.sum():,}", *gains)
             rows.ask(question, options, "The column means nothing of the kind", name)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from motoradapt.base.arrays import Bools
-from motoradapt.base.errors import InputError, ask, listed
+from motoradapt.base.errors import InputError, listed
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.meanings import Mark, normal_where, otherwise_normal
 from motoradapt.data.reading.assembly.tools import names_read
@@ -162,8 +162,7 @@ def _account_for_feedback(rows: Rows, kind: Kinds, held: Bools, is_named: bool, 
     if marks and not (is_only and (is_named or marks[0].value.casefold() in BLANKS)):
         place = rows.place(marks[0].marked.argmax(), "feedback")
         if key(marks[0].value) in _NOT_MODELLED:
-            text = f"{place}: these models do not describe {marks[0].trials}. What is to be done with them?"
-            raise ask(f"{marks[0].condition} not modelled", text, [*marks[0].left_out(), marks[0].unlearned()])
+            raise InputError(questions=[marks[0].not_modelled(marks[0].trials)])
         nothing = Answer("The column does not say what was shown", {"column": {"feedback": ""}})
         raise InputError(questions=[_which_kind(marks, f"{place} is no known kind of feedback.", options, nothing)])
     kind[unknown] = NORMAL

@@ -77,18 +77,19 @@ class Mark:
         turned = reversal(self.rows, "perturbation", self.column, self.value)
         return Answer("The perturbation was reversed", {"derive": [turned]})
 
-    def unlearned(self) -> Answer:
-        return Answer("Nothing is learned from them", {"no_feedback_when": [self.condition]})
-
     def aim_withheld(self) -> Answer:
         aimed = f"aiming=not {condition_on(self.rows, self.column, self.value)}"
         return Answer(f"People were told not to aim {self.where}", {"derive": [aimed]})
 
-    def left_out(self) -> list[Answer]:
-        """For trials that no model describes."""
-        people = [self.rows.leave_out(self.marked, "Leave out {}, who had them")] if "participant" in self.rows else []
-        last = self.rows.trials_in_file()[self.marked].min() - 1
-        return [*people, Answer("Leave out all trials from the first of them on", {"select": [f"trial=:{last:.0f}"]})]
+    def not_modelled(self, what: str, *further: Answer) -> Question:
+        """About trials that no model describes."""
+        rows, last = self.rows, self.rows.trials_in_file()[self.marked].min() - 1
+        answers = [rows.leave_out(self.marked, "Leave out {}, who had them")] if "participant" in rows else []
+        answers.append(Answer("Leave out all trials from the first of them on", {"select": [f"trial=:{last:.0f}"]}))
+        if self.value:
+            answers.append(Answer("Nothing is learned from them", {"no_feedback_when": [self.condition]}))
+        text = f"{rows.place(self.marked.argmax(), self.column)}: these models do not describe {what}."
+        return Question(f"{self.condition} not modelled", f"{text} What is to be done with them?", [*answers, *further])
 
 
 def perturbations(rows: Rows, spared: Bools, options: ReadOptions) -> Floats:

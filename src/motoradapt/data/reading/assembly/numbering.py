@@ -27,7 +27,8 @@ class OverlapError(InputError):
 
 def number_trials(rows: Rows, options: ReadOptions) -> None:
     if "trial" not in rows:
-        _sort(rows, rows[PERSON])
+        if (np.diff(rows[PERSON]) < 0).any():
+            rows.keep(np.argsort(rows[PERSON], kind="stable"))
         if len(rows.files) > 1 or "trial" not in options.column or options.session_order:
             _order_by_names(rows, options)
         rows["trial"] = positions(rows.starts()) + 1
@@ -72,11 +73,6 @@ def _order_without_repeats(person: Ints, trial: Ints) -> Ints:
     slots = np.full(place.max() + 1, -1)
     slots[place] = np.arange(len(place))
     return slots[slots >= 0]
-
-
-def _sort(rows: Rows, values: Ints) -> None:
-    if np.any(values[1:] < values[:-1]):
-        rows.keep(np.argsort(values, kind="stable"))
 
 
 def _whole_numbers(rows: Rows) -> Ints:

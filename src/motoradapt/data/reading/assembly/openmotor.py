@@ -246,12 +246,7 @@ def _check_jumps(rows: Rows, options: ReadOptions) -> None:
     if is_ignored("target_jump", options):
         return
     jumped = (np.abs(parse(_column(rows, "target_jump"))[0]) > 0) & (rows.frame["feedback"] != "none").to_numpy()
-    if not jumped.any():
-        return
-    mark = Mark(rows, rows.find("target_jump"), "", jumped)
-    raise ask(
-        "target jumps",
-        f"{rows.place(jumped.argmax(), mark.column)}: the target jumps ({counted(int(jumped.sum()), 'trial')} with "
-        "feedback in all), which these models do not describe. What is to be done with those trials?",
-        [*mark.left_out(), Answer("People learn from the error to the first target", {"ignore": ["target_jump"]})],
-    )
+    if jumped.any():
+        what = f"trials on which the target jumps ({counted(int(jumped.sum()), 'trial')} with feedback in all)"
+        kept = Answer("People learn from the error to the first target", {"ignore": ["target_jump"]})
+        raise InputError(questions=[Mark(rows, rows.find("target_jump"), "", jumped).not_modelled(what, kept)])

@@ -23,14 +23,10 @@ def join_wide(rows: Rows, options: ReadOptions) -> ReadOptions:
     """Returns the options without the files that were joined here."""
     if rows.origins.get("response") != STACKED:
         return options
-    others = []
-    for name in options.join:
-        second = _alike(rows, name, options)
-        if second is None:
-            others.append(name)
-        else:
-            _join(rows, second, re.sub(r"\W+", "_", Path(name).stem), options)
-    return replace(options, join=tuple(others))
+    alike = {name: second for name in options.join if (second := _alike(rows, name, options))}
+    for name, second in alike.items():
+        _join(rows, second, re.sub(r"\W+", "_", Path(name).stem), options)
+    return replace(options, join=tuple(name for name in options.join if name not in alike))
 
 
 def _alike(rows: Rows, name: str, options: ReadOptions) -> Rows | None:

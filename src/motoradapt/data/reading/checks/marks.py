@@ -19,11 +19,19 @@ from motoradapt.data.reading.cells import distinct, parse, truth
 from motoradapt.data.reading.checks.directions import could_be_angles
 from motoradapt.data.reading.checks.evidence import CLEAR, DECISIVE, evidence_of, is_decisive
 from motoradapt.data.reading.checks.learners import Reading, score
-from motoradapt.data.reading.checks.rivals import FEW_VALUES, Columns, Rival, few_valued, follows_schedule, rivals_of
+from motoradapt.data.reading.checks.rivals import (
+    FEW_VALUES,
+    HELD,
+    Columns,
+    Rival,
+    few_valued,
+    follows_schedule,
+    rivals_of,
+)
 from motoradapt.data.reading.checks.sample import Sample
 from motoradapt.data.reading.names import speaks_of_feedback
 from motoradapt.data.reading.options import ReadOptions
-from motoradapt.data.reading.rows import Rows
+from motoradapt.data.reading.rows import Rows, split
 
 _MOST_CONTEXTS, _LONG_BREAK = 16, 20
 _SCOUTS, _FINALISTS = 4, 8
@@ -41,8 +49,8 @@ _OVERWHELMING = 10 * DECISIVE
 """Such a lead counts even if few people show it, as where only the smallest clamps are overshot."""
 UNMARKED_CLAMPS = "unmarked clamps"
 _TOPICS = {"feedback": "clamp errors", "perturbation": UNMARKED_CLAMPS}
-_OVERSHOOT, _HELD = 0.1, 24
-"""Nobody stays this share beyond a perturbation for so many trials, since the error then turns them back."""
+_OVERSHOOT = 0.1
+"""Nobody stays this share beyond a perturbation, since the error then turns them back."""
 
 
 def check_marks(
@@ -61,6 +69,7 @@ def check_marks(
         asked.add(column)
         mark, person = Mark.of(rows, column, rival.value), sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
         is_stated = column in columns and mark.condition in options.conditions
+        is_stated |= any(rows.find(split(each)[0]) == column for each in options.break_when)
         is_modelled = column in columns and modelled and column in modelled(person)
         if is_stated or is_modelled or otherwise_normal(rows, column) in options.accept:
             rows.overruled = True
@@ -83,7 +92,7 @@ def check_overshoot(rows: Rows, sample: Sample, options: ReadOptions) -> None:
     baseline = pd.DataFrame(np.where(largest > 0, np.nan, reading.responses)).median(axis=1).fillna(0).to_numpy()
     moved = (reading.responses - baseline[:, None]) * np.sign(reading.drive)
     moved = np.where(reading.normal & (reading.drive != 0), moved, np.nan)
-    beyond = np.abs(pd.DataFrame(moved.T).rolling(_HELD, _HELD * 3 // 4).median().to_numpy().T) - largest
+    beyond = np.abs(pd.DataFrame(moved.T).rolling(HELD, HELD * 3 // 4).median().to_numpy().T) - largest
     for size in np.unique(largest[:, -1]):
         own = pd.DataFrame(beyond[largest[:, -1] == size])
         is_sure = (own.mean() - CLEAR * own.sem() > _OVERSHOOT * size) & (own.count() >= max(3, len(own) / 2))
@@ -108,7 +117,7 @@ def _further_answers(mark: Mark) -> list[Answer]:
         answers.append(Answer(f"They had another {role}, which learns by itself", {"column": {role: name}}))
     if "target" not in rows and could_be_angles(parse(rows.frame[column])[0]):
         answers.append(Answer(f"They had another target, whose direction is '{name}'", {"column": {"target": name}}))
-    if rows.frame[column].nunique() <= 2 and truth(rows.frame[column])[0][mark.marked].all() and is_label:
+    if rows.frame[column].nunique() <= FEW_VALUES and truth(rows.frame[column])[0][mark.marked].all() and is_label:
         answers += [
             Answer(f"A break came {when} each", {"column": {f"break_{when}": name}}) for when in ("before", "after")
         ]
@@ -145,17 +154,21 @@ def _winners(sample: Sample, reading: Reading, columns: Columns, options: ReadOp
     winners = []
     for i, lead in zip(finalists, _leads([rivals[i].reading for i in finalists], reading), strict=True):
         rival, bar = rivals[i], bars[i]
-        is_in_reach = bar[0] < 0 or lead.sum() >= bar[0]
-        if is_in_reach and not _is_outcome(rival, reading) and _clears(_lead_with_rests(rival, reading), bar):
+        if _clears(rival, lead, bar, reading) and not _is_outcome(rival, reading):
             # Where clamps need no column, any column would seem to mark some of them.
             winners.append((bar is _CERTAIN or rival.column == "perturbation", lead.sum() - bar[0], rival, lead))
     return [winner[2:] for winner in sorted(winners, key=lambda winner: winner[:2], reverse=True)]
 
 
-def _clears(lead: Floats, bar: Bar) -> bool:
+def _clears(rival: Rival, lead: Floats, bar: Bar, reading: Reading) -> bool:
+    """Whichever of the two has to win must do so with rests and without."""
     if bar[0] < 0:
-        return not is_decisive(-lead, -bar[0], bar[1])
-    return is_decisive(lead, *bar) or bool(lead.sum() > _OVERWHELMING)
+        against = (-bar[0], bar[1])
+        return not (is_decisive(-lead, *against) and is_decisive(-_lead_with_rests(rival, reading), *against))
+    if lead.sum() < bar[0]:
+        return False
+    rested = _lead_with_rests(rival, reading)
+    return is_decisive(rested, *bar) or bool(rested.sum() > _OVERWHELMING)
 
 
 def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Bar:

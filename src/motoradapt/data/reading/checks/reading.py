@@ -87,7 +87,10 @@ def _check_quantity(rows: Rows, sample: Sample, reading: Reading, options: ReadO
         errors.log_likelihood - hand.log_likelihood,
     )
     lead = next((lead for lead in leads if is_decisive(lead) or is_decisive(-lead)), leads[-1]) * (1 - 2 * are_errors)
-    if not is_decisive(lead):
+    # Few labs record errors, so those must not lose on the curves either, even through a few people.
+    if are_errors and leads[1].sum() < -DECISIVE:
+        lead = -leads[1]
+    elif not is_decisive(lead):
         return
     if are_errors:
         seen = "is read as errors, but follows the perturbation gradually, as the hand does"

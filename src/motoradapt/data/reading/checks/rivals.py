@@ -18,8 +18,10 @@ from motoradapt.data.reading.rows import is_ignored
 _MOST_VALUES, FEW_VALUES = 16, 3
 _MOST_RIVALS = 150
 _RARE = 0.1
+HELD = 24
+"""The trials that it takes to tell a visual clamp from a perturbation."""
 _FEWEST_TRIALS = 8
-"""Fewer marks than this hardly move a rate, and are more often breaks."""
+"""Fewer lone marks hardly move a rate, and are more often breaks. One that follows another counts twice."""
 Columns = dict[str, tuple[Ints, list[str]]]
 """Each column's labels, and their numbers as people × trials."""
 
@@ -59,7 +61,8 @@ def rivals_of(sample: Sample, reading: Reading, columns: Columns, options: ReadO
         other = rival.reading
         # Until there is something to learn, darkness changes nothing, and a stretch of it counts as one trial.
         marks = (other.normal != reading.normal) & (begun | np.diff(rival.marked, axis=1, prepend=False))
-        differs = ((other.drive != reading.drive) | marks).sum(axis=1)
+        marks |= other.drive != reading.drive
+        differs = marks.sum(axis=1) + (marks[:, 1:] & marks[:, :-1]).sum(axis=1)
         if differs.any() and differs[differs > 0].mean() >= _FEWEST_TRIALS:
             found.setdefault(hashlib.sha256((other.drive + 0.0).tobytes() + other.normal.tobytes()).digest(), rival)
         if len(found) > _MOST_RIVALS:
@@ -95,7 +98,8 @@ def _rivals(sample: Sample, reading: Reading, columns: Columns, options: ReadOpt
             marked = codes == code
             yield Rival(name, value, marked, changed(marked, 0, False), "no error was seen", is_dark=True)
             marked = marked & reading.normal
-            if perturbation[marked].any() and (len(names) <= 2 or follows_schedule(marked, reading)):
+            is_long = (marked & (perturbation != 0)).sum(axis=1).max() >= HELD
+            if is_long and (len(names) <= 2 or follows_schedule(marked, reading)):
                 yield Rival(name, value, marked, changed(marked, perturbation, False), at_size)
             if perturbation[marked].any() and len(names) <= FEW_VALUES:
                 yield Rival(name, value, marked, changed(marked, 0, True), "there was no perturbation")
