@@ -29,7 +29,7 @@ VALUES = {
     "'IN' in word": [1, 0, 0],
     "'in' not in word": [0, 1, 1],
     "startswith(word, 'w') or endswith(word, 'lm')": [1, 1, 0],
-    "word.lower().startswith('ca')": [0, 1, 0],
+    "startswith(lower(word), 'ca')": [0, 1, 0],
     "contains(b, 3)": [0, 0, 1],
     "9**9**9**9": [np.nan] * 3,
 }

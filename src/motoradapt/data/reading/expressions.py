@@ -71,7 +71,7 @@ class Expression:
         if len(text) > LONGEST:
             raise InputError(f"An expression is longer than the limit of {LONGEST:,} characters. Split it in steps.")
         try:
-            self.tree = _Methods().visit(ast.parse(self.text, mode="eval").body)
+            self.tree = ast.parse(self.text, mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             equals = " To compare, write ==." if re.search(r"[^=!<>]=[^=]", text) else ""
             quotes = " Put an id in quotes, as in '007'." if re.search(r"(?<![\w.'])0\d", text) else ""
@@ -101,15 +101,6 @@ class Expression:
 
     def holds(self, column: Callable[[str], pd.Series], count: int) -> Bools:
         return _truths(self.evaluate(column, count), self.context)
-
-
-class _Methods(ast.NodeTransformer):
-    """Python's `id.startswith('Old')` is our `startswith(id, 'Old')`."""
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        if isinstance(method := node.func, ast.Attribute) and method.attr in (*_OF_TEXTS, "lower"):
-            node.func, node.args = ast.Name(method.attr, ast.Load()), [method.value, *node.args]
-        return self.generic_visit(node)
 
 
 def as_name(column: str) -> str:

@@ -183,7 +183,7 @@ class Rows:
         where = f"{self.files[self.frame[FILE].iloc[row]]}, row {line}" if line else self.trial(row)
         if not column:
             return where
-        file = self.column_of(column) and self.origins[column].source
+        file = self.origins.get(column, Origin()).source
         return f"{where}, column '{self.spelling(column)}'" + (f" (from {file})" if file else "")
 
     def person(self, row: int | np.integer) -> str:

@@ -7,13 +7,14 @@ import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, run_starts
 from motoradapt.base.errors import InputError, ask
+from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
+from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
 from motoradapt.data.reading.assembly.kinds import CLAMP, NORMAL, Kinds, kinds_of_trial
 from motoradapt.data.reading.assembly.lacking import no_perturbation
 from motoradapt.data.reading.assembly.meanings import Mark, perturbations
-from motoradapt.data.reading.assembly.roles import column_option
 from motoradapt.data.reading.cells import distinct, key, parse, spelled, truth
 from motoradapt.data.reading.names import GAINS, MIRRORS
 from motoradapt.data.reading.options import ReadOptions
@@ -122,14 +123,12 @@ def _perturbation(rows: Rows, kind: Kinds, clamp_error: Floats, options: ReadOpt
     if blank.any() and _were_lost(rows, blank):
         rows[LOST] = blank
     elif blank.any():
-        seen = f"{rows.place(blank.argmax(), 'perturbation')} is blank, as on {blank.sum() - 1:,} more trials."
+        seen = f"{rows.place(blank.argmax(), 'perturbation')} is blank ({counted(int(blank.sum()), 'trial')} in all)."
         raise InputError(questions=[Mark(rows, "perturbation", "", blank).question(seen, options)])
     values[zero | np.isnan(values)] = 0.0
     if "clamp_error" not in rows and options.clamp_size is None and values[kind == CLAMP].any():
-        name = rows.spelling("perturbation")
-        rows.notes.append(
-            f"Clamp trials show no error. If they showed that in '{name}', add {column_option('clamp_error', name)}."
-        )
+        name, named = rows.spelling("perturbation"), quoted(f"clamp_error={rows.typed('perturbation')}")
+        rows.notes.append(f"Clamp trials show no error. If they showed that in '{name}', add --column {named}.")
     return values
 
 

@@ -88,12 +88,11 @@ def _holding_ids(rows: Rows, cells: pd.DataFrame, name: str, options: ReadOption
     if len(fitting) != 1 or len(cells) > 2 * len(ids):
         return []
     people, trials = (f"{fitting[0]} numbers {what}" for what in ("people", "trials"))
-    if people in options.accept or all(position.max() + 1 != len(cells) for position in _orders(rows).values()):
-        return fitting
-    if trials in options.accept:
-        return []
-    answers = [Answer("People", {"accept": [people]}), Answer("Trials, in their order", {"accept": [trials]})]
-    raise ask(f"what {fitting[0]} numbers", f"Does '{fitting[0]}' in {name} number people or trials?", answers)
+    is_open = any(position.max() + 1 == len(cells) for position in _orders(rows).values())
+    if is_open and not {people, trials} & {*options.accept}:
+        answers = [Answer("People", {"accept": [people]}), Answer("Trials, in their order", {"accept": [trials]})]
+        raise ask(f"what {fitting[0]} numbers", f"Does '{fitting[0]}' in {name} number people or trials?", answers)
+    return [] if trials in options.accept else fitting
 
 
 def _keys(cells: pd.DataFrame, shared: dict[str, str]) -> list[str]:

@@ -25,7 +25,7 @@ from motoradapt.data.reading.rows import LINE, Origin, Rows, is_ignored, split
 
 _OF_PEOPLE = {f"{word}#" for word in (*PERSON_WORDS, "")}
 _OF_TRIALS = {f"{word}#" for word in (*SPELLINGS["trial"], "t", "")}
-STACKED, COLUMN_NAMES = Origin(source="those columns"), Origin(source="the columns' names")
+STACKED, COLUMN_NAMES = Origin(source="the wide columns"), Origin(source="the columns' names")
 """Where the responses of a wide table come from, and its people or trials."""
 
 

@@ -9,12 +9,11 @@ import pandas as pd
 
 from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.questions import Answer, Question
-from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import distinct, key, parse
 from motoradapt.data.reading.data import DESCRIBING_COLUMNS, MARKS
 from motoradapt.data.reading.names import candidates, is_unnamed, named_for
 from motoradapt.data.reading.options import REPORT_ROLES, ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, LINE, Origin, Rows, is_ignored, typed
+from motoradapt.data.reading.rows import FILE, LINE, Origin, Rows, is_ignored
 
 RoleFinder = Callable[[pd.DataFrame, str], dict[str, str]]
 """From further columns and their source, to the column of each role among them."""
@@ -23,10 +22,6 @@ _OF_A_SCHEDULE = ("perturbation", "feedback", "clamp_error", "phase", "target", 
 _DECISIVE = ("participant", "trial", "perturbation", "response", "error", "feedback", "clamp_error")
 _ROWS_COMPARED = 20_000
 _MOST_OFFERED = 8
-
-
-def column_option(role: str, name: str) -> str:
-    return f"--column {quoted(f'{role}={typed(name)}')}"
 
 
 def named_roles(columns: list[str], source: str, given: dict[str, str]) -> dict[str, str]:

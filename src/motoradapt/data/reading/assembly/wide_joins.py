@@ -68,8 +68,8 @@ def _join(rows: Rows, second: Rows, name: str, options: ReadOptions) -> None:
             f"{counted(int((others == people[0]).sum()), 'row')} for {(people == people[0]).sum():,}"
             f"{', numbered otherwise' if 'trial' in keys else ''}. Give both files the same trials in the same order."
         )
-    for held in [role for role in ROLES if role in rows and role in second and role not in (*keys, "response")]:
-        check_agreement(rows, held, second.frame[held].reindex(position).reset_index(drop=True), second.source, options)
+    for ours in [role for role in ROLES if role in rows and role in second and role not in (*keys, "response")]:
+        check_agreement(rows, ours, second.frame[ours].reindex(position).reset_index(drop=True), second.source, options)
     values = pd.Series(np.append(parse(second.frame["response"])[0], np.nan)[position])
     roles: list[str | None] = [role for role, column in options.column.items() if key(column) == key(name)]
     for role in roles or [None]:

@@ -71,13 +71,13 @@ def _selected(path: Path, options: ReadOptions) -> list[str]:
 
 def _each_sheet(path: Path, names: list[str]) -> list[Answer]:
     """Sheets with other columns than the rest, such as one of ages, may have to be left out."""
+    answers = [Answer(f"Each is a {unit}", {"each_sheet": unit}) for unit in _UNITS]
     if path.suffix.lower() not in WORKBOOKS:
-        return [Answer(f"Each is a {unit}", {"each_sheet": unit}) for unit in _UNITS]
+        return answers
     columns = {name: frozenset(filter(is_known, sheet_top(path, name))) for name in names}
     usual = Counter(columns.values()).most_common(1)[0][0]
     alike = tuple(name for name in names if columns[name] == usual)
     but = f"Each but {listed(name for name in names if name not in alike)}"
-    answers = [Answer(f"Each is a {unit}", {"each_sheet": unit}) for unit in _UNITS]
     if not 1 < len(alike) < len(names):
         return answers
     return [Answer(f"{but} is a {unit}", {"each_sheet": unit, "variable": alike}) for unit in _UNITS] + answers

@@ -50,19 +50,15 @@ def sheet_rows(path: Path, name: str) -> tuple[int, list[list[Any]]]:
     rows = sheet.to_python(preserve_errors=True)
     for i in [i for i, row in enumerate(rows) if CellError in map(type, row)]:
         rows[i] = [cell.value if isinstance(cell, CellError) else cell for cell in rows[i]]
-    top, left = sheet.start
     places = _uncalculated(path, sheet.name)
     if not places:
-        return top, rows
+        return sheet.start[0], rows
     # Without values, they may lie outside the rectangle that was read.
-    downs, acrosses = zip(*places, (top, left), sheet.end, strict=True)
-    limits.check_shape(max(downs) + 1, max(acrosses) + 1, path, limits.SHEET_CELLS)
-    whole = [[""] * (max(acrosses) + 1) for _ in range(max(downs) + 1)]
-    for i, row in enumerate(rows):
-        whole[top + i][left : left + len(row)] = row
-    for down, across in places:
-        whole[down][across] = UNCALCULATED
-    return min(downs), [row[min(acrosses) :] for row in whole[min(downs) :]]
+    down, across = (range(min(ends), max(ends) + 1) for ends in zip(*places, sheet.start, sheet.end, strict=True))
+    limits.check_shape(len(down), len(across), path, limits.SHEET_CELLS)
+    cells = {(i, j): cell for i, row in enumerate(rows, sheet.start[0]) for j, cell in enumerate(row, sheet.start[1])}
+    cells |= dict.fromkeys(places, UNCALCULATED)
+    return down.start, [[cells.get((i, j), "") for j in across] for i in down]
 
 
 def _uncalculated(path: Path, name: str) -> list[Place]:
