@@ -101,7 +101,8 @@ def real(count, seed):
         right = ma.read(real_data(name), **options)
         knows = {"<name>": list(right.options.column.values()), "<blocks>": [facts(right.table, "trial")["Blocks"]]}
         knows["<column=value>"] = right.options.clamp_when
-        reached = answer_until_right(real_data(name), right.table, {}, knows, columns=right.options.column)
+        columns = right.options.column
+        reached = answer_until_right(real_data(name), right.table, {}, knows, columns=columns, likely=words)
         missed += reached is None
         print(f"{name}: {f'{reached.rounds} rounds, {reached.options}' if reached else 'not reached'}", flush=True)
     return not missed

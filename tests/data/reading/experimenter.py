@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import motoradapt as ma
-from motoradapt.base.questions import added
+from motoradapt.base.questions import added, words_of
 from motoradapt.base.remembering import remembering
 
 _MOST_READINGS, _MOST_ROUNDS = 60, 12
@@ -37,18 +37,19 @@ def is_right(table, right):
 
 
 @remembering()
-def answer_until_right(source, right, options=(), knows=(), judge=is_right, columns=()):
+def answer_until_right(source, right, options=(), knows=(), judge=is_right, columns=(), likely=()):
     """The fewest rounds of answers that give the right table, or None. `knows` has the words for each kind of blank.
 
     The user's knowledge is stood in for by trying every choice, so this shows that true answers are always offered.
-    The user never gives a role to another column than `columns` has for it.
+    The user never gives a role to another column than `columns` has for it. Answers that give only `likely`
+    words of a command line are tried first, which may then not give the fewest rounds.
     """
     order = count()
-    waiting = [(0, next(order), dict(options))]
+    waiting = [(0, 0, next(order), dict(options))]
     for _ in range(_MOST_READINGS):
         if not waiting:
             break
-        rounds, _, given = heapq.heappop(waiting)
+        doubts, rounds, _, given = heapq.heappop(waiting)
         try:
             if judge(ma.read(source, **given).table, right):
                 return Reached(given, rounds)
@@ -56,7 +57,8 @@ def answer_until_right(source, right, options=(), knows=(), judge=is_right, colu
             offered = (_filled(question.answers, dict(knows)) for question in refusal.questions)
             choices = [[each for each in answers if not _is_false(each, dict(columns))] for answers in offered]
             for answers in islice(product(*choices), _MOST_READINGS) if choices else ():
-                heapq.heappush(waiting, (rounds + 1, next(order), _with(given, answers)))
+                is_doubtful = bool(likely) and any(not {*words_of(each.change)} <= {*likely} for each in answers)
+                heapq.heappush(waiting, (doubts + is_doubtful, rounds + 1, next(order), _with(given, answers)))
     return None
 
 

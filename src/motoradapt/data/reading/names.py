@@ -35,6 +35,10 @@ GAINS, MIRRORS = ("gain", "cursorgain"), ("mirror", "mirrored", "mirrorreversal"
 AVERAGES = ("mean", "average", "avg", "median", "total")
 STUDIES = ("dataset", "study", "experiment", "exp")
 PERSON_WORDS = (*SPELLINGS["participant"], "p", "s", "vp")
+SESSION_WORDS = (
+    *(*SPELLINGS["session"], "ses", "week", "visit", "block", "run", "part", "tag", "sitzung", "jour", "dia", "dag"),
+    *("pre", "post", "pretest", "posttest", "retest", "before", "after", "baseline", "retention", "washout"),
+)
 _LAST_RESORTS = ("id", "cycle", "cyclenumber", "schedule", "day")
 _KNOWN = {spelling for spellings in SPELLINGS.values() for spelling in spellings}
 

@@ -13,7 +13,7 @@ from motoradapt.base.errors import listed
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.cells import parse
 from motoradapt.data.reading.formats.paths import file_labels
-from motoradapt.data.reading.names import PERSON_WORDS, parts_of
+from motoradapt.data.reading.names import PERSON_WORDS, SESSION_WORDS, parts_of
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import FILE, Rows
 
@@ -67,9 +67,11 @@ def _are_people(rows: Rows, labels: list[str], options: ReadOptions) -> bool:
     sizes = parse(rows.frame["perturbation"])[0] if "perturbation" in rows else np.ones(len(rows.frame))
     if pd.Series(np.abs(sizes) > 0).groupby(rows[FILE]).first().nunique() > 1:
         return False
-    ids = [_id_in(parts_of(label)) for label in labels]
-    # Whoever gives each file its own schedule or variable has set them apart.
-    is_set_apart = max(len(options.schedule), len(options.variable)) > 1 and not _are_crossed(labels)
+    parts = [parts_of(label) for label in labels]
+    ids = [_id_in(own) for own in parts]
+    # Whoever gives each file its own schedule or variable has set them apart, unless their names say otherwise.
+    are_sessions = _are_crossed(labels) or any(part in SESSION_WORDS for own in parts for part in own)
+    is_set_apart = max(len(options.schedule), len(options.variable)) > 1 and not are_sessions
     return is_set_apart or (all(ids) and len(set(ids)) == len(ids))
 
 

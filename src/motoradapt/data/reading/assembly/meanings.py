@@ -16,6 +16,7 @@ from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import EXPRESSION, Rows
 
 _MOST_WORDS = 6
+_MIXED = Answer("They were not all alike, and I'll state the blocks", {"blocks": ("<blocks>",)}, "<blocks>")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Mark:
         return f"the {counted(int(self.marked.sum()), 'trial')} {self.where}"
 
     def question(self, seen: str, options: ReadOptions, further: Iterable[Answer] = ()) -> Question:
-        answers = [*self.meanings(options), *further]
+        answers = [*self.meanings(options), *[_MIXED] * (not options.blocks), *further]
         return Question(self.topic, f"{seen} What happened on the trials {self.where}?", answers)
 
     def meanings(self, options: ReadOptions) -> Iterator[Answer]:
