@@ -117,7 +117,7 @@ def test_accents_in_names_match_however_they_are_stored(stored, typed, table):
         own.drop(columns="participant").to_csv(folder / unicodedata.normalize(stored, f"{name}_früh.csv"), index=False)
     pattern = unicodedata.normalize(typed, "Zürich/M?ller_früh*.csv")
     assert len(paths_of(pattern)) == 2
-    assert set(ma.read(pattern).table["participant"]) == {"Möller_früh", "Müller_früh"}
+    assert set(ma.read(pattern, each_file="participant").table["participant"]) == {"Möller_früh", "Müller_früh"}
     named = ma.read(pattern, name_pattern=unicodedata.normalize(typed, "{participant}_früh"))
     assert set(named.table["participant"]) == {"Möller", "Müller"}
 
