@@ -7,13 +7,14 @@ import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, run_starts
 from motoradapt.base.errors import InputError, ask
+from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, Question
+from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
 from motoradapt.data.reading.assembly.kinds import CLAMP, NORMAL, Kinds, kinds_of_trial
 from motoradapt.data.reading.assembly.lacking import no_perturbation
-from motoradapt.data.reading.assembly.meanings import Mark
-from motoradapt.data.reading.assembly.roles import column_option
+from motoradapt.data.reading.assembly.meanings import Mark, perturbations
 from motoradapt.data.reading.cells import distinct, key, parse, spelled, truth
 from motoradapt.data.reading.names import GAINS, MIRRORS
 from motoradapt.data.reading.options import ReadOptions
@@ -70,11 +71,9 @@ def _check_modelled(rows: Rows, normal: Bools, options: ReadOptions) -> None:
                 continue  # the perturbation was derived from it
         if altered.any():
             mark = Mark(rows, name, rows.cell(altered.argmax(), name), altered)
-            text = f"{rows.place(altered.argmax(), name)}: these models do not describe mirror or gain trials, of which"
-            text += f" there are {altered.sum():,}. What is to be done with them?"
             derived = {"derive": ["perturbation=<expression>"]}
             gains = [Answer("I'll turn the gain into a perturbation", derived, "<expression>")] * (key(name) in GAINS)
-            question = Question(f"{mark.condition} not modelled", text, [*mark.left_out(), mark.unlearned(), *gains])
+            question = mark.not_modelled(f"mirror or gain trials, of which there are {altered.sum():,}", *gains)
             rows.ask(question, options, "The column means nothing of the kind", name)
 
 
@@ -119,19 +118,17 @@ def _perturbation(rows: Rows, kind: Kinds, clamp_error: Floats, options: ReadOpt
     zero = rows.matching(options.zero_when, "--zero-when")
     for flag, conditions in (("--clamp-when", options.clamp_when), ("--no-feedback-when", options.no_feedback_when)):
         zero |= rows.matching(_named(rows, conditions, "perturbation"), flag) & (clamp_error == 0)
-    values = rows.numbers("perturbation", spared=zero)
+    values = perturbations(rows, zero, options)
     blank = np.isnan(values) & (kind == NORMAL) & ~zero
     if blank.any() and _were_lost(rows, blank):
         rows[LOST] = blank
     elif blank.any():
-        seen = f"{rows.place(blank.argmax(), 'perturbation')} is blank, as on {blank.sum() - 1:,} more trials."
-        raise InputError(questions=[Mark(rows, "perturbation", "", blank).question(seen, options, [])])
+        seen = f"{rows.place(blank.argmax(), 'perturbation')} is blank ({counted(int(blank.sum()), 'trial')} in all)."
+        raise InputError(questions=[Mark(rows, "perturbation", "", blank).question(seen, options)])
     values[zero | np.isnan(values)] = 0.0
     if "clamp_error" not in rows and options.clamp_size is None and values[kind == CLAMP].any():
-        name = rows.spelling("perturbation")
-        rows.notes.append(
-            f"Clamp trials show no error. If they showed that in '{name}', add {column_option('clamp_error', name)}."
-        )
+        name, named = rows.spelling("perturbation"), quoted(f"clamp_error={rows.typed('perturbation')}")
+        rows.notes.append(f"Clamp trials show no error. If they showed that in '{name}', add --column {named}.")
     return values
 
 

@@ -9,14 +9,13 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Ints, run_starts
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.assembly.people import FILE_NAMES
 from motoradapt.data.reading.assembly.roles import which_column
 from motoradapt.data.reading.assembly.tools import condition_on
 from motoradapt.data.reading.cells import distinct, key, number_in, parse
 from motoradapt.data.reading.formats.paths import by_number
 from motoradapt.data.reading.names import parts_of
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, IN_FILE, PERSON, Rows, positions
+from motoradapt.data.reading.rows import FILE, FILE_NAMES, IN_FILE, PERSON, Rows, positions
 
 _LARGEST = 10**10
 _IN_ORDER = Answer("The rows are in the order in which they were run", {"column": {"trial": ""}})
@@ -28,7 +27,8 @@ class OverlapError(InputError):
 
 def number_trials(rows: Rows, options: ReadOptions) -> None:
     if "trial" not in rows:
-        _sort(rows, rows[PERSON])
+        if (np.diff(rows[PERSON]) < 0).any():
+            rows.keep(np.argsort(rows[PERSON], kind="stable"))
         if len(rows.files) > 1 or "trial" not in options.column or options.session_order:
             _order_by_names(rows, options)
         rows["trial"] = positions(rows.starts()) + 1
@@ -73,11 +73,6 @@ def _order_without_repeats(person: Ints, trial: Ints) -> Ints:
     slots = np.full(place.max() + 1, -1)
     slots[place] = np.arange(len(place))
     return slots[slots >= 0]
-
-
-def _sort(rows: Rows, values: Ints) -> None:
-    if np.any(values[1:] < values[:-1]):
-        rows.keep(np.argsort(values, kind="stable"))
 
 
 def _whole_numbers(rows: Rows) -> Ints:

@@ -182,7 +182,7 @@ def _add_reports(rows: Rows, placeholder: Bools, options: ReadOptions) -> None:
         held = ~np.isnan(parse(cells)[0])
         if role in options.column or rows.has(role) or not held.any():
             continue
-        rows.add(role, cells.mask(unusable), None, "")
+        rows.add(role, cells.mask(unusable))
         rows.used.add(rows.find(column))
         left = (
             f", less {(held & unusable).sum():,} of excluded trials or passive probes" * (held & unusable).any().item()
@@ -190,7 +190,7 @@ def _add_reports(rows: Rows, placeholder: Bools, options: ReadOptions) -> None:
         rows.notes.append(f"'{role}' is '{column}'{left}.")
     withheld = _is(rows, "instr_strategy", ("remove", "forbidden")) | _is(rows, "instr_goal", ("handtotarget",))
     if any(map(rows.has, _INSTRUCTIONS)) and "aiming" not in options.column and not rows.has("aiming"):
-        rows.add("aiming", pd.Series((~withheld).astype(np.int64)), None, "")
+        rows.add("aiming", pd.Series((~withheld).astype(np.int64)))
         rows.notes += [_WITHHELD] if withheld.any() else []
 
 
@@ -246,12 +246,7 @@ def _check_jumps(rows: Rows, options: ReadOptions) -> None:
     if is_ignored("target_jump", options):
         return
     jumped = (np.abs(parse(_column(rows, "target_jump"))[0]) > 0) & (rows.frame["feedback"] != "none").to_numpy()
-    if not jumped.any():
-        return
-    mark = Mark(rows, rows.find("target_jump"), "", jumped)
-    raise ask(
-        "target jumps",
-        f"{rows.place(jumped.argmax(), mark.column)}: the target jumps ({counted(int(jumped.sum()), 'trial')} with "
-        "feedback in all), which these models do not describe. What is to be done with those trials?",
-        [*mark.left_out(), Answer("People learn from the error to the first target", {"ignore": ["target_jump"]})],
-    )
+    if jumped.any():
+        what = f"trials on which the target jumps ({counted(int(jumped.sum()), 'trial')} with feedback in all)"
+        kept = Answer("People learn from the error to the first target", {"ignore": ["target_jump"]})
+        raise InputError(questions=[Mark(rows, rows.find("target_jump"), "", jumped).not_modelled(what, kept)])

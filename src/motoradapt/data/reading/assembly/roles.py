@@ -9,12 +9,11 @@ import pandas as pd
 
 from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.questions import Answer, Question
-from motoradapt.base.spelling import quoted
 from motoradapt.data.reading.cells import distinct, key, parse
 from motoradapt.data.reading.data import DESCRIBING_COLUMNS, MARKS
 from motoradapt.data.reading.names import candidates, is_unnamed, named_for
 from motoradapt.data.reading.options import REPORT_ROLES, ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, LINE, Rows, is_ignored, typed
+from motoradapt.data.reading.rows import FILE, LINE, Origin, Rows, is_ignored
 
 RoleFinder = Callable[[pd.DataFrame, str], dict[str, str]]
 """From further columns and their source, to the column of each role among them."""
@@ -23,10 +22,6 @@ _OF_A_SCHEDULE = ("perturbation", "feedback", "clamp_error", "phase", "target", 
 _DECISIVE = ("participant", "trial", "perturbation", "response", "error", "feedback", "clamp_error")
 _ROWS_COMPARED = 20_000
 _MOST_OFFERED = 8
-
-
-def column_option(role: str, name: str) -> str:
-    return f"--column {quoted(f'{role}={typed(name)}')}"
 
 
 def named_roles(columns: list[str], source: str, given: dict[str, str]) -> dict[str, str]:
@@ -152,14 +147,14 @@ def as_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], options: Re
     spellings = {name: ours for ours, name in reversed((roles | kept).items())}
     if "perturbation" in roles:
         spellings[roles["perturbation"]] = "perturbation"
-    origins = {role: f"'{name}'" for role, name in roles.items()}
+    origins = {role: Origin(name) for role, name in roles.items()}
     return Rows(frame.reset_index(drop=True), [source], spellings, origins=origins)
 
 
 def account(rows: Rows, options: ReadOptions, modelled: Sequence[str] = ()) -> list[str]:
     """Notes on which column has each role, and which have none."""
     ignored = [rows.find(name) for name in options.ignore]
-    origins = {"participant": "the file's name"} | rows.origins
+    origins = {"participant": Origin(source="the file's name")} | rows.origins
     taken = ", ".join(f"{role} from {origins[role]}" for role in dict.fromkeys([*ROLES, *origins]) if role in origins)
     accounted = {*ROLES, *MARKS, *rows.used, *modelled}
     accounted |= {name for name, ours in rows.spellings.items() if ours == "session"}
