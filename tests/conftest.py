@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from motoradapt.base.spelling import IN_SHELL
+from motoradapt.base.errors import InputError
 from motoradapt.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
@@ -49,8 +49,6 @@ def command(capsys):
 
 
 @pytest.fixture
-def in_shell():
-    """Refusals name their options as the command's flags."""
-    outside = IN_SHELL.set(True)
-    yield
-    IN_SHELL.reset(outside)
+def in_shell(monkeypatch):
+    """Answers to questions are spelled as the command's flags."""
+    monkeypatch.setattr(InputError, "__str__", lambda error: error.written(in_shell=True))

@@ -13,7 +13,6 @@ import pytest
 
 import motoradapt as ma
 from motoradapt import theory
-from motoradapt.base.spelling import for_caller
 from motoradapt.cli.commands import COMMANDS
 from motoradapt.models.builtin import MODELS
 
@@ -71,19 +70,10 @@ def test_a_refusal_speaks_its_callers_language(data, command, tmp_path):
     assert "--holdout takes a share" in command("fit", tmp_path / "a.csv", "--holdout", 2, "--out", tmp_path / "r")[1]
 
 
-@pytest.mark.parametrize(
-    ("shell", "python"),
-    [
-        ("Add --seed before you rely on what --trials selects.", "Add seed= before you rely on what trials= selects."),
-        ("Add --pool.", "Add pool=True."),
-        ("Leave out --method ml, or --group-mean.", 'Leave out method="ml", or group_mean=True.'),
-        ("Try --holdout 0.25 (or --fix 'b[x]=1').", "Try holdout=0.25 (or fix='b[x]=1')."),
-        ("Give --column hand=NAME; --trials needs it.", 'Give column="hand=NAME"; trials= needs it.'),
-        ("The column '--pool' is odd --no-such-option", "The column '--pool' is odd --no-such-option"),
-    ],
-)
-def test_options_are_respelled_as_keywords(shell, python):
-    assert for_caller(shell) == python
+def test_a_refusal_leaves_the_users_text_alone_and_says_how_python_spells_options():
+    with pytest.raises(ma.InputError, match="no model '--seed 3'") as refusal:
+        ma.get_model("--seed 3")
+    assert "keyword" in refusal.value.__notes__[0]
 
 
 @pytest.mark.parametrize("convert", [pl.DataFrame, pa.table, dict], ids=["polars", "arrow", "dict"])

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from motoradapt.base.questions import Answer, Question
-from motoradapt.base.spelling import IN_SHELL, for_caller
 
 
 class InputError(ValueError):
@@ -17,10 +16,14 @@ class InputError(ValueError):
     def __init__(self, message: str = "", questions: Sequence[Question] = ()) -> None:
         super().__init__(message)
         self.questions = list(questions)
+        if "--" in message:
+            self.add_note("In Python, an option such as --clamp-when is the keyword clamp_when.")
+
+    def written(self, in_shell: bool) -> str:
+        return "\n\n".join(filter(None, [super().__str__(), *(each.written(in_shell) for each in self.questions)]))
 
     def __str__(self) -> str:
-        asked = [question.written(IN_SHELL.get()) for question in self.questions]
-        return "\n\n".join(filter(None, [for_caller(super().__str__()), *asked]))
+        return self.written(in_shell=False)
 
 
 def ask(topic: str, text: str, answers: Iterable[Answer]) -> InputError:

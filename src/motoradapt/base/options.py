@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVa
 
 from motoradapt.base.converters import Converter, Given, OutOfRangeError, boolean, integer
 from motoradapt.base.errors import InputError, unknown
-from motoradapt.base.spelling import FORMS, flag_of
+from motoradapt.base.spelling import flag_of
 
 Taken = TypeVar("Taken")
 Held = TypeVar("Held")
@@ -82,7 +82,6 @@ class Options:
 
     def __init_subclass__(cls, kw_only: bool = True) -> None:
         dataclass(frozen=True, kw_only=kw_only)(cls)
-        FORMS.update({name: declared.form for name, declared in cls.declarations().items()})
 
     def __post_init__(self) -> None:
         for name, declared in self.declarations().items():

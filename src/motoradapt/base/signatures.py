@@ -8,7 +8,6 @@ from functools import wraps
 from typing import ParamSpec, TypeVar, cast, get_args, get_origin
 
 from motoradapt.base.options import Option, Options, check_keywords
-from motoradapt.base.spelling import for_caller
 
 Signature = ParamSpec("Signature")
 Arguments = TypeVar("Arguments", bound=Options)
@@ -51,5 +50,5 @@ def _parameter(declared: Field[object]) -> inspect.Parameter:
 
 def _entry(declared: Field[object]) -> str:
     declaration = declared.metadata["declaration"]
-    described = textwrap.indent(textwrap.fill(for_caller(declaration.help), 100), "    ")
+    described = textwrap.indent(textwrap.fill(declaration.help, 100), "    ")
     return f"\n{declared.name} : {declaration.form or 'bool'}\n{described}"

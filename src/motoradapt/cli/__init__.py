@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from motoradapt.base.errors import InputError
-from motoradapt.base.spelling import IN_SHELL
 from motoradapt.cli.answering import answered, can_answer
 from motoradapt.cli.commands import COMMANDS
 from motoradapt.cli.parser import parse
@@ -32,11 +31,10 @@ def start() -> NoReturn:
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done; 1 some fits or claims failed, and the rest were written; 2 refused."""
     allow_any_text()
-    outside = IN_SHELL.set(True)
     try:
         return _run((sys.argv[1:] if argv is None else argv) or ["--help"])
     except InputError as error:
-        complain(error)
+        complain(error.written(in_shell=True))
     except BrokenPipeError:  # as when piped into `head`; Python would complain again on flushing
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
@@ -46,8 +44,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         complain("Interrupted. Run the same command to continue.")
         return INTERRUPTED
-    finally:
-        IN_SHELL.reset(outside)
     return REFUSED
 
 

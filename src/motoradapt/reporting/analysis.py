@@ -13,7 +13,6 @@ from motoradapt.base.files import user_path
 from motoradapt.base.folder import check_folder, staged_folder
 from motoradapt.base.numbers import as_text, formatted
 from motoradapt.base.options import FilePath
-from motoradapt.base.spelling import for_caller
 from motoradapt.base.tables import Schema, write_csv
 from motoradapt.base.text import printable
 from motoradapt.reporting.findings import Account, Finding
@@ -167,13 +166,13 @@ class Analysed(Plotted, Generic[Details]):
 
     def __repr__(self) -> str:
         return "\n".join(
-            for_caller(str(block.text)) if isinstance(block, Text) else f"\n{block.caption}\n{as_text(block.table)}"
+            str(block.text) if isinstance(block, Text) else f"\n{block.caption}\n{as_text(block.table)}"
             for block in self._brief()
         )
 
     def _repr_html_(self) -> str:
         return "".join(
-            f"<p>{html.escape(for_caller(str(block.text)))}</p>"
+            f"<p>{html.escape(str(block.text))}</p>"
             if isinstance(block, Text)
             else f"<p>{html.escape(str(block.caption))}</p>{formatted(block.table).to_html(index=False)}"
             for block in self._brief()

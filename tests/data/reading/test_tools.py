@@ -187,3 +187,23 @@ def test_groups_from_folders(tmp_path):
     assert table.groupby("group")["participant"].unique().map(list).to_dict() == {
         group: [f"{group}/p{i}" for i in (1, 2, 3)] for group in ("old", "young")
     }
+
+
+@pytest.mark.parametrize("table", ["ages.csv", "who.csv"])
+def test_a_table_of_groups_among_the_files_is_reached_by_answers(tmp_path, table):
+    trials = pd.DataFrame({"trial": range(1, 41), "perturbation": [0] * 10 + [30] * 30, "simulated": 1})
+    for name in ("P01_day1", "P01_day2", "P02_day1", "P02_day2"):
+        trials.assign(response=trials["perturbation"].ewm(alpha=0.2).mean().shift().fillna(0)).to_csv(
+            tmp_path / f"{name}.csv", index=False
+        )
+    pd.DataFrame({"participant": ["P01", "P02"], "group": ["old", "young"], "age": [70, 20]}).to_csv(
+        tmp_path / table, index=False
+    )
+    options = {}
+    for wanted in ("a table of groups", "'P01' is a person"):
+        with pytest.raises(InputError) as refusal:
+            read(tmp_path / "*.csv", **options)
+        options |= next(each for each in refusal.value.questions[0].answers if wanted in each.text).options
+    found = read(tmp_path / "*.csv", **options, exclude_when="trial=11-12").table
+    assert found.groupby("group")["age"].first().to_dict() == {"old": 70, "young": 20}
+    assert found["response"].isna().sum() == 8

@@ -26,7 +26,7 @@ from motoradapt.data.reading.assembly.layouts import STACKED, long_rows
 from motoradapt.data.reading.assembly.numbering import OverlapError, number_trials
 from motoradapt.data.reading.assembly.openmotor import apply_conventions, check_conventions, openmotor_roles
 from motoradapt.data.reading.assembly.padding import drop_padding, mark_padding
-from motoradapt.data.reading.assembly.people import identify, join_files, name_sessions
+from motoradapt.data.reading.assembly.people import as_a_table, identify, join_files, name_sessions
 from motoradapt.data.reading.assembly.roles import account, further_roles
 from motoradapt.data.reading.assembly.schedules import join_own_schedules, join_schedule, load_schedule
 from motoradapt.data.reading.assembly.stated import lay_blocks, resolve_blocks
@@ -131,7 +131,13 @@ def _load(source: list[Path] | pd.DataFrame, options: ReadOptions) -> tuple[Rows
     )
     for name, cells, own in tables:
         known = openmotor_roles(cells)
-        parts.append(long_rows(cells, name, own, known))
+        try:
+            parts.append(long_rows(cells, name, own, known))
+        except InputError as refusal:
+            is_one_of_several = isinstance(source, list) and len(source) > 1 and not options.each_sheet
+            if is_one_of_several and [each.topic for each in refusal.questions] == ["response column"]:
+                refusal.questions = [replace(q, answers=[as_a_table(name), *q.answers]) for q in refusal.questions]
+            raise
         if cells.attrs.get("padded") or parts[-1].origins.get("response") == STACKED:
             mark_padding(parts[-1])
         if known:

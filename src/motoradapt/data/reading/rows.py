@@ -272,8 +272,8 @@ class Rows:
 
 
 def _ends(value: str) -> tuple[float, float] | None:
-    """Those of a range `LOW:HIGH`, of which either may be left open."""
-    low, colon, high = value.partition(":")
+    """Those of a range `LOW:HIGH`, of which either may be left open, or of one such as `11-40`."""
+    low, colon, high = re.sub(r"^(\d+) ?[-–] ?(\d+)$", r"\1:\2", value).partition(":")
     ends = number_in(low) if low else -np.inf, number_in(high) if high else np.inf
     return ends if colon and not np.isnan(ends).any() else None
 

@@ -1,6 +1,7 @@
 """Joining files, and telling people apart where their ids restart."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,10 @@ def name_sessions(rows: Rows, options: ReadOptions) -> None:
         rows.add("session", pd.Series(spelled(rows[FILE], file_labels(rows.files))), "session", FILE_NAMES)
 
 
+def as_a_table(file: str) -> Answer:
+    return Answer(f"{Path(file).name} holds no trials, but a table of groups or ages", {"join": [file]})
+
+
 def _match_columns(part: Rows, parts: list[Rows]) -> None:
     for role in ("response", "error", "perturbation", "trial"):
         if (role in part) != (role in parts[0]):
@@ -68,7 +73,7 @@ def _match_columns(part: Rows, parts: list[Rows]) -> None:
                 "rename it, or convert each alone and read the results together. Otherwise, which is it?"
             )
             none = [Answer("None: the rows are in order", {"column": {"trial": ""}})] if role == "trial" else []
-            raise InputError(questions=[which_column(role, text, [], none)])
+            raise InputError(questions=[which_column(role, text, [], [as_a_table(lacks.files[0]), *none])])
     first = {key(name): name for name in parts[0].columns}
     renamed = {name: first[key(name)] for name in part.columns if first.get(key(name), name) not in part}
     part.frame = part.frame.rename(columns=renamed)

@@ -11,6 +11,7 @@ from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer
 from motoradapt.base.spelling import quoted
+from motoradapt.data.reading.assembly.file_names import check_unnamed_files
 from motoradapt.data.reading.assembly.joins import join_table
 from motoradapt.data.reading.assembly.roles import RoleFinder, no_such_column
 from motoradapt.data.reading.cells import distinct, key, label, number_in, parse, spelled
@@ -83,6 +84,8 @@ def apply_tools(rows: Rows, options: ReadOptions, roles_of: RoleFinder) -> None:
         rows.notes.append(f"Dropped {counted(int(matches.sum()), 'row')} by {expression.context}.")
         dropped |= matches
     for name, (lacking, keys) in unmatched.items():
+        if lacking.any() and len(rows.files) > 1 and rows.is_vacant("participant") and not options.name_pattern:
+            check_unnamed_files(rows, options, ())  # the files' names may hold more than the ids
         _check_matched(rows, lacking & ~dropped, keys, name, options)
     if dropped.all():
         raise InputError(f"No row of {rows.source} is left by --drop-when, which names the rows to leave out.")

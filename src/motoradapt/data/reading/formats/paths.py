@@ -71,7 +71,9 @@ def by_number(name: object) -> list[tuple[str, int]]:
 
 def in_order(source: Given, options: ReadOptions) -> tuple[list[Path], ReadOptions]:
     """The files as people number them, and the options with each file's own values in that order."""
-    paths = paths_of(source)
+    paths, joined = paths_of(source), {Path(name).resolve() for name in options.join}
+    # A pattern or a folder often holds the table of groups too.
+    paths = [path for path in paths if path.resolve() not in joined] or paths
     order = list(range(len(paths))) if options.as_is else _numbered_order([str(path) for path in paths])
     if options.name_pattern:
         fields = name_fields(options.name_pattern, [str(path) for path in paths])
