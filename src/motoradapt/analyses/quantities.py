@@ -1,9 +1,8 @@
-"""The names, units and order of what figures and tables show."""
+"""The names and units of what figures and tables show."""
 
 import numpy as np
 import pandas as pd
 
-from motoradapt.data.reading.formats.paths import by_number
 from motoradapt.data.trial_table import drive_of
 
 OUTPUT_NAMES = {None: "Adaptation", "aim": "Reported aim", "felt": "Felt hand"}
@@ -21,12 +20,6 @@ def response_unit(table: pd.DataFrame, other_units: bool) -> str:
     if is_seen_while_driven and _ROTATIONS[0] <= drive.max() <= _ROTATIONS[1]:
         return "°"
     return "share of the perturbation" if drive.max() == 1 else "perturbation's unit"
-
-
-def in_order(names: list[str]) -> list[str]:
-    """By value if all are numbers, and otherwise alphabetically, so that the order of the files does not matter."""
-    numbers = pd.to_numeric(pd.Series(names), errors="coerce")
-    return sorted(names, key=by_number) if numbers.isna().any() else [names[i] for i in np.argsort(numbers)]
 
 
 def labelled(tables: dict[str, pd.DataFrame], is_simulated: bool) -> dict[str, pd.DataFrame]:

@@ -3,6 +3,7 @@
 import html
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Generic, Self
@@ -16,12 +17,12 @@ from motoradapt.base.options import FilePath
 from motoradapt.base.spelling import for_caller
 from motoradapt.base.tables import Schema, write_csv
 from motoradapt.base.text import printable
-from motoradapt.reporting.findings import Account, Finding
+from motoradapt.reporting.findings import CARE, Account, Finding
 from motoradapt.reporting.page import Block, Items, Picture, Section, Table, Text, write_page
 from motoradapt.reporting.paper.draft import CAUTIONS, Draft
 from motoradapt.reporting.paper.files import write_draft
 from motoradapt.reporting.paper.latex import table_file
-from motoradapt.reporting.plotting import Plotted
+from motoradapt.reporting.plotting import Plotted, pictures_in
 from motoradapt.reporting.storage import Details, Index, converted
 from motoradapt.reporting.typesetting.rich import joined
 
@@ -116,22 +117,33 @@ class Analysed(Plotted, Generic[Details]):
         """What follows the methods in the report."""
         return ()
 
+    def _terms(self) -> Mapping[str, str]:
+        """The meanings of its own names, such as those of its models."""
+        return {}
+
     def _brief(self) -> Iterator[Text | Table]:
         """What the terminal and a notebook show."""
-        account = self.account
-        yield Text(joined([f"{account.title}.", account.headline]))
+        account, answers = self.account, self.account.answers
+        yield Text(joined([f"{account.title}.", answers.pop("", "")]))
+        yield from (Text(joined(pair)) for pair in answers.items())
         yield from (Text("! " + warning) for warning in account.warnings)
         yield from self.main_tables()
         yield Text("\nData and decisions")
         yield from (Text(f"- {note}") for note in account.notes)
 
     def _page(self, draft: Draft) -> Iterator[Section]:
-        account = self.account
-        opening = [Text(_SIMULATED, "warning")] if account.is_simulated else []
-        opening += [Text(account.headline)] if account.headline else []
-        yield Section("Summary", [*opening, *(Text(warning, "warning") for warning in account.warnings)])
+        """The answers come first, and the first figure is taken from its section to stand beside them."""
+        account, sections = self.account, self._sections()
+        first = pictures_in(sections)[:1] if any(account.answers) else []
+        opening: list[Block] = [Text(_SIMULATED, "warning")] if account.is_simulated else []
+        opening += first
+        for question, text in account.answers.items():
+            opening += [Text(question, "question"), Text(text)] if question else [Text(text)]
+        if account.warnings and CARE not in account.answers:
+            opening.append(Text(CARE, "question"))
+        yield Section("", [*opening, *(Text(warning, "warning") for warning in account.warnings)], bool(first))
+        yield from (replace(each, blocks=[own for own in each.blocks if own not in first]) for each in sections)
         yield Section("Data", [Items(account.notes), *self._reading()])
-        yield from self._sections()
         if account.is_sound and account.results:
             yield Section("Results", [Text(account.results), Text(_FOR_A_PAPER)])
         yield Section("Methods", [*([Text(joined(account.methods))] if account.methods else []), *self._equations()])
@@ -162,7 +174,7 @@ class Analysed(Plotted, Generic[Details]):
             if report and account.is_sound:
                 write_draft(staging / "tables", draft)
             if report:
-                write_page(staging / PAGE, account.title, [*self._page(draft)], account.subtitle)
+                write_page(staging / PAGE, account.title, [*self._page(draft)], account.subtitle, self._terms())
         return folder
 
     def __repr__(self) -> str:

@@ -7,11 +7,15 @@ from typing import Any
 
 import pandas as pd
 
+from motoradapt.base.numbers import counted
 from motoradapt.reporting.typesetting.digits import ALPHA, stated, with_limits
 from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marked
 
 MOST_TOLD = 8
 """More numbers than this are for a table."""
+_MOST_IN_AN_ANSWER = 2
+CARE = "What needs care?"
+"""The last question, which the warnings answer too."""
 _EVIDENCE = ("estimate", "difference", "mean", "r", "lower", "upper", "f", "t", "df", "df_error", "p", "p_adjusted")
 _SUBJECT = ("model", "parameter", "measure", "group", "column", "first", "second", "term", "contrast", "covariate")
 
@@ -55,8 +59,8 @@ class Standing(StrEnum):
 class Finding:
     """`about` names its subject, as by model and parameter, and `evidence` holds the numbers that it rests on.
 
-    One that `leads` opens the printout and the report. One that `warns` must be read before any result is believed,
-    and is then followed by its `remedy`.
+    One that `leads` opens the printout and the report, under any `question` that it answers. One that `warns` must be
+    read before any result is believed, and is then followed by its `remedy`.
     """
 
     claim: Claim
@@ -67,6 +71,7 @@ class Finding:
     leads: bool = False
     warns: bool = False
     remedy: str = ""
+    question: str = ""
 
     def __str__(self) -> str:
         return str(self.text)
@@ -78,6 +83,15 @@ def description(text: Rich | str, standing: Standing = Standing.ESTABLISHED) -> 
 
 def advice(text: str, claim: Claim = Claim.DESCRIPTION, about: Mapping[str, str] | None = None) -> Finding:
     return Finding(claim, joined([text]), Standing.ADVICE, dict(about or {}), warns=True)
+
+
+def question_of(factor: str) -> str:
+    return "Do the groups differ?" if factor == "group" else f"Does {factor} matter?"
+
+
+def answer(question: str, *sentences: Rich | str) -> Finding:
+    """Other findings in plain words. It claims nothing that they do not, and leaves the paper to them."""
+    return Finding(Claim.DESCRIPTION, joined(sentences), Standing.ADVICE, leads=True, question=question)
 
 
 @dataclass(frozen=True)
@@ -97,8 +111,15 @@ class Account:
     is_sound: bool = True
 
     @property
+    def answers(self) -> dict[str, Rich]:
+        """What leads, by its question, which may be blank."""
+        leading = [finding for finding in self.findings if finding.leads]
+        questions = dict.fromkeys(finding.question for finding in leading)
+        return {asked: joined(each.text for each in leading if each.question == asked) for asked in questions}
+
+    @property
     def headline(self) -> Rich:
-        return joined(finding.text for finding in self.findings if finding.leads)
+        return joined(part for pair in self.answers.items() for part in pair)
 
     @property
     def warnings(self) -> list[Rich]:
@@ -118,16 +139,34 @@ def numbers_of(estimate: float, test: Any, name: Rich | str = "") -> Rich:
     return joined([joined([middle and joined([name, middle]), limits, p], ", "), note], "; ")
 
 
+def passed_in(tests: pd.DataFrame) -> pd.DataFrame:
+    """A test is passed if its adjusted p value and its interval both say so."""
+    return tests[(tests["p_adjusted"] < ALPHA) & ~((tests["lower"] <= 0) & (tests["upper"] >= 0))]
+
+
+def outcome(tests: pd.DataFrame, subject: str, sentence: Callable[[Any], str]) -> str:
+    """A family of tests of `subject` in plain words, with a `sentence` for the clearest that were passed."""
+    made, passed = int(tests["p_adjusted"].count()), passed_in(tests).sort_values("p_adjusted", kind="stable")
+    if not made:
+        return f"No test could be made of {subject}."
+    family = f"{counted(made, 'test')} of {subject}"
+    rest = f" ({len(tests) - made} more could not be made)" if made < len(tests) else ""
+    if passed.empty:
+        return f"No difference was established in {family}{rest}. That does not rule one out."
+    told = " ".join(map(sentence, passed.head(_MOST_IN_AN_ANSWER).itertuples()))
+    return f"{told} In all, {len(passed)} of {family} showed a difference{rest}."
+
+
 def findings_of_tests(
     tests: pd.DataFrame, claim: Claim, noun: str, sentence: Callable[[Any], Rich], mention: Callable[[Any], Rich]
 ) -> Iterator[Finding]:
-    """A test is passed if its adjusted p value and its interval both say so. It then gets a `sentence` of its own.
+    """A test that is passed gets a `sentence` of its own.
 
     The other tests that were made are each given a `mention` in one sentence, and those that were not are counted.
     """
-    made = tests[tests["p_adjusted"].notna()]
-    is_passed = (made["p_adjusted"] < ALPHA) & ~((made["lower"] <= 0) & (made["upper"] >= 0))
-    passed, others = made[is_passed], made[~is_passed]
+    made = tests[tests["p_adjusted"].notna()].reset_index(drop=True)
+    passed = passed_in(made)
+    others = made.drop(passed.index)
     for row in passed.nsmallest(MOST_TOLD, "p_adjusted").sort_index().itertuples():
         given: dict[str, Any] = {
             name: value for name in (*_SUBJECT, *_EVIDENCE) if pd.notna(value := getattr(row, name, None))

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError
 from motoradapt.base.text import printable
 from motoradapt.reporting.options import inches
-from motoradapt.reporting.style import room, scale, setting, sheet, small
+from motoradapt.reporting.style import ink, room, scale, setting, sheet, small
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -194,6 +195,12 @@ def add_title(figure: "Figure", words: str) -> None:
 def add_letter(axes: "Axes", letter: str) -> None:
     place = (axes.yaxis.label, "axes fraction")
     axes.annotate(letter, (0, 1), (0, 7), place, "offset points", fontsize="large", fontweight="bold", va="bottom")
+
+
+def draw_breaks(axes: "Axes", trials: Floats) -> Any:
+    """A line before each of these trials. Returns its entry for a legend."""
+    look: dict[str, Any] = {"color": ink(), "alpha": 0.6, "linewidth": 0.7 * scale(), "linestyle": ":", "zorder": 1}
+    return axes.vlines(trials - 0.5, 0, 1, transform=axes.get_xaxis_transform(), label="break", **look)
 
 
 def grow(figure: "Figure", extra: float) -> None:

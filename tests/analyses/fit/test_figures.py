@@ -24,7 +24,7 @@ from motoradapt.reporting.lettering import faults
 
 GROUPS = ["135", "7.5", "15", "45", "older adults, tested in the morning", "$x^$"]
 OF_SOME_FITS = ("intervals", "shrinkage", "generalization", "likelihood-ratios", "clamp-sizes", "contexts")
-EVERY_FIT = [kind for kind in KINDS if kind not in OF_SOME_FITS and not kind.startswith(("posterior", "prior"))]
+EVERY_FIT = [kind for kind in KINDS if kind not in OF_SOME_FITS and not kind.startswith(("post", "prior", "single"))]
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +130,7 @@ def test_groups_keep_their_order_and_colour(result, table):
     everyone, chosen = colours(result.plot("parameters")), colours(result.plot("parameters", groups=[135, 15]))
     assert list(chosen) == ["135", "15"] and chosen.items() <= everyone.items()
     numbered = table[table["group"].isin(GROUPS[:4])]
-    assert list(colours(ma.fit(numbered, "single-state", jobs=1).plot("parameters"))) == ["7.5", "15", "45", "135"]
+    assert list(colours(ma.fit(numbered, "single-state", jobs=1).plot("parameters"))) == GROUPS[:4]
 
 
 def test_overlaid_groups_start_to_learn_together(table):

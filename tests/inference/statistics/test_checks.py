@@ -46,14 +46,14 @@ def test_shrinkage_is_not_mistaken_for_misfit():
 
 def test_the_terminal_leads_with_the_verdict_and_the_misfit_and_fits_a_screen():
     lines = repr(ma.fit(ma.simulate("two-rate", "rebound", TWO, 12), ["single-state", "local-mean"])).splitlines()
-    assert "AIC was lowest" in lines[0] and "missed systematically" in lines[1]
+    assert lines[1].startswith("Which model?") and lines[2].startswith("Does it fit? Not everywhere")
     assert len(lines) <= 30
 
 
 def test_the_early_clamp_of_rebound_is_still_pointed_out(real_data):
     printed = repr(ma.fit(real_data / "rebound/active_reaches.csv", clamp_when="distortion="))
-    assert "trials 241 to 250 (clamp)" in printed.splitlines()[1]
-    assert "sd_measure" not in printed.splitlines()[1]
+    assert "trials 241 to 250 (clamp)" in printed.splitlines()[4]
+    assert "sd_measure" not in printed.splitlines()[4]
 
 
 @pytest.mark.parametrize("group_mean", [False, True])
@@ -75,3 +75,15 @@ def test_a_miss_is_told_in_its_own_groups_trials_and_numbers(group_mean):
 def test_a_tie_is_a_win_for_neither_model():
     data = ma.simulate("single-state", "washout", {"b": 0.2, "sd_output": 2}, 3)
     assert ma.fit(data, "single-state", variant="again=single-state").comparison["won_aic"].tolist() == [0, 0]
+
+
+def test_a_miss_soon_after_the_start_of_a_long_block_is_not_averaged_away():
+    table = ma.simulate("single-state", "40 at 0, 160 at 30", {"b": 0.2, "sd_output": 2}, participants=12).table
+    table["response"] += 4.5 * table["trial"].between(51, 64)
+    assert "trials 51 to 60" in [miss.place for miss in checks_of(table, "single-state").misses.largest]
+
+
+def test_the_miss_in_early_learning_of_the_pause_study_is_pointed_out(real_data):
+    data = ma.read(real_data / "rebound/pause_reaches.csv", clamp_when="distortion=")
+    early = next(miss for miss in checks_of(data, "two-rate").misses.largest if miss.place == "trials 107 to 116")
+    assert early.observed - early.expected == pytest.approx(4.5, abs=0.2)

@@ -14,10 +14,10 @@ from matplotlib.ticker import MaxNLocator
 
 from motoradapt.analyses.behaviour.design import EVERYONE
 from motoradapt.analyses.behaviour.facts import OBSERVED, Details, Kind, Measure
-from motoradapt.analyses.quantities import in_order, with_unit
+from motoradapt.analyses.quantities import with_unit
 from motoradapt.base.arrays import evenly
 from motoradapt.reporting.analysis import Analysed
-from motoradapt.reporting.layout import shortened, text_width
+from motoradapt.reporting.layout import draw_breaks, shortened, text_width
 from motoradapt.reporting.options import ViewOptions
 from motoradapt.reporting.plotting import among
 from motoradapt.reporting.style import DASHES, MARKERS, SCHEDULE, colour, ink, scale, sheet, small
@@ -46,7 +46,7 @@ class View:
         conditions = self.details.conditions
         groups = {name: levels.get("group", name) for name, levels in conditions.items()}
         chosen = among("group", self.options.group, dict.fromkeys([*groups.values(), *conditions]))
-        known = in_order(list(conditions))
+        known = list(conditions)
         return {
             name: colour(known.index(name))
             for wanted in chosen
@@ -135,6 +135,8 @@ def draw_curves(axes: Axes, view: View, conditions: Mapping[str, Any], with_mode
         if len(trials := shares.index[shares[kind] > 0.5]):
             axes.broken_barh(_stretches(trials.to_numpy()), (0.98, 0.02), transform=across, color=shade, linewidth=0)
             entries[words] = Line2D([], [], color=shade, linewidth=3 * scale())
+    if "break" in table and len(places := shares.index[schedule["break"].min() > 0.5]):
+        entries["break"] = draw_breaks(axes, places.to_numpy())
     axes.set(xlim=(shares.index[0] - 0.5, shares.index[-1] + 0.5), ylabel=view.quantity)
     origin = " from the onset" if details.is_from_onset else " of the session" if "session" in details.within else ""
     axes.set_xlabel(details.step.capitalize() + origin + f" (bins of {view.options.bin})" * (view.options.bin > 1))

@@ -21,7 +21,7 @@ from motoradapt.analyses.behaviour.drawing import (
     measure_width,
 )
 from motoradapt.analyses.behaviour.facts import Details, Kind, Measure
-from motoradapt.analyses.quantities import in_order, with_unit
+from motoradapt.analyses.quantities import with_unit
 from motoradapt.data.reading.figure import CAPTION, draw_overview
 from motoradapt.inference.behaviour.exponentials import exponential
 from motoradapt.reporting.layout import (
@@ -168,7 +168,7 @@ def _correlations(view: View) -> Figure:
     people, table = view.found.measures, view.found.correlations
     table = table.dropna(subset="p").nsmallest(_MOST_SCATTERS, "p").sort_index()
     figure, panels = panel_rows(len(table), 2.2, narrowest=1.8)
-    groups = in_order([*map(str, people["group"].unique())]) if "group" in people else []
+    groups = [*map(str, people["group"].unique())] if "group" in people else []
     for axes, (first, second, r) in zip(panels, table[["first", "second", "r"]].to_numpy(), strict=True):
         for k, name in enumerate(groups or [""]):
             own = people[people["group"] == name] if groups else people

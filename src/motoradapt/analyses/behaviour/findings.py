@@ -1,6 +1,6 @@
 """What `describe` concludes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.behaviour.analysis import Description
+from motoradapt.analyses.behaviour.answers import answers_of
 from motoradapt.analyses.behaviour.facts import Kind
 from motoradapt.analyses.behaviour.options import Span
 from motoradapt.analyses.behaviour.wording import Wording, place
@@ -20,18 +21,19 @@ from motoradapt.reporting.typesetting import apa
 from motoradapt.reporting.typesetting.digits import ALPHA, fixed
 from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marked
 
-_MOST_CELLS_TOLD, _MOST_LEADING = 4, 2
+_MOST_CELLS_TOLD = 4
 
 
 def findings_of(found: Description) -> Iterator[Finding]:
     words, tables = Wording(found.details), found.tables
+    yield from answers_of(found, words)
     yield from _of_measures(found, words)
-    yield from (replace(each, leads=bool(found.design.factors)) for each in _of_anova(found, words))
-    yield from _leading(_of_each_measure(found, words))
+    yield from _of_anova(found, words)
+    yield from _of_each_measure(found, words)
     tests = tables["tests"][~tables["tests"]["measure"].isin(found.named(Kind.CHANGE))]
     for factor in found.design.factors:
-        yield from _leading(words.between_cells(tests[tests["factor"] == factor], factor))
-    yield from _leading(_of_clusters(found))
+        yield from words.between_cells(tests[tests["factor"] == factor], factor)
+    yield from _of_clusters(found)
     yield from _of_exponentials(tables.get("mean_exponentials", pd.DataFrame()), found)
     yield from _of_correlations(tables["correlations"], bool(found.design.between))
     yield from _of_reliability(tables.get("reliability", pd.DataFrame()))
@@ -53,12 +55,6 @@ def findings_of(found: Description) -> Iterator[Finding]:
         yield advice(
             "The schedule has no lasting perturbation, so it suggests no windows. Name your own with --window."
         )
-
-
-def _leading(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """The first few that were established open the report."""
-    for k, each in enumerate(findings):
-        yield replace(each, leads=each.standing == Standing.ESTABLISHED and k < _MOST_LEADING)
 
 
 def _of_measures(found: Description, words: Wording) -> Iterator[Finding]:
@@ -87,8 +83,8 @@ def _of_measures(found: Description, words: Wording) -> Iterator[Finding]:
         )
         text = marked("{} averaged {}.", found.details.measure(str(name)).title, in_a_list(each))
         evidence = dict(zip(own["group"], own["mean"], strict=True))
-        yield Finding(Claim.ESTIMATE, text, about={"measure": str(name)}, evidence=evidence, leads=count == 1)
-    yield from (replace(each, leads=count == 1) for each in words.against_zero(means[means["measure"].isin(names)]))
+        yield Finding(Claim.ESTIMATE, text, about={"measure": str(name)}, evidence=evidence)
+    yield from words.against_zero(means[means["measure"].isin(names)])
     if count == 1:
         yield from words.between_measures(pairs)
     yield from words.between_measures(tests[tests["factor"] == "slope"])

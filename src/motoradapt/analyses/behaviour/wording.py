@@ -8,7 +8,7 @@ import pandas as pd
 
 from motoradapt.analyses.behaviour.design import EVERYONE, level_in_words
 from motoradapt.analyses.behaviour.facts import Details, Kind
-from motoradapt.reporting.findings import Claim, Finding, findings_of_tests
+from motoradapt.reporting.findings import Claim, Finding, answer, findings_of_tests, outcome
 from motoradapt.reporting.typesetting import apa
 from motoradapt.reporting.typesetting.digits import number
 from motoradapt.reporting.typesetting.rich import Rich, marked
@@ -57,6 +57,20 @@ class Wording:
             lambda row: told("The mean {} was {} for {} than for {} ({}).", row, "higher" if row.mean > 0 else "lower"),
             lambda row: told("{}, {} against {} ({})", row),
         )
+
+    def whether_cells_differ(self, tests: pd.DataFrame, factor: str) -> str:
+        def sentence(row: Any) -> str:
+            second, first = (level_in_words(factor, each) for each in (row.second, row.first))
+            way = "higher" if row.mean > 0 else "lower"
+            return f"The mean {self.noun(row.measure)}{place(row.at)} is {way} for {second} than for {first}."
+
+        return outcome(tests[tests["factor"] == factor], "single measures", sentence)
+
+    def whether_models_fit(self, explained: pd.DataFrame) -> Finding:
+        def sentence(row: Any) -> str:
+            return f"The {self.subject(row)} is too {'low' if row.unexplained > 0 else 'high'} under {row.model}."
+
+        return answer("Do the models fit?", outcome(explained, "a model against the data", sentence))
 
     def between_measures(self, tests: pd.DataFrame) -> Iterator[Finding]:
         def told(template: str, row: Any, *way: str) -> Rich:

@@ -12,11 +12,9 @@ from motoradapt.analyses.fit.record import Record
 from motoradapt.analyses.fit.significance import clearest, difference_of, term_of
 from motoradapt.base.numbers import short
 from motoradapt.base.tables import with_columns
-from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.statistics.likelihood_ratios import EVERYONE
 from motoradapt.inference.statistics.summary import NOT_LEARNED
 from motoradapt.reporting.page import Table
-from motoradapt.reporting.typesetting.grid import cell
 from motoradapt.reporting.typesetting.labels import label as heading
 from motoradapt.reporting.typesetting.rich import Rich, joined, marked, rich
 
@@ -213,24 +211,12 @@ def _comparison(record: Record) -> Iterator[Table]:
     if "log_likelihood_error" in whole and {"holdout_log_likelihood", "cv_log_likelihood"} & set(whole):
         caption.append("The out-of-sample log-likelihoods have a Monte Carlo error that was not measured.")
     yield Table(table, " ".join(caption), name="comparison")
-    cells = {
-        rich(row["model"]): [cell(name, row[name]) for name in whole.columns[1:]] for row in whole.to_dict("records")
-    }
-    every = pd.DataFrame(cells, pd.Index(whole.columns[1:], name="measure")).reset_index()
-    yield Table(every, "Every measure (comparison.csv)", folded=True)
+    yield Table(whole, "Every measure (comparison.csv)", folded=True)
 
 
-def flag_counts(record: Record) -> pd.DataFrame:
-    count = len(record.study.participants)
-    return pd.DataFrame(
-        {"model": label, "fits": count} | {flag.value: len(record.flagged(label, flag)) for flag in Flag}
-        for label in record.labels
-    )
-
-
-def on_screen(record: Record) -> Iterator[Table]:
+def on_screen(record: Record, evidence: Rich) -> Iterator[Table]:
     for label in record.favoured:
-        yield from _estimatesmain_tables(record, label)
+        yield from _estimates_on_screen(record, label)
         for exhibit in (exhibit for exhibit in EXHIBITS if exhibit.on_screen):
             if len(rows := record.without_nuisance(record.rows(exhibit.name, label))):
                 shown, which = (rows, "") if "reliability" in rows else clearest(rows, _MOST_ON_SCREEN)
@@ -242,14 +228,14 @@ def on_screen(record: Record) -> Iterator[Table]:
                 yield Table(_without_blanks(table), title)
     table = short_comparison(record).drop(columns=["delta_left_out_lower", "delta_left_out_upper"], errors="ignore")
     if len(table) > 1 or {"holdout_log_likelihood", "cv_log_likelihood"} & set(table):
-        yield Table(table, "Comparison")
+        yield Table(table, joined(["Comparison", evidence], ". "))
 
 
 def _without_blanks(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, (table.notna() & (table != "")).any()]
 
 
-def _estimatesmain_tables(record: Record, label: str) -> Iterator[Table]:
+def _estimates_on_screen(record: Record, label: str) -> Iterator[Table]:
     """A row for each parameter and a column for each group, or the other way round for many groups."""
     if (rows := record.without_nuisance(record.rows("estimates", label))).empty:
         return

@@ -61,6 +61,7 @@ class ModelFacts:
     is_simulated: bool = False
     """Whether its likelihood is estimated from random runs."""
     posterior_file: str = ""
+    source: str = ""
 
     @classmethod
     def of(cls, fit: Fit, rank: int) -> "ModelFacts":
@@ -82,10 +83,11 @@ class ModelFacts:
             [*map(str, fit.learning)],
             state_names(fit),
             rank,
-            model.description + (f" ({model.source}.)" if model.source else ""),
+            model.description,
             "\n".join([*equations(without_wander(fit.cohorts[0].trace)), *constraints]),
             model.observation.is_correlated,
             bool(model.simulation),
+            source=model.source,
         )
 
     def quantity(self, name: str) -> Quantity:

@@ -18,9 +18,7 @@ from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marke
 
 _MOST_FAILURES = 5
 _SLOW, _OFTEN = 0.98, 0.2
-_WIDEST_MISS = 0.25
-"""A check that cannot rule out a miss of this share of the curve's range says nothing in the fit's favour."""
-_FLAGS_TOLD = {
+FLAGS_TOLD = {
     Flag.NOT_FITTED: "failed",
     Flag.NOT_CONVERGED: "did not converge",
     Flag.UNSTABLE: "gave unstable learning",
@@ -101,9 +99,13 @@ def retention_caveat(record: Record, label: str) -> Iterator[Finding]:
         )
 
 
+def in_sample(record: Record) -> str:
+    count = len(record.study.participants)
+    return f" in an even sample of {MOST_CHECKED} of the {count:,} participants" if count > MOST_CHECKED else ""
+
+
 def checks_of(record: Record, label: str) -> Iterator[Finding]:
-    count, variant = len(record.study.participants), record.variant(label)
-    sample = f" in an even sample of {MOST_CHECKED} of the {count:,} participants" if count > MOST_CHECKED else ""
+    sample, variant = in_sample(record), record.variant(label)
     remedy = "A richer model may do better" + ("." if variant.varying else ", or rates for each phase (--vary).")
     for output in (None, *record.study.outputs):
         misses, what = record.checks(label, output).misses, output or "response"
@@ -118,7 +120,7 @@ def checks_of(record: Record, label: str) -> Iterator[Finding]:
                 "The expected curve of {} missed systematically{}: {}.", label, sample, joined([*each, more], "; ")
             )
             yield Finding(Claim.MISFIT, text, about=about, evidence=evidence, warns=True, remedy=remedy)
-        elif misses.bound <= _WIDEST_MISS * misses.extent:
+        elif misses.is_ruled_out:
             text = rich(f"It missed the mean {what} by no more than {short(misses.bound)} on any stretch of trials")
             yield Finding(Claim.NO_MISFIT, text + f"{sample} (95% confidence).", about=about, evidence=evidence)
         elif np.isfinite(misses.bound):
@@ -136,7 +138,7 @@ def checks_of(record: Record, label: str) -> Iterator[Finding]:
 
 
 def flags_of(record: Record, label: str) -> Iterator[Finding]:
-    counts = {words: len(record.flagged(label, flag)) for flag, words in _FLAGS_TOLD.items()}
+    counts = {words: len(record.flagged(label, flag)) for flag, words in FLAGS_TOLD.items()}
     if raised := [f"{count:,} {words}" for words, count in counts.items() if count]:
         yield description(marked("Of {}, {}.", counted(len(record.study.participants), "fit"), in_a_list(raised)))
 

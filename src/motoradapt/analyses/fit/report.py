@@ -6,21 +6,21 @@ from dataclasses import replace
 import pandas as pd
 
 from motoradapt.analyses.explorer.fits import blocks_of_fit
-from motoradapt.analyses.fit.exhibits import flag_counts, shown_tables
 from motoradapt.analyses.fit.facts import Kind
 from motoradapt.analyses.fit.figures.catalogue import KINDS
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.analyses.fit.findings import checks_of
 from motoradapt.analyses.fit.record import Record
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.reporting.findings import Claim
 from motoradapt.reporting.page import Block, Items, Picture, Section, Table, Text
-from motoradapt.reporting.typesetting.rich import joined
+from motoradapt.reporting.typesetting.rich import Rich, joined, marked, rich
 
 _MOST_DRAWN = 120
 """Participants, so that the report stays quick."""
 _FIGURES = {
+    "Flags": [],
     "Curves": ["curves", "single-trial", "states", "contexts", "generalization", "clamp-sizes"],
-    "Explorer": [],
     "Parameters": ["parameters"],
     "Population": ["shrinkage"],
     "Effects": [],
@@ -30,6 +30,7 @@ _FIGURES = {
     "Comparison": ["comparison", "likelihood-ratios"],
     "Participants": ["participants"],
     "Fit checks": ["simulations", "innovations", "trade-offs"],
+    "Explorer": [],
 }
 """The sections in their order, with the kinds of figure in each."""
 _BY_TRIAL = ("curves", "states", "participants", "simulations")
@@ -44,13 +45,16 @@ wander′  = a_wander · wander + N(0, sd_wander²)
 The learner sees neither the wander nor the noise. A prime marks the next trial."""
 
 
-def sections(record: Record) -> Iterator[Section]:
+def sections(record: Record, tables: list[tuple[str, Table]], evidence: Rich) -> Iterator[Section]:
     """In each, what is in plain sight comes first, then the figures, and then the folded tables."""
     blocks: dict[str, list[Block]] = {title: [] for title in _FIGURES}
+    for label in record.labels:
+        blocks["Flags" if label in record.favoured else "Participants"] += _flags(record, label)
+    blocks["Comparison"] += [Text(evidence)] if evidence else []
     blocks["Explorer"] += blocks_of_fit(View(record))
     blocks["Participants"] += _participants(record)
     blocks["Fit checks"] += _checks(record)
-    for title, table in shown_tables(record):
+    for title, table in tables:
         blocks[title].append(table)
     for title, own in blocks.items():
         folded = [block for block in own if isinstance(block, Table) and block.folded]
@@ -68,17 +72,31 @@ def _pictures(record: Record, kind: str) -> Iterator[Picture]:
         if not labels:
             return
         view = replace(view, options=replace(view.options, model=labels))
-    own = {"states": view.sample(), "contexts": view.sample(), "participants": view.sample(_MOST_DRAWN)}.get(kind, view)
+    if kind == "participants":
+        view = replace(view, most=_MOST_DRAWN, keeps_flagged=True)
+    own = view.sample() if kind in ("states", "contexts") else view
     yield from KINDS[kind].pictures(own)
     for name in view.study.outputs if "output" in KINDS[kind].takes else ():
         yield from (replace(each, kind=f"{kind}-{name}") for each in KINDS[kind].pictures(own.of_output(name)))
 
 
+def _flags(record: Record, label: str) -> list[Block]:
+    """Everyone whose fit is in doubt, with the gravest flags first."""
+    rows, items = record.rows("flags", label).fillna(""), []
+    for flag in (flag for flag in Flag if record.flagged(label, flag)):
+        own = rows[rows["flag"] == flag]
+        cases = own.groupby(own["detail"].where(own["detail"] != "", own["quantity"]), sort=False)["participant"]
+        told = (joined([", ".join(who.unique()), f"({what})" if what else ""]) for what, who in cases)
+        items.append(marked("{}: {}. {}.", rich(flag.capitalize(), "italic"), joined(told, "; "), flag.meaning))
+    return [Text(f"In the fits of {label}:"), Items(items)] if items else []
+
+
 def _participants(record: Record) -> Iterator[Block]:
-    yield Table(flag_counts(record), "How many fits carry each flag. flags.csv names them.")
     for label, facts in record.models.items():
         symbols = {name: quantity.symbol for name, quantity in facts.quantities.items()}
-        table = record.rows("fits", label).drop(columns="model").rename(columns=symbols)
+        table = record.rows("fits", label).drop(columns="model").dropna(axis=1, how="all")
+        table.insert(1, "flags", table.pop("flags"))
+        table = table.rename(columns=symbols)
         yield Table(table, f"Every fit of {label}, with its flags (fits.csv)", folded=True)
 
 
@@ -91,11 +109,21 @@ def _checks(record: Record) -> Iterator[Block]:
         yield Table(pd.DataFrame(rows), f"Standardised innovations. {caption}")
 
 
+def terms(record: Record) -> dict[str, str]:
+    """A name such as `b` cannot be told from a word, and is left to the captions."""
+    quantities = [each for facts in record.models.values() for each in facts.quantities.values()]
+    return (
+        {each.key.name: each.meaning[:1].upper() + each.meaning[1:] for each in quantities if "_" in each.key.name}
+        | {flag.value: flag.meaning for flag in Flag}
+        | {label: facts.description for label, facts in record.models.items()}
+    )
+
+
 def equations(record: Record) -> Iterator[Block]:
     kinds = dict.fromkeys(facts.has_correlated_noise for facts in record.models.values())
     yield from (Text(_CORRELATED if is_correlated else _ONE_TRIAL, "code") for is_correlated in kinds)
     for label, facts in record.models.items():
-        yield Text(f"{label}. {facts.description}")
+        yield Text(f"{label}. {facts.description}" + (f" ({facts.source}.)" if facts.source else ""))
         yield Text(facts.equations, "code")
         in_use = {name: q for name, q in facts.quantities.items() if q.kind != Kind.DERIVED}
         settings = [

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from motoradapt.analyses.fit import exhibits, storage
+from motoradapt.analyses.fit.answers import evidence_for_models
 from motoradapt.analyses.fit.fitted import Fitted
 from motoradapt.analyses.fit.forecast import predicted, simulated
 from motoradapt.analyses.fit.record import Record
@@ -124,15 +125,19 @@ class Result(Analysed[storage.Details]):
         return super()._write_tables(staging, folder) | storage.write(self.record, staging, folder)
 
     def main_tables(self) -> Iterable[Table]:
-        return exhibits.on_screen(self.record)
+        return exhibits.on_screen(self.record, evidence_for_models(self.findings))
+
+    @cached_property
+    def _shown(self) -> list[tuple[str, Table]]:
+        return [*exhibits.shown_tables(self.record)]
 
     def _in_paper(self) -> list[Table]:
-        return [table for _, table in exhibits.shown_tables(self.record) if table.name]
+        return [table for _, table in self._shown if table.name]
 
     def _sections(self) -> list[Section]:
         from motoradapt.analyses.fit.report import sections  # it loads Matplotlib
 
-        return [*sections(self.record)]
+        return [*sections(self.record, self._shown, evidence_for_models(self.findings))]
 
     def _reading(self) -> list[Picture]:
         return self.pictures("reading", ViewOptions())
@@ -141,6 +146,11 @@ class Result(Analysed[storage.Details]):
         from motoradapt.analyses.fit.report import equations
 
         return [*equations(self.record)]
+
+    def _terms(self) -> Mapping[str, str]:
+        from motoradapt.analyses.fit.report import terms
+
+        return terms(self.record)
 
     def pictures(self, kind: str | None, view: ViewOptions) -> list[Picture]:
         """A further output's figure also goes by its file's name, as `curves-aim`."""

@@ -37,22 +37,22 @@ def verdict_of(table: pd.DataFrame, mode: Mode, inseparable: Sequence[frozenset[
     others = table[table["model"] != best].reset_index()
     if frozenset(pair := [best, others["model"][best_row(others)]]) in inseparable:
         text = marked("The models {} and {} fitted best, and these data cannot tell them apart.", *pair)
-        return Verdict(pair, [Finding(Claim.BEST_BY_AIC, text, Standing.UNTESTED, leads=True)])
+        return Verdict(pair, [Finding(Claim.BEST_BY_AIC, text, Standing.UNTESTED)])
     if not (findings := [*_by_prediction(table), *_by_criteria(table, mode)]):
         text = rich("These data allowed no choice between the models.")
-        return Verdict([best], [Finding(Claim.BEST_BY_AIC, text, Standing.UNTESTED, leads=True)])
+        return Verdict([best], [Finding(Claim.BEST_BY_AIC, text, Standing.UNTESTED)])
     ranked = sorted(findings, key=lambda finding: _ORDER.index(finding.claim))
     preferred = list(dict.fromkeys(each.about["model"] for each in ranked if each.standing == Standing.ESTABLISHED))
     if len(preferred) > 1:
         text = rich(f"The criteria disagree, so {and_list(preferred)} are each described.")
-        findings.append(Finding(Claim.DESCRIPTION, text, leads=True))
+        findings.append(Finding(Claim.DESCRIPTION, text))
     return Verdict(preferred or [findings[0].about["model"], findings[0].about["rival"]], findings)
 
 
 def _finding(claim: Claim, text: Rich, is_clear: bool, rows: Sequence[Any], **evidence: float) -> Finding:
     about = {"model": rows[0].model, "rival": rows[1].model}
     standing = Standing.ESTABLISHED if is_clear else Standing.NOT_ESTABLISHED
-    return Finding(claim, text, standing, about, {name: float(value) for name, value in evidence.items()}, leads=True)
+    return Finding(claim, text, standing, about, {name: float(value) for name, value in evidence.items()})
 
 
 def _ranked(table: pd.DataFrame, column: str, ascending: bool = True) -> list["pd.Series[Any]"]:

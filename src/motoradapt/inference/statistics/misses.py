@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.data.trial_table import follows_break
@@ -15,9 +15,12 @@ from motoradapt.inference.fitting.study import Study
 
 _SMALLEST_MISS = 0.08
 """As a share of the range of the block means."""
+_WIDEST_MISS = 0.25
+"""A check that cannot rule out a miss of this share of that range says nothing in the fit's favour."""
 _FEWEST_FOR_OWN_SPREAD = 8
 _MOST_IN_A_CURVE, _MOST_SETS, _MOST_NAMED = 100, 12, 4
-_START = 10
+_EARLY = np.array([10, 20, 40])
+"""The ends of the first stretches of a block, each of which is used if the block is three times as long."""
 _KINDS = {"normal": "", "clamp": " (clamp)", "none": " (no feedback)"}
 
 
@@ -40,6 +43,10 @@ class Misses(NamedTuple):
     bound: float = np.inf
     extent: float = 0.0
 
+    @property
+    def is_ruled_out(self) -> bool:
+        return not self.total and self.bound <= _WIDEST_MISS * self.extent
+
 
 def block_misses(study: Study, rows: Ints, expected: Floats, simulated: Floats) -> Misses:
     """Chance is judged by the spread of the people or, if few, of the simulations."""
@@ -61,7 +68,7 @@ def block_misses(study: Study, rows: Ints, expected: Floats, simulated: Floats) 
     is_group = by_person.size().to_numpy() >= _FEWEST_FOR_OWN_SPREAD
     spread = np.where(is_group, by_person.sem(), np.std([means(each) for each in simulated], axis=0, ddof=1))
     degrees = np.where(is_group, by_person.size(), len(simulated)) - 1
-    limit, bound = stats.t.isf(0.005 / len(gaps), degrees), (gaps + stats.t.isf(0.05, degrees) * spread).max()
+    limit, bound = -special.stdtrit(degrees, 0.005 / len(gaps)), (gaps + special.stdtrit(degrees, 0.95) * spread).max()
     missed = np.flatnonzero((gaps > limit * spread) & (gaps > _SMALLEST_MISS * np.ptp(observed)))
     places = []
     for k in np.sort(missed[np.argsort(-gaps[missed])[:_MOST_NAMED]]):
@@ -102,16 +109,17 @@ def _sets_of_people(study: Study, people: Ints) -> list[str]:
 
 
 def _stretches(study: Study, rows: Ints, whose: list[str]) -> Ints:
-    """Each row's stretch: one kind of trial at the start, in the first half or in the second half of a block.
+    """Each row's stretch: one kind of trial early in a block, in the rest of its first half, or in its second half.
 
-    The trials that follow a break in a block are a stretch of their own.
+    Learning is fastest early, where a long stretch would average a miss away. The trials that follow a break in a
+    block are a stretch of their own.
     """
     table = study.table.iloc[rows]
     frame = pd.DataFrame({"person": study.person[rows], "block": block_numbers(table)})
     within = frame.groupby(["person", "block"])["block"]
-    position, length = within.cumcount(), within.transform("size")
-    is_start = (position < _START) & (length >= 3 * _START)
-    frame["part"] = np.select([follows_break(table), is_start, 2 * position < length], [3, 0, 1], 2)
+    position, length = within.cumcount().to_numpy(), within.transform("size").to_numpy()
+    early = ((position[:, None] >= _EARLY) & (length[:, None] >= 3 * _EARLY)).sum(axis=1)
+    frame["part"] = np.select([follows_break(table), 2 * position < length], [len(_EARLY) + 2, early], len(_EARLY) + 1)
     frame["feedback"] = table["feedback"].to_numpy()
     frame["set"] = pd.factorize(pd.Series(whose))[0][frame["person"]]
     return np.asarray(frame.groupby(["set", "block", "part", "feedback"]).ngroup(), dtype=np.int64)

@@ -40,8 +40,7 @@ def _rule(cells: Any, *sides: str) -> None:
 
 def _widths(grid: Grid) -> list[float]:
     """Room for each column's longest cell or word of its heading. On too narrow a page, the widest ones wrap."""
-    longest = [max(len(str(text)) for text in (*column.cells, *column.heading.words())) for column in grid.columns]
-    wanted = [count * _CHARACTER_MM + _PADDING_MM for count in longest]
+    wanted = [column.longest * _CHARACTER_MM + _PADDING_MM for column in grid.columns]
     most = next((cap for cap in range(_WIDTH_MM, 0, -1) if sum(min(w, cap) for w in wanted) <= _WIDTH_MM), 1)
     widths = [min(width, most) for width in wanted]
     return [width * min(_WIDTH_MM / sum(widths), 1.3) for width in widths]

@@ -3,14 +3,16 @@
 A heading or cell that is already `Rich` is left as it is, so users' text need never be taken for one of our names.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.tables import with_columns
+from motoradapt.base.tables import FORMULA, with_columns
 from motoradapt.reporting.typesetting import digits
 from motoradapt.reporting.typesetting.labels import Heading, heading, label, symbol
 from motoradapt.reporting.typesetting.rich import Rich, joined, marked, rich
@@ -20,16 +22,28 @@ _ESTIMATES = ("estimate", "difference", "unexplained", "reliability", "r", "mean
 _LABELS = ("model", "true_model", "paradigm", "participant", "column", "parameter", "measure", "term", "group")
 _REMARKS = ("note", "flags")
 _NAMING: dict[Hashable, Callable[[str], Rich]] = {"parameter": symbol, "measure": label}
+_PROSE, _PAGE = 32, 98
+"""In characters: the width at which a column wraps, and that of a printed page."""
 
 
-class Column(NamedTuple):
+@dataclass(frozen=True)
+class Column:
     name: Hashable
     heading: Rich
     cells: list[Rich]
     is_number: bool
 
+    @cached_property
+    def longest(self) -> int:
+        """The characters in its longest cell, or word of its heading."""
+        return max(len(str(text)) for text in (*self.cells, *self.heading.words()))
 
-@dataclass(frozen=True)
+    @property
+    def style(self) -> str:
+        return "number" if self.is_number else "prose" if self.longest > _PROSE else ""
+
+
+@dataclass(frozen=True, eq=False)
 class Grid:
     """`titles` holds, for each row that starts a model's part of the table, the name to set above it."""
 
@@ -37,10 +51,42 @@ class Grid:
     columns: list[Column]
     titles: dict[int, Rich]
     notes: Rich
+    source: pd.DataFrame
 
     @property
     def rows(self) -> list[tuple[Rich, ...]]:
         return list(zip(*(column.cells for column in self.columns), strict=True))
+
+    @cached_property
+    def plain(self) -> list[str]:
+        """The headings and each row as a spreadsheet takes them: between tabs, with one bare number to a cell."""
+        rows: list[Iterable[Any]] = [self.source.columns, *self.source.itertuples(index=False)]
+        return ["\t".join(map(_plain, row)) for row in rows]
+
+    def parts(self) -> list["Grid"]:
+        """Its columns in tables that each fit across a page, and each begin with those that name the rows."""
+
+        def width(columns: list[Column]) -> int:
+            return sum(2 + (_PROSE if each.style == "prose" else each.longest) for each in columns)
+
+        names = self.columns[:1]
+        for column in self.columns[1:]:
+            if column.name not in _LABELS or width([*names, column]) > _PAGE / 2:
+                break
+            names.append(column)
+        parts = [[*names]]
+        for column in self.columns[len(names) :]:
+            if width([*parts[-1], column]) > _PAGE and len(parts[-1]) > len(names):
+                parts.append([*names])
+            parts[-1].append(column)
+        return [replace(self, columns=part) for part in parts]
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, str | Rich):
+        text = " ".join(str(value).split())
+        return f"'{text}" if re.match(FORMULA + '|"', text) else text
+    return "" if pd.isna(value) else f"{value:z.7g}" if isinstance(value, float) else str(value)
 
 
 def typeset(table: pd.DataFrame, caption: Rich | str = "", in_full: bool = False) -> Grid:
@@ -61,7 +107,7 @@ def typeset(table: pd.DataFrame, caption: Rich | str = "", in_full: bool = False
                 notes += [marked("({}) {}.", n, text) for text, n in said.items()]
     known = [found for column in columns if (found := _known(column.name)) and found.meaning]
     meanings = joined((marked(f"{found.text}, {found.meaning}") for found in known), "; ")
-    return Grid(rich(caption), columns, titles, joined([meanings and meanings + ".", *notes]))
+    return Grid(rich(caption), columns, titles, joined([meanings and meanings + ".", *notes]), table)
 
 
 def _known(name: Hashable) -> Heading | None:
@@ -139,5 +185,5 @@ def _without_repeats(columns: list[Column], titles: dict[int, Rich]) -> list[Col
         if column.name not in _LABELS:
             break
         repeats = [same and column.cells[i] == column.cells[i - 1] for i, same in enumerate(repeats)]
-        shown[k] = column._replace(cells=[Rich() if same else c for same, c in zip(repeats, column.cells, strict=True)])
+        shown[k] = replace(column, cells=[Rich() if same else c for same, c in zip(repeats, column.cells, strict=True)])
     return shown

@@ -34,13 +34,13 @@ _HEADINGS = {
     "t": Heading("*t*", "ratio"),
     "f": Heading("*F*", "ratio"),
     "r": Heading("*r*"),
-    "r2": Heading("*R*^{2}", "ratio"),
+    "r2": Heading("*R*^{2}", "ratio", "the share of the variance that the expected curve explains"),
     "df": Heading("df"),
     "df_error": Heading("Error df"),
     "p": Heading("*p*", "probability"),
     "p_adjusted": Heading("*p*_{Holm}", "probability", "adjusted for the number of tests"),
-    "p_t": Heading("*p*_{t}", "probability"),
-    "p_rank": Heading("*p*_{rank}", "probability"),
+    "p_t": Heading("*p*_{t}", "probability", "of the *t* test, unadjusted"),
+    "p_rank": Heading("*p*_{rank}", "probability", "of a rank test, unadjusted"),
     "p_bonferroni": Heading("*p*_{Bonf}", "probability", "multiplied by the number of pairs of curves"),
     "epsilon": Heading("ε", "ratio", "the Greenhouse–Geisser correction, which the df already hold"),
     "ges": Heading("η^{2}_{G}", "near one", "generalized eta squared"),
@@ -53,11 +53,11 @@ _HEADINGS = {
     "shapiro_w": Heading("Shapiro–Wilk *W*"),
     "shapiro_p": Heading("Shapiro–Wilk *p*", "probability"),
     "effect_size": Heading("*g*", "ratio", "Hedges's effect size"),
-    "lower_open": Heading("Open below"),
-    "upper_open": Heading("Open above"),
+    "lower_open": Heading("Open below", meaning="the data allow all values down to the bound"),
+    "upper_open": Heading("Open above", meaning="the data allow all values up to the bound"),
     "cutoff": Heading("Cut-off"),
     "log_likelihood": Heading("log *L*", "score", "log-likelihood"),
-    "holdout_log_likelihood": Heading("Held-out log *L*", "score"),
+    "holdout_log_likelihood": Heading("Held-out log *L*", "score", "of trials that were not fitted"),
     "cv_log_likelihood": Heading("Cross-validated log *L*", "score"),
     "holdout_participants": Heading("Participants, held out"),
     "cv_participants": Heading("Participants, cross-validated"),
@@ -73,11 +73,11 @@ _HEADINGS = {
     },
     **{f"won_{name}": Heading(f"*n*_{{{text}}}", meaning=_BEST_BY + text) for name, text in _CRITERIA.items()},
     "mean_aic_difference": Heading("Mean difference in AIC", "score"),
-    "frequency": Heading("Expected frequency", "share"),
-    "exceedance": Heading("Exceedance probability", "probability"),
+    "frequency": Heading("Expected frequency", "share", "the estimated share of people who follow the model"),
+    "exceedance": Heading("Exceedance probability", "probability", "that the model is the commonest"),
     "protected_exceedance": Heading("PXP", "probability", "protected exceedance probability"),
     "sse": Heading("SSE", "score", "summed squared error"),
-    "mse": Heading("MSE"),
+    "mse": Heading("MSE", meaning="mean squared error"),
     "left_out_mse": Heading("Left-out MSE", meaning="mean squared error in predicting people left out of the fit"),
     "left_out_mse_error": Heading("±_{MSE}", meaning="its Monte Carlo error"),
     "delta_left_out": Heading("ΔMSE", meaning="its excess over the best model's"),
@@ -137,7 +137,7 @@ def heading(name: str) -> Heading | None:
     if first in _QUALIFIERS and (base := _HEADINGS.get(rest)):
         return base._replace(text=f"{base.text} ({_QUALIFIERS[first]})")
     if first in ("r2", "mse") and rest.isalnum():
-        return _HEADINGS[first]._replace(text=f"{_HEADINGS[first].text} ({rest})")
+        return _HEADINGS[first]._replace(text=f"{_HEADINGS[first].text} ({rest})", meaning="")
     return _HEADINGS.get(name)
 
 

@@ -44,7 +44,7 @@ def simulations_figure(view: View) -> Figure:
         draw_schedule(axes, panels)
         for label in view.labels:
             checks = view.checks(label)
-            means = [panel.mean(panel.shown(s)) for s in checks.simulated[:, np.searchsorted(checks.rows, panel.rows)]]
+            means = [*map(panel.mean, panel.shown(checks.simulated[:, np.searchsorted(checks.rows, panel.rows)]))]
             low, high, there = np.min(means, axis=0), np.max(means, axis=0), np.isfinite(means[0])
             style: dict[str, Any] = {"color": view.model_style(label)["color"], "alpha": 0.35, "linewidth": 0}
             axes.fill_between(panel.trials[there], low[there], high[there], label=f"simulated: {label}", **style)

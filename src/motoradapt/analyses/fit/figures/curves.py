@@ -23,7 +23,7 @@ from motoradapt.reporting.layout import (
     share,
     whole,
 )
-from motoradapt.reporting.style import DASHES, DATA, colour, ink, line, room, scale, setting, sheet, styled
+from motoradapt.reporting.style import DASHES, colour, ink, line, room, scale, setting, sheet, styled
 
 Entries = dict[str, Any]
 Drawing = Callable[[Axes, Sequence[Panel]], Entries]
@@ -79,8 +79,15 @@ def draw_responses(axes: Axes, panel: Panel, shade: Any, is_alone: bool) -> None
         axes.vlines(trials, mean - sem, mean + sem, color=shade, alpha=0.45, linewidth=0.8 * size)
         axes.plot(trials, mean, "o", color=shade, markersize=2.6 * size, markeredgewidth=0, alpha=0.8, label=label)
     else:
-        axes.fill_between(trials, mean - sem, mean + sem, color=shade, alpha=0.22, linewidth=0)
-        axes.plot(trials, mean, color=shade, linewidth=0.55 * size, alpha=1 if is_alone else 0.65, label=label)
+        axes.fill_between(trials, mean - sem, mean + sem, color=shade, alpha=0.15 if is_alone else 0.22, linewidth=0)
+        axes.plot(
+            trials,
+            mean,
+            color=shade,
+            linewidth=(0.8 if is_alone else 0.55) * size,
+            alpha=1 if is_alone else 0.65,
+            label=label,
+        )
     unscored = np.where(study.in_range[panel.rows], np.nan, study.table["response"].to_numpy()[panel.rows])
     if np.isfinite(unscored).any():
         faint = panel.mean(panel.shown(unscored))
@@ -88,14 +95,14 @@ def draw_responses(axes: Axes, panel: Panel, shade: Any, is_alone: bool) -> None
 
 
 def draw_curves(view: View, labels: Sequence[str], axes: Axes, panels: Sequence[Panel]) -> Entries:
-    """Alone, a group is grey and models have colours. Together, groups have the colours and models their dashes."""
+    """Alone, a group is black and models have colours. Together, groups have the colours and models their dashes."""
     is_alone, colours = len(panels) == 1, _colours(view, panels)
     draw_schedule(axes, panels, colours)
     styles = {label: view.model_style(label) for label in labels}
     if len(labels) == 1:
         styles[labels[0]]["linestyle"] = "-"
     for panel, own in zip(panels, colours, strict=True):
-        draw_responses(axes, panel.observed, DATA if is_alone else own, is_alone)
+        draw_responses(axes, panel.observed, ink() if is_alone else own, is_alone)
         for label in labels:
             style: dict[str, Any] = {**styles[label], **({"label": label} if is_alone else {"color": own})}
             axes.plot(panel.trials, panel.modelled(view.expected(label)[panel.rows]), zorder=3, **style)

@@ -16,7 +16,7 @@ from motoradapt.data.trial_table import drive_of
 from motoradapt.inference.fitting.averaging import EVERYONE, count_range, groups_of, has_majority, taking_part
 from motoradapt.inference.fitting.phases import block_numbers
 from motoradapt.inference.fitting.study import Study
-from motoradapt.reporting.layout import shortened
+from motoradapt.reporting.layout import draw_breaks, shortened
 from motoradapt.reporting.style import SCHEDULE, SHADE_NAMES, SHADES, scale
 
 _MOST_SCHEDULES = 6
@@ -163,7 +163,7 @@ def draw_schedule(axes: Axes, panels: Sequence[Panel], colours: Sequence[Any] = 
             shade = PolyCollection(boxes, facecolors=colour, linewidths=0, label=SHADE_NAMES[kind], zorder=0)
             shade.set_transform(across)
             axes.add_collection(shade, autolim=False)
-    steps: dict[str, Any] = {"linewidth": scale(), "drawstyle": "steps-mid", "zorder": 1}
+    steps: dict[str, Any] = {"linewidth": 1.3 * scale(), "drawstyle": "steps-mid", "zorder": 1}
     if not panels[0].study.data.options.other_units and common["perturbation"].abs().max() > 0:
         is_same = np.allclose(common["perturbation"], stacked.max()["perturbation"], atol=1e-9, equal_nan=True)
         axes.plot(
@@ -177,9 +177,8 @@ def draw_schedule(axes: Axes, panels: Sequence[Panel], colours: Sequence[Any] = 
             axes.plot(schedule["perturbation"], color=own, alpha=0.6, **steps)
     else:
         axes.axhline(0, color=SCHEDULE, linewidth=0.6 * scale(), zorder=1)
-    if len(places := trials[common["break"] > 0.5] - 0.5):
-        marks: dict[str, Any] = {"color": SCHEDULE, "markersize": 3.5 * scale(), "clip_on": False, "transform": across}
-        axes.plot(places, np.ones(len(places)), "v", label="break", **marks)
+    if len(places := trials[common["break"] > 0.5]):
+        draw_breaks(axes, places)
     axes.set_xlim(trials[0] - 0.5, trials[-1] + 0.5)
 
 

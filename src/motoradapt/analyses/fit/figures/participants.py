@@ -16,10 +16,12 @@ from motoradapt.analyses.fit.figures.curves import trial_label
 from motoradapt.analyses.fit.figures.panels import Panel, as_shown, spans_of
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.base.arrays import Floats, Ints, ranges
+from motoradapt.data.trial_table import follows_break
 from motoradapt.reporting.layout import add_legend, columns_for, entries_of, new_figure, shortened, text_width
 from motoradapt.reporting.style import DATA, SCHEDULE, SHADE_NAMES, SHADES, ink, room, scale, sheet, small, styled
 
 _CELL_WIDTH, _CELL_HEIGHT = 0.92, 0.74
+_FLAG = "#B2182B"
 _FOOT = 0.24
 """Inches of a page below the cells, for the numbers of trials."""
 
@@ -82,6 +84,9 @@ def participants_figure(view: View, people: Ints) -> Figure:
             axes.add_collection(shade, autolim=False)
     if np.nan_to_num(perturbation).any():
         axes.plot(apart(x), apart(grid.inside(cell, perturbation)), color=SCHEDULE, lw=0.7 * size, label="perturbation")
+    if (breaks := follows_break(table)).any():
+        top = grid.y(cell[breaks], grid.responses[1])
+        axes.plot(x[breaks], top, marker=3, linestyle="", color=ink(), ms=2.5 * size, mew=0.6 * size, label="break")
     if view.options.bin > 1:
         _draw_dots(axes, *_binned(view, people, grid), size=2)
     else:
@@ -96,8 +101,19 @@ def participants_figure(view: View, people: Ints) -> Figure:
     if outliers.any():
         edge = grid.y(cell[outliers], np.clip(response[outliers], *grid.responses))
         axes.plot(x[outliers], edge, "x", color=ink(), markersize=4 * size, markeredgewidth=size, label="wild reach")
+    _mark_flags(axes, grid, view, people)
     add_legend(figure, entries_of([axes]), has_gaps=False)
     return figure
+
+
+def _mark_flags(axes: Axes, grid: _Grid, view: View, people: Ints) -> None:
+    """Each flag has its own mark, down the right edge of the cell."""
+    marks = np.zeros(len(people))
+    for (flag, flagged), marker in zip(view.flags.items(), "XP*v^sD", strict=True):
+        if len(cells := np.flatnonzero(np.isin(people, flagged))):
+            x, y = grid.x(cells, grid.trials[1]) + 0.03, grid.y(cells, grid.responses[1]) - 0.13 * marks[cells]
+            axes.plot(x, y, marker, color=_FLAG, markersize=5 * scale(), markeredgewidth=0, label=flag.value)
+            marks[cells] += 1
 
 
 def _binned(view: View, people: Ints, grid: _Grid) -> tuple[Floats, Floats]:

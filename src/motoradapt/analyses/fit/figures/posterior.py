@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import ndimage
 
 from motoradapt.analyses.fit.figures.curves import Entries, by_trial, draw_responses
 from motoradapt.analyses.fit.figures.panels import Panel, draw_schedule
@@ -63,6 +62,8 @@ def _draw_means(view: View, axes: Axes, each: Mapping[str, Floats], prior: Float
 
 def _density(draws: Floats, edges: Floats, bins: float) -> Floats:
     """Smoothed over this many bins, and reflected at the ends, where a bound may be."""
+    from scipy import ndimage  # every other figure would wait for it
+
     return np.asarray(ndimage.gaussian_filter1d(np.histogram(draws, edges)[0] / len(draws), bins))
 
 

@@ -10,11 +10,12 @@ import pandas as pd
 
 from motoradapt.analyses.fit.facts import Kind
 from motoradapt.analyses.fit.record import MOST_CHECKED, Record
-from motoradapt.analyses.quantities import OUTPUT_NAMES, in_order, response_unit, with_unit
+from motoradapt.analyses.quantities import OUTPUT_NAMES, response_unit, with_unit
 from motoradapt.base.arrays import Floats, Ints, evenly
 from motoradapt.base.errors import InputError, listed
 from motoradapt.inference.behaviour.single_trial import is_random
 from motoradapt.inference.fitting.averaging import EVERYONE, groups_of
+from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.statistics.checks import Checks, check_fit
 from motoradapt.reporting.layout import shortened
@@ -25,15 +26,21 @@ from motoradapt.reporting.style import COLOURS, MARKERS, Line, colour, line
 MOST_GROUPS = len(COLOURS)
 """More are drawn as one, unless some are chosen."""
 _LONGEST_MEANING, _LONGEST_GROUP = 32, 80
+_MOST_FLAGGED = 400
+"""Ten more pages of participants."""
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A model or group keeps its colour whatever else is chosen. `most` thins the people to an even sample."""
+    """A model or group keeps its colour whatever else is chosen. `most` thins the people to an even sample.
+
+    One that `keeps_flagged` adds those whose fits are flagged to that sample.
+    """
 
     record: Record
     options: ViewOptions = field(default_factory=ViewOptions)
     most: int | None = None
+    keeps_flagged: bool = False
 
     @cached_property
     def study(self) -> Study:
@@ -64,8 +71,7 @@ class View:
 
     @cached_property
     def _all_groups(self) -> dict[str, Ints]:
-        groups = groups_of(self.study)
-        return {name: groups[name] for name in in_order(list(groups))}
+        return groups_of(self.study)
 
     @cached_property
     def _chosen(self) -> Ints:
@@ -83,7 +89,19 @@ class View:
     @cached_property
     def people(self) -> Ints:
         count = len(self._chosen)
-        return self._chosen[evenly(count, self.most or count)]
+        sample = self._chosen[evenly(count, self.most or count)]
+        return np.union1d(sample, self._flagged[:_MOST_FLAGGED]) if self.keeps_flagged else sample
+
+    @cached_property
+    def flags(self) -> dict[Flag, Ints]:
+        """The chosen people who have each flag under any model that is shown, with the gravest flag first."""
+        ids = pd.Index(self.study.participants)[self._chosen]
+        named = {flag: [who for label in self.labels for who in self.record.flagged(label, flag)] for flag in Flag}
+        return {flag: self._chosen[ids.isin(own)] for flag, own in named.items()}
+
+    @cached_property
+    def _flagged(self) -> Ints:
+        return np.asarray(pd.unique(np.concatenate([*self.flags.values()])))
 
     def sample(self, most: int = MOST_CHECKED) -> "View":
         return replace(self, most=most)
@@ -92,8 +110,13 @@ class View:
     def sampled(self) -> str:
         """What a caption must add about the sample."""
         count = len(self._chosen)
-        is_sample = len(self.people) < count
-        return f" This is an even sample of {self.most} of the {count:,} participants." if is_sample else ""
+        if len(self.people) == count:
+            return ""
+        added = ""
+        if self.keeps_flagged and (flagged := len(self._flagged)):
+            who = "everyone" if flagged <= _MOST_FLAGGED else f"the {_MOST_FLAGGED} gravest cases of the {flagged:,}"
+            added = f", and {who} with a flag"
+        return f" This is an even sample of {self.most} of the {count:,} participants{added}."
 
     @cached_property
     def groups(self) -> dict[str, Ints]:

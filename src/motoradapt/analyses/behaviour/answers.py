@@ -1,0 +1,86 @@
+"""What a reader asks first of `describe` and `savings`, answered in plain words from their tests."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from motoradapt.analyses.behaviour.analysis import Description
+from motoradapt.analyses.behaviour.facts import Kind
+from motoradapt.analyses.behaviour.wording import Wording
+from motoradapt.base.errors import listed
+from motoradapt.base.text import and_list
+from motoradapt.reporting.findings import CARE, MOST_TOLD, Finding, answer, passed_in, question_of
+from motoradapt.reporting.typesetting.digits import ALPHA, fixed, number
+from motoradapt.reporting.typesetting.rich import Rich, joined
+
+_MOST_NAMED = 4
+
+
+def answers_of(found: Description, words: Wording) -> Iterator[Finding]:
+    """Each family of tests speaks for itself. A yes from any of them would be wrong more often than 1 in 20."""
+    tables = found.tables
+    tests = tables["tests"][~tables["tests"]["measure"].isin(found.named(Kind.CHANGE))]
+    yield from _means(tests[tests["factor"] == ""].dropna(subset="mean"), words)
+    for factor in found.design.factors:
+        yield answer(question_of(factor), _overall(tables["anova"], factor), words.whether_cells_differ(tests, factor))
+    if len(terms := tables["anova"]) and len(found.design.factors) > 1:
+        crossed = terms[[len(set(term.split(":")) - {"window"}) > 1 for term in terms["effect"]]]
+        shown = [term.replace(":", " × ") for term in crossed["effect"][crossed["p_box"] < ALPHA]]
+        told = f"There is an effect of {and_list(shown)}." if shown else "No interaction of them was established."
+        yield from [answer("Do the factors interact?", told)] if crossed["p_box"].count() else []
+    if found.compared_curves:
+        clusters = tables["clusters"]
+        rows = clusters[clusters["p_adjusted"] < ALPHA].drop_duplicates("group").itertuples() if len(clusters) else ()
+        pairs = [f"between {row.first_condition!s} and {row.second_condition!s}" for row in rows]
+        told = f"Yes: {listed(pairs, _MOST_NAMED)}." if pairs else "No difference was established."
+        yield answer("Do the whole curves differ?", told)
+    yield from _of_models_and_notes(tests, tables["explained"], words)
+
+
+def answers_of_savings(
+    tests: pd.DataFrame, savings: pd.DataFrame, explained: pd.DataFrame, words: Wording
+) -> Iterator[Finding]:
+    passed, is_tested = passed_in(savings), savings["p_adjusted"].notna()
+    cases = {
+        "Established": passed[passed["mean"] > 0],
+        "Below zero, so that relearning was worse": passed[passed["mean"] < 0],
+        "Not established": savings[is_tested].drop(passed.index),
+        "Could not be tested": savings[~is_tested],
+    }
+    told = [
+        f"{case}: {listed(map(words.subject, rows.itertuples()), MOST_TOLD)}."
+        for case, rows in cases.items()
+        if len(rows)
+    ]
+    yield answer("Is there savings?", joined(told) or "Nobody has two exposures that can be compared.")
+    if len(words.details.conditions) > 1:
+        yield answer(question_of("group"), words.whether_cells_differ(tests, "group"))
+    yield from _of_models_and_notes(tests, explained, words)
+
+
+def _means(means: pd.DataFrame, words: Wording) -> Iterator[Finding]:
+    told = []
+    for name, own in means.groupby("measure", sort=False)["mean"]:
+        unit = words.unit(str(name))
+        ends = dict.fromkeys(fixed(end, 1) if unit else number(end) for end in (own.min(), own.max()))
+        told.append(f"{words.noun(str(name))} {joined(ends, ' to ')}{unit}")
+    start = "The means" if means["group"].nunique() == 1 else "The lowest and highest means of the conditions"
+    yield from [answer("What did people do?", f"{start} are: {listed(told, MOST_TOLD)}.")] if told else []
+
+
+def _overall(anova: pd.DataFrame, factor: str) -> Rich:
+    """Box's test decides, as in the results."""
+    p = anova.set_index("effect")["p_box"].dropna() if len(anova) else pd.Series()
+    told = []
+    if factor in p:
+        told.append(f"The analysis of variance shows {'an' if p[factor] < ALPHA else 'no clear'} overall difference.")
+    if p.get(f"{factor}:window", 1) < ALPHA:
+        told.append("It shows that the difference depends on the window.")
+    return joined(told)
+
+
+def _of_models_and_notes(tests: pd.DataFrame, explained: pd.DataFrame, words: Wording) -> Iterator[Finding]:
+    if len(explained):
+        yield words.whether_models_fit(explained)
+    if noted := [words.noun(name) for name in tests["measure"][tests["note"].fillna("") != ""].unique()]:
+        yield answer(CARE, f"The tables have notes, as on who was left out, for: {listed(noted, _MOST_NAMED)}.")

@@ -1,0 +1,124 @@
+"""What a reader asks first of a fit, answered in plain words from what has been decided elsewhere."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from motoradapt.analyses.fit.findings import FLAGS_TOLD, in_sample
+from motoradapt.analyses.fit.record import Record
+from motoradapt.analyses.fit.significance import term_of
+from motoradapt.analyses.quantities import response_unit
+from motoradapt.base.numbers import counted
+from motoradapt.base.text import and_list
+from motoradapt.inference.fitting.averaging import groups_of
+from motoradapt.inference.fitting.flags import Flag
+from motoradapt.reporting.findings import CARE, Claim, Finding, Standing, answer, outcome, question_of
+from motoradapt.reporting.typesetting.digits import number
+from motoradapt.reporting.typesetting.labels import level_of
+from motoradapt.reporting.typesetting.rich import Rich, joined
+
+_CRITERIA = {
+    Claim.BEST_BY_AIC: "AIC",
+    Claim.BEST_BY_BIC: "BIC",
+    Claim.COMMONEST_MODEL: "how many people each model suits",
+    Claim.BEST_JOINT_MODEL: "the AIC of fitting everyone together",
+    Claim.PREDICTS_PEOPLE: "how well people who were left out are predicted",
+}
+
+
+def which_model(record: Record, decided: Sequence[Finding]) -> Finding:
+    votes = [each for each in decided if each.claim in _CRITERIA]
+    backing: dict[str, list[str]] = {}
+    for vote in votes:
+        winner = vote.about["model"] if vote.standing == Standing.ESTABLISHED else ""
+        backing.setdefault(winner, []).append(_CRITERIA[vote.claim])
+    unclear, how = backing.pop("", []), record.mode.estimator
+    judged = " and judged by maximum likelihood" if record.mode.evidence_prefix else ""
+    among = f"Of {len(record.labels)} models fitted by {how}{judged}"
+    if len(record.labels) == 1:
+        told = f"Only {record.best} was fitted (by {how}), so no models were compared."
+    elif untested := [each for each in votes if each.standing == Standing.UNTESTED]:
+        told = str(untested[0])
+    elif not backing:
+        told = f"{among}, none is clearly best: these data do not separate {and_list(record.favoured)}."
+    else:
+        each = "; ".join(f"{label} does best by {and_list(names)}" for label, names in backing.items())
+        told = f"{among}, {each}." if len(backing) == 1 else f"The criteria disagree. {among}, {each}."
+        told += f" There is no clear winner by {' or '.join(unclear)}." if unclear else ""
+    described = (f"({label}: {what})" for label in record.favoured if (what := record.models[label].description))
+    return answer("Which model?", told, *described)
+
+
+def evidence_for_models(findings: Sequence[Finding]) -> Rich:
+    """The numbers behind that answer, which go with the table of models."""
+    return joined(each.text for each in findings if each.claim in (*_CRITERIA, Claim.LARGER_MODEL_NEEDED))
+
+
+def whether_it_fits(record: Record) -> Iterator[Finding]:
+    unit = "°" * (response_unit(record.study.table, record.study.data.options.other_units) == "°")
+    step, sample = record.study.data.step, in_sample(record)
+    for label in record.favoured:
+        for output in (None, *record.study.outputs):
+            misses, what = record.checks(label, output).misses, f"the mean {output or 'response'}{sample}"
+            if misses.total:
+                size = number(max(abs(miss.observed - miss.expected) for miss in misses.largest))
+                where = "one stretch" if misses.total == 1 else f"{misses.total} stretches"
+                told = f"Not everywhere: {label} misses {what} on {where} of {step}s, by up to {size}{unit}."
+            elif misses.is_ruled_out:
+                size = number(misses.bound)
+                told = f"No large miss was found. Averaged over each stretch of {step}s, {label} is within "
+                told += f"{size}{unit} of {what} (95% confidence)."
+            elif np.isfinite(misses.bound):
+                size = number(misses.bound)
+                told = f"These data cannot tell: {label} may miss {what} by up to {size}{unit}, or not at all."
+            else:
+                told = f"There was too little to check {label} against {what}."
+            yield answer("Does it fit?", told)
+
+
+def _named(record: Record, label: str, name: str) -> str:
+    meaning = record.models[label].quantity(name).meaning
+    return f"The estimate of {name}" + (f" ({meaning})" if meaning else "")
+
+
+def _difference(record: Record, label: str, row: Any) -> str:
+    first, second = (level_of(row.column, level) for level in (row.first, row.second))
+    group = getattr(row, "group", None)
+    place = f" in {group}" if isinstance(group, str) and group else ""
+    way = "higher" if row.difference > 0 else "lower"
+    return _named(record, label, row.parameter) + f"{place} is {way} for {second} than for {first}."
+
+
+def _effect(record: Record, label: str, row: Any) -> str:
+    return f"{_named(record, label, row.parameter)} depends on {term_of(row.term)}."
+
+
+def what_differs(record: Record) -> Iterator[Finding]:
+    """Only in what concerns learning, as in the tests."""
+    for label in record.favoured:
+        contrasts, effects = (record.without_nuisance(record.rows(name, label)) for name in ("contrasts", "effects"))
+        columns = list(dict.fromkeys(contrasts.get("column", ())))
+        if "group" not in columns and len(groups_of(record.study)) > 1:
+            needs_resamples = record.options.group_mean and record.table("intervals").empty
+            remedy = "For mean curves, that needs --intervals bootstrap." * needs_resamples
+            yield answer(question_of("group"), f"No test was made of {label}.", remedy)
+        for column in columns:
+            tests = contrasts[contrasts["column"] == column]
+            yield answer(question_of(column), outcome(tests, label, partial(_difference, record, label)))
+        if len(effects) and not set(effects["term"]) <= set(columns):
+            tests = effects.drop_duplicates(["parameter", "term"])
+            yield answer("Which terms matter?", outcome(tests, label, partial(_effect, record, label)))
+
+
+def what_needs_care(record: Record) -> Finding:
+    told, count = [], len(record.study.participants)
+    for label in record.favoured:
+        words = FLAGS_TOLD | {Flag.UNDETERMINED: "left an estimate undetermined"}
+        raised = [f"{len(who):,} {what}" for flag, what in words.items() if (who := record.flagged(label, flag))]
+        if raised:
+            told.append(f"Of {counted(count, 'fit')} of {label}, {and_list(raised)}. The list of flags names them.")
+        else:
+            told.append(f"No fit of {label} is flagged.")
+    return answer(CARE, *told)
