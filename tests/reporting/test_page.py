@@ -54,7 +54,7 @@ def test_printing_to_a4_loses_no_cell_and_no_flagged_person(folder, chromium):
     assert [cell for cell, count in wanted.items() if text.count(cell) < count] == []
     if (folder / "flags.csv").exists():
         flags = pd.read_csv(folder / "flags.csv").query("model == 'two-rate'")
-        listed = text[text.index("Inthefitsoftwo-rate") :].partition("Curves")[0]
+        listed = text[text.index("Inthefitsoftwo-rate") :].partition("Morecurves")[0]
         assert flags["flag"].nunique() >= 3
         assert all(squeezed(each) in listed for each in [*flags["participant"], *flags["meaning"]])
 

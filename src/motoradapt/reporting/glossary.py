@@ -31,7 +31,7 @@ TERMS = {
     "credible interval": "The range that holds a value with 95% posterior probability",
     "R-hat": "How far the chains of a sampler disagree. It should be near 1",
     "divergent": "The share of the sampler's steps that went astray. It should be near 0",
-    "established": "Shown by a test at 5%, allowing for the number of tests. What is not established may still be so",
+    "established": "Shown by a test at the 5% level. What is not established may still be so",
     "Holm": "An adjustment that keeps the chance of any false finding in a family of tests at 5%",
     "window": "A stretch of trials that gives one measure for each participant",
     "cluster": "Neighbouring trials on which two curves differ. It does not show where a difference starts or ends",

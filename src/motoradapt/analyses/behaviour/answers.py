@@ -48,7 +48,7 @@ def answers_of_savings(
         "Could not be tested": savings[~is_tested],
     }
     told = [
-        f"{case}: {listed(map(words.subject, rows.itertuples()), MOST_TOLD)}."
+        f"{case}: {listed(map(words.subject, rows.itertuples()), _MOST_NAMED)}."
         for case, rows in cases.items()
         if len(rows)
     ]
@@ -70,12 +70,12 @@ def _means(means: pd.DataFrame, words: Wording) -> Iterator[Finding]:
 
 def _overall(anova: pd.DataFrame, factor: str) -> Rich:
     """Box's test decides, as in the results."""
-    p = anova.set_index("effect")["p_box"].dropna() if len(anova) else pd.Series()
+    p = anova.set_index("effect")["p_box"].dropna() if len(anova) else pd.Series(dtype=float)
     told = []
     if factor in p:
         told.append(f"The analysis of variance shows {'an' if p[factor] < ALPHA else 'no clear'} overall difference.")
-    if p.get(f"{factor}:window", 1) < ALPHA:
-        told.append("It shows that the difference depends on the window.")
+    if (p.reindex([f"{factor}:window", f"window:{factor}"]) < ALPHA).any():
+        told.append("It shows a difference that depends on the window.")
     return joined(told)
 
 

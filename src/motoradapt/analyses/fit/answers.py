@@ -34,7 +34,7 @@ def which_model(record: Record, decided: Sequence[Finding]) -> Finding:
     for vote in votes:
         winner = vote.about["model"] if vote.standing == Standing.ESTABLISHED else ""
         backing.setdefault(winner, []).append(_CRITERIA[vote.claim])
-    unclear, how = backing.pop("", []), record.mode.estimator
+    unclear, how = backing.pop("", []), record.mode.estimator + " to everyone together" * bool(record.mode.joint)
     judged = " and judged by maximum likelihood" if record.mode.evidence_prefix else ""
     among = f"Of {len(record.labels)} models fitted by {how}{judged}"
     if len(record.labels) == 1:
@@ -106,7 +106,8 @@ def what_differs(record: Record) -> Iterator[Finding]:
             yield answer(question_of("group"), f"No test was made of {label}.", remedy)
         for column in columns:
             tests = contrasts[contrasts["column"] == column]
-            yield answer(question_of(column), outcome(tests, label, partial(_difference, record, label)))
+            told = outcome(tests, label, partial(_difference, record, label))
+            yield answer(question_of(column), told, record.mode.contrasts_remark)
         if len(effects) and not set(effects["term"]) <= set(columns):
             tests = effects.drop_duplicates(["parameter", "term"])
             yield answer("Which terms matter?", outcome(tests, label, partial(_effect, record, label)))

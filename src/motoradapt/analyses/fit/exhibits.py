@@ -40,7 +40,7 @@ class Exhibit:
 
 
 EXHIBITS = (
-    Exhibit("generalization", "Curves", "Probe means and residuals by angle", for_paper=False, folded=True),
+    Exhibit("generalization", "More curves", "Probe means and residuals by angle", for_paper=False, folded=True),
     Exhibit(
         "reliability",
         "Parameters",

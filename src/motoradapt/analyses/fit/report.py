@@ -20,7 +20,7 @@ _MOST_DRAWN = 120
 """Participants, so that the report stays quick."""
 _FIGURES = {
     "Flags": [],
-    "Curves": ["curves", "single-trial", "states", "contexts", "generalization", "clamp-sizes"],
+    "More curves": ["curves", "single-trial", "states", "contexts", "generalization", "clamp-sizes"],
     "Parameters": ["parameters"],
     "Population": ["shrinkage"],
     "Effects": [],
@@ -86,7 +86,7 @@ def _flags(record: Record, label: str) -> list[Block]:
     for flag in (flag for flag in Flag if record.flagged(label, flag)):
         own = rows[rows["flag"] == flag]
         cases = own.groupby(own["detail"].where(own["detail"] != "", own["quantity"]), sort=False)["participant"]
-        told = (joined([", ".join(who.unique()), f"({what})" if what else ""]) for what, who in cases)
+        told = (joined([str(what), ", ".join(who.unique())], " for ") for what, who in cases)
         items.append(marked("{}: {}. {}.", rich(flag.capitalize(), "italic"), joined(told, "; "), flag.meaning))
     return [Text(f"In the fits of {label}:"), Items(items)] if items else []
 

@@ -4,7 +4,7 @@ const linesOf = (root) => [...root.querySelectorAll("tr[data-plain]")].map((row)
 // A page that was sent alone has no folder of figures beside it.
 for (const link of document.querySelectorAll("figure a[download]")) link.href = link.closest("figure").querySelector("img").src;
 
-for (const table of document.querySelectorAll("section .scroll")) {
+for (const table of document.querySelectorAll("section > .scroll, section > details > .scroll")) {
   const button = Object.assign(document.createElement("button"), { className: "copy", textContent: "Copy for a spreadsheet" });
   button.onclick = () => navigator.clipboard.writeText(linesOf(table)).then(
     () => { button.textContent = "Copied"; },

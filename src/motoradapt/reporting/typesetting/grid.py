@@ -22,7 +22,7 @@ _ESTIMATES = ("estimate", "difference", "unexplained", "reliability", "r", "mean
 _LABELS = ("model", "true_model", "paradigm", "participant", "column", "parameter", "measure", "term", "group")
 _REMARKS = ("note", "flags")
 _NAMING: dict[Hashable, Callable[[str], Rich]] = {"parameter": symbol, "measure": label}
-_PROSE, _PAGE = 32, 98
+_PROSE, _PAGE = 32, 108
 """In characters: the width at which a column wraps, and that of a printed page."""
 
 

@@ -129,7 +129,7 @@ def _participants(view: View) -> Iterator[Picture]:
     if view.bands:
         caption += " Bands are 95% intervals of the expected curves."
     if any(map(len, view.flags.values())):
-        caption += " A red mark beside a panel is a flag on that fit, under any of these models."
+        caption += " A red mark in a panel's corner is a flag on that fit, under any of these models."
     if view.study.excluded.any():
         caption += " Crosses are wild reaches, left unscored, and drawn at the edge if beyond it."
     for first in range(0, len(view.people), _ON_A_PAGE):

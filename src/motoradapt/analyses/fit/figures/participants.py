@@ -111,7 +111,7 @@ def _mark_flags(axes: Axes, grid: _Grid, view: View, people: Ints) -> None:
     marks = np.zeros(len(people))
     for (flag, flagged), marker in zip(view.flags.items(), "XP*v^sD", strict=True):
         if len(cells := np.flatnonzero(np.isin(people, flagged))):
-            x, y = grid.x(cells, grid.trials[1]) + 0.03, grid.y(cells, grid.responses[1]) - 0.13 * marks[cells]
+            x, y = grid.x(cells, grid.trials[1]) - 0.03, grid.y(cells, grid.responses[1]) - 0.13 * marks[cells]
             axes.plot(x, y, marker, color=_FLAG, markersize=5 * scale(), markeredgewidth=0, label=flag.value)
             marks[cells] += 1
 
