@@ -32,7 +32,6 @@ def run(results: Path, out: Path, overwrite: bool, kind: str | None = None, inde
     picture = numbered(pictures, index)
     with warnings.catch_warnings(record=True) as raised:
         figure = drawn(picture, Sheet(size))
-        figure.set_layout_engine(None)  # it is laid out, and saving and checking would each do that again
         with staged_files([out], "plot", result.inputs, overwrite) as (staged,):
             save_picture(figure, staged, is_for_print=True)
     found = faults(figure)

@@ -52,6 +52,9 @@ def save_picture(figure: Figure, path: Path, is_for_print: bool = False) -> None
 
 
 def picture_bytes(figure: Figure, suffix: str, is_for_print: bool) -> bytes:
+    if is_for_print:  # its text has been fitted, and with a layout engine saving would draw it twice
+        with style_of(figure):
+            figure.set_layout_engine(None)
     if suffix == ".svg":
         return svg_of(figure).replace("</style>", f"{_font_faces(figure)}</style>", 1).encode()
     content, dpi, width = io.BytesIO(), _PRINT_DPI if is_for_print else _SCREEN_DPI, figure.get_figwidth()

@@ -199,7 +199,7 @@ def add_letter(axes: "Axes", letter: str) -> None:
 
 def draw_breaks(axes: "Axes", trials: Floats) -> Any:
     """A line before each of these trials. Returns its entry for a legend."""
-    look: dict[str, Any] = {"color": ink(), "alpha": 0.6, "linewidth": 0.7 * scale(), "linestyle": ":", "zorder": 1}
+    look: dict[str, Any] = {"color": ink(), "linewidth": 0.9 * scale(), "linestyle": ":", "zorder": 1}
     return axes.vlines(trials - 0.5, 0, 1, transform=axes.get_xaxis_transform(), label="break", **look)
 
 

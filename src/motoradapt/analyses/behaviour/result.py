@@ -210,7 +210,7 @@ class Behaviour(Analysed[Details]):
 
     def _terms(self) -> dict[str, str]:
         defined = [each for each in self.details.measures if each.kind in (Kind.WINDOW, Kind.DERIVED)]
-        return {each.noun: f"The measure defined here as: {each.definition}" for each in defined} | self.details.models
+        return {each.noun: f"Defined here as {each.definition}" for each in defined} | self.details.models
 
     def _reading(self) -> list[Picture]:
         return self.pictures("reading", ViewOptions())

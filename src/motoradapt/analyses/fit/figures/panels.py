@@ -163,7 +163,7 @@ def draw_schedule(axes: Axes, panels: Sequence[Panel], colours: Sequence[Any] = 
             shade = PolyCollection(boxes, facecolors=colour, linewidths=0, label=SHADE_NAMES[kind], zorder=0)
             shade.set_transform(across)
             axes.add_collection(shade, autolim=False)
-    steps: dict[str, Any] = {"linewidth": scale(), "drawstyle": "steps-mid", "zorder": 1}
+    steps: dict[str, Any] = {"drawstyle": "steps-mid", "zorder": 1}
     if not panels[0].study.data.options.other_units and common["perturbation"].abs().max() > 0:
         is_same = np.allclose(common["perturbation"], stacked.max()["perturbation"], atol=1e-9, equal_nan=True)
         axes.plot(
@@ -171,10 +171,12 @@ def draw_schedule(axes: Axes, panels: Sequence[Panel], colours: Sequence[Any] = 
             common["perturbation"] if is_same else trials * np.nan,
             color=SCHEDULE,
             label="perturbation",
-            **steps | {"linewidth": 2.4 * scale(), "alpha": 0.55},  # broad and pale, unlike the mean
+            alpha=0.55,
+            linewidth=2.4 * scale(),  # broad and pale, unlike the mean
+            **steps,
         )
         for schedule, own in zip(schedules, () if is_same else colours, strict=False):
-            axes.plot(schedule["perturbation"], color=own, alpha=0.6, **steps)
+            axes.plot(schedule["perturbation"], color=own, alpha=0.6, linewidth=scale(), **steps)
     else:
         axes.axhline(0, color=SCHEDULE, linewidth=0.6 * scale(), zorder=1)
     if len(places := trials[common["break"] > 0.5]):
