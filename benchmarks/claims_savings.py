@@ -13,6 +13,7 @@ import pandas as pd
 from people import KINDS, simulate_people
 
 import motoradapt as ma
+from motoradapt.analyses.savings.account import _OF_SAVINGS
 from motoradapt.reporting.findings import Claim, Standing
 
 PEOPLE = 12
@@ -81,7 +82,7 @@ def scenario(claim, study, model=None, of_savings=False):
 
     def is_made(seed):
         made = [finding for finding in claims_in(study, model, seed) if finding.claim == claim]
-        return any(finding.leads or not of_savings for finding in made)
+        return any(finding.about.get("measure") in _OF_SAVINGS or not of_savings for finding in made)
 
     return claim, f"savings: {study}" + (f", fitted by {model}" if model else ""), is_made
 

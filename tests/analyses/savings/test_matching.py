@@ -1,5 +1,7 @@
 """Savings compares like with like."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,7 +82,7 @@ def test_unlike_exposures_are_not_compared(first, second, clamped, said, tmp_pat
     assert found.measures.filter(like="savings_").empty and found.explained.empty
     assert said in str(found)
     found.save(tmp_path)
-    assert said in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert said in re.sub("<.*?>", "", (tmp_path / "report.html").read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("design", [{"washout": 5}])

@@ -90,7 +90,7 @@ def test_one_who_does_not_learn_has_a_known_learning_rate_and_an_unknown_retenti
     data = ma.simulate("single-state", "learning-curve", {"b": 0, "sd_output": 3}, 5)
     result = ma.fit(data, "single-state")
     assert no_learning(result).all()
-    assert result.fits["flags"].str.endswith("not determined by these data: a").sum() >= 4
+    assert result.fits["flags"].str.contains("not determined by these data: a(?:,|$)").sum() >= 4
     assert "No learning was seen" in repr(result)
 
 

@@ -126,7 +126,7 @@ def test_least_squares_gives_no_verdict_for_a_process_that_is_only_state_noise()
     data = ma.simulate("single-state", "rebound", {"a": 0.98, "b": 0.1, "sd_state": 1.5, "sd_output": 4}, 20)
     result, by_likelihood = ma.fit(data, method="ls"), ma.fit(data)
     assert result.comparison["delta_aic"].tolist()[1] == 0  # the trap
-    assert "AIC by maximum likelihood was lowest for single-state" in repr(result).splitlines()[0]
+    assert "AIC by maximum likelihood was lowest for single-state" in repr(result)
     assert result.comparison["weight_aic"].isna().all()
     assert result.comparison["ml_delta_aic"].equals(by_likelihood.comparison["delta_aic"])
     assert result.pairwise.equals(by_likelihood.pairwise)

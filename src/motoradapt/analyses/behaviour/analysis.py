@@ -42,13 +42,14 @@ def study_of(data: Data, options: EstimationOptions) -> Study:
     return prepare(data, replace(options, preset=None))
 
 
-def details_of(design: Design, measures: list[Measure]) -> Details:
+def details_of(design: Design, measures: list[Measure], fits: list[Fit]) -> Details:
     data, conditions = design.study.data, {cell.label(): cell.levels for cell in design.cells}
     unit, overview = (
         response_unit(data.table, data.options.other_units),
         overview_of(data.table, data.step, data.reports),
     )
-    return Details(data.step, unit, OUTPUT_NAMES[None], measures, conditions, overview, design.within)
+    models = {fit.label: fit.variant.model.description for fit in fits}
+    return Details(data.step, unit, OUTPUT_NAMES[None], measures, conditions, overview, design.within, models=models)
 
 
 def long_table(design: Design, values: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -105,7 +106,7 @@ class Description:
 
     @cached_property
     def details(self) -> Details:
-        measuring, details = self.measuring, details_of(self.design, self.measures)
+        measuring, details = self.measuring, details_of(self.design, self.measures, self.fits)
         details = replace(
             details, statistic=measuring.options.statistic, is_from_onset=measuring.timeline.is_from_onset
         )

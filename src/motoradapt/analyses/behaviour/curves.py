@@ -15,6 +15,7 @@ from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
 from motoradapt.base.seeds import random_for
 from motoradapt.base.tables import stacked
+from motoradapt.data.trial_table import follows_break
 from motoradapt.inference.behaviour import exponentials
 from motoradapt.inference.behaviour.clusters import clusters
 from motoradapt.inference.behaviour.trials import SAME_SHAPE
@@ -68,6 +69,7 @@ class Curves:
             "perturbation": shown,
             "clamped": (feedback == "clamp").to_numpy(),
             "dark": (feedback == "none").to_numpy(),
+            "break": follows_break(design.study.table),
         }
         grids = {name: self._by_step(values) for name, values in schedule.items()}
         models = {name: self._by_step(measuring.turned(values)) for name, values in fitted.items()}

@@ -71,6 +71,8 @@ class Details:
     within: list[str] = field(default_factory=list)
     statistic: str = "mean"
     is_from_onset: bool = False
+    models: dict[str, str] = field(default_factory=dict)
+    """The description of each that was fitted."""
 
     def measure(self, name: str) -> Measure:
         return next((each for each in self.measures if each.name == name), Measure(name, Kind.SAVINGS))

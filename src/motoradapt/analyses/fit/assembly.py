@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import pandas as pd
 
-from motoradapt.analyses.fit import findings, significance
+from motoradapt.analyses.fit import answers, findings, significance
 from motoradapt.analyses.fit.estimates import estimates_table
 from motoradapt.analyses.fit.facts import ModelFacts
 from motoradapt.analyses.fit.fitted import Fitted
@@ -17,11 +17,9 @@ from motoradapt.analyses.fit.statistic import Added
 from motoradapt.analyses.fit.statistics.reliability import too_noisy
 from motoradapt.base.errors import listed
 from motoradapt.base.lazy import Lazy
-from motoradapt.base.numbers import counted
 from motoradapt.inference.fitting.estimates import Fit, fits_table, flags_table
 from motoradapt.inference.statistics.checks import LAGS, SIMULATIONS
-from motoradapt.reporting.findings import Account, Claim, Finding, Standing
-from motoradapt.reporting.typesetting.rich import rich
+from motoradapt.reporting.findings import Account, Finding, answer
 
 _CHECKS = (
     f"Fits were checked by their standardised innovations (Box–Pierce test to lag {LAGS}, Shapiro–Wilk test) and "
@@ -79,11 +77,12 @@ class Assembly:
             notes = [note.replace(source.name, source.path.name) for note in notes]
         is_sound = all(each.converged for each in fitted.joint)
         has_all = not any(fit.failures for fit in fitted.fits) and all(each.passed for each in fitted.sampled)
+        doubts = [] if is_sound else [answer("Can it be trusted?", "No: a fit of everyone together did not converge.")]
         return Account(
             title_of(self.record),
             listed([source.path.name for source in sources], 4),
             fitted.study.data.simulated,
-            [*findings_of(self.record, fitted.verdict.findings), *self.added.findings, *too_noisy(fitted)],
+            [*doubts, *findings_of(self.record, fitted.verdict.findings), *self.added.findings, *too_noisy(fitted)],
             notes,
             [*methods_of(fitted), *self.added.methods, _CHECKS],
             has_failures=not (is_sound and has_all),
@@ -96,11 +95,13 @@ def title_of(record: Record) -> str:
 
 
 def findings_of(record: Record, verdict: Sequence[Finding], with_checks: bool = True) -> Iterator[Finding]:
-    """In the order of a results paragraph."""
-    fitted = rich(f"{counted(len(record.labels), 'model')} fitted by {record.mode.estimator}.")
-    yield Finding(Claim.DESCRIPTION, fitted, Standing.ADVICE, leads=True)
-    yield from verdict
-    yield from significance.tests_between_models(record)
+    """The answers, and then the rest in the order of a results paragraph."""
+    between = [*significance.tests_between_models(record)]
+    yield answers.which_model(record, [*verdict, *between])
+    yield from answers.whether_it_fits(record) if with_checks else ()
+    yield from answers.what_differs(record)
+    yield answers.what_needs_care(record)
+    yield from (*verdict, *between)
     for label in record.favoured:
         yield from findings.quality_of(record, label)
         yield from findings.estimates_of(record, label)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from motoradapt.analyses.behaviour.answers import answers_of_savings
 from motoradapt.analyses.behaviour.wording import Wording
 from motoradapt.analyses.savings.components import COMPONENTS
 from motoradapt.analyses.savings.exposures import SAVINGS
@@ -31,12 +32,12 @@ def findings_of(tests: pd.DataFrame, explained: pd.DataFrame, words: Wording) ->
     within = tests[tests["factor"] == ""]
     savings, starts = within[within["measure"].isin(_OF_SAVINGS)], within[within["measure"] == "head_start"]
     is_tested = savings["p_adjusted"].notna()
-    leading = [*words.against_zero(savings[is_tested])]
+    yield from answers_of_savings(tests, savings, explained, words)
+    yield from words.against_zero(savings[is_tested])
     if savings.empty or not is_tested.all():
         untested = listed(map(words.subject, savings[~is_tested].itertuples()))
         what = untested or "savings, since nobody has two exposures that can be compared"
-        leading.append(description(f"No test could be made of {what}.", Standing.UNTESTED))
-    yield from (replace(finding, leads=True) for finding in leading)
+        yield description(f"No test could be made of {what}.", Standing.UNTESTED)
     for finding in findings_of_tests(starts, Claim.NOT_WASHED_OUT, "lack of washout", head_start, words.mention):
         yield replace(finding, warns=finding.standing != Standing.NOT_ESTABLISHED)
     yield from words.against_zero(within.drop([*savings.index, *starts.index]))

@@ -98,7 +98,7 @@ def analyse(
         f"savings_{name} is partly retention: that component starts the later exposure {short(start)} from the earlier."
         for name, start in starts.mean().items()
     ]
-    details = details_of(design, [Measure(name, Kind.SAVINGS) for name in measures.columns])
+    details = details_of(design, [Measure(name, Kind.SAVINGS) for name in measures.columns], fits)
     return tables, details if options.keep_baseline else replace(details, quantity="Change from baseline"), notes
 
 

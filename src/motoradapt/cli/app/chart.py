@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.quantities import in_order
 from motoradapt.base.arrays import evenly
 from motoradapt.reporting.style import COLOURS, SCHEDULE
 
@@ -48,7 +47,7 @@ def chart_of(curves: Mapping[str, "pd.Series[float]"], perturbation: "pd.Series[
     low, high = min(everything.min(), 0), max(everything.max(), 0)
     margin = 0.06 * (high - low) if high > low else 1
     low, high = (low - margin, high + margin) if np.isfinite(margin + low + high) else (-1, 1)
-    chart, order = Chart(int(everything.index.min()), int(everything.index.max()), [], [], []), in_order(list(curves))
+    chart, order = Chart(int(everything.index.min()), int(everything.index.max()), [], [], []), list(curves)
 
     def y(value: float) -> float:
         return (high - value) / (high - low) * HEIGHT

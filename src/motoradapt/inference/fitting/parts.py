@@ -104,7 +104,7 @@ class Part:
         return np.asarray(is_vague | ((is_lost | ~(self.learns | self.joins_learners))[:, None] & self.is_mode))
 
     def flags(self) -> Iterator[Flagged]:
-        people, names = self.people.tolist(), [*map(str, self.problem.space.keys)]
+        people, names = self.people.tolist(), [*map(str, self.problem.quantities)]
         eigenvalues = self.problem.derived_at(self.theta)[:, self.is_mode]
         of_fits = {
             Flag.NOT_CONVERGED: ~self.converged,
@@ -116,7 +116,8 @@ class Part:
             yield from (Flagged(person, flag) for person in compress(people, is_raised))
         for i, k, equation in health.on_bounds(self.problem, self.theta):
             yield Flagged(people[i], Flag.ON_BOUND, names[k], equation)
-        yield from (Flagged(people[i], Flag.UNDETERMINED, names[k]) for i, k in np.argwhere(self.undetermined).tolist())
+        is_open = np.hstack([self.undetermined, self.derived_undetermined])
+        yield from (Flagged(people[i], Flag.UNDETERMINED, names[k]) for i, k in np.argwhere(is_open).tolist())
 
     def statistics(self) -> pd.DataFrame:
         n, k = self.problem.n_observed, self.problem.space.size
