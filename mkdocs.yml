@@ -3,15 +3,14 @@ site_description: Fit state-space models of motor adaptation
 strict: true
 use_directory_urls: false
 hooks: [docs/tools/hooks.py]
-exclude_docs: |
-  /tools/
-  /theme/
+exclude_docs: /tools/
 theme:
-  name: readthedocs
-  custom_dir: docs/theme
-  highlightjs: false
-  search_index_only: true
-  navigation_depth: 2
+  name: material
+  font: false  # it would come from the network
+  features: [navigation.sections, navigation.footer]
+extra:
+  generator: false
+  polyfills: [search/worker.js]  # written by the hooks
 extra_css: [manual.css]
 validation:
   anchors: warn
@@ -19,12 +18,14 @@ validation:
 markdown_extensions:
   - attr_list
   - def_list
-  - md_in_html
+  - toc: {permalink: true}
   - pymdownx.highlight:
       pygments_lang_class: true
   - pymdownx.superfences
 plugins:
-  - search
+  - search:
+      separator: '[\s\-–,.:;!?=()\[\]"''/±]+'
+      pipeline: []  # "not" and "on" are parts of our terms
   - mkdocstrings:
       handlers:
         python:
@@ -48,6 +49,7 @@ nav:
       - index.md
       - app.md
       - Tutorial: tutorial.md
+      - r-and-matlab.md
       - Coming from other software: migrating.md
   - How-to guides:
       - recipes.md
@@ -67,6 +69,7 @@ nav:
       - own-model.md
       - large-runs.md
   - Reference:
+      - glossary.md
       - models.md
       - fitting.md
       - paradigms.md

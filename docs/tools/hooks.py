@@ -1,6 +1,7 @@
 """What MkDocs does beyond Markdown: it shows the results of each page's examples, and fills in the references."""
 
 import base64
+import json
 import re
 from html import escape
 from pathlib import Path
@@ -10,6 +11,7 @@ import references
 from bs4 import BeautifulSoup
 from markdown import markdown as html_of
 from mkdocs.exceptions import PluginError
+from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File
 
 # Comments, so that a page also reads well where its Markdown is shown as it stands.
@@ -26,7 +28,7 @@ def on_page_markdown(markdown, page, config, files):
         path, caption = ran.folder / target, " ".join((match[2] or "").split())
         if target == "output":
             printed = ran.printed[len(examples.blocks(markdown[: match.start()])) - 1]
-            return f'<pre class="printed">{escape(printed.rstrip())}</pre>'
+            return f"```text\n{printed.rstrip()}\n```"
         if not path.is_file():
             raise PluginError(f"{name} shows {target}, which its examples do not write.")
         if section:
@@ -38,7 +40,7 @@ def on_page_markdown(markdown, page, config, files):
             files.append(copy)
             return f"[{caption}]({copy.src_uri})"
         head = path.read_text(encoding="utf-8-sig").splitlines()[:6]
-        return '<pre class="printed">{}\n…</pre>'.format(escape("\n".join(head)))
+        return "```text\n{}\n…\n```".format("\n".join(head))
 
     return _REFERENCE.sub(lambda match: getattr(references, match[1])(), _SHOW.sub(shown, markdown))
 
@@ -57,23 +59,20 @@ def _section(report, title):
     if heading is None:
         raise PluginError(f"{report.name} has no section {title}.")
     parts = [str(part) for part in heading.find_next_siblings() if part.name not in ("figure", "details")]
-    return f'<div class="excerpt">{"".join(parts)}</div>'
+    return f'<div class="excerpt" data-search-exclude>{"".join(parts)}</div>'
 
 
 def on_page_content(html, **_):
-    """On a phone, a cell of prose must not shrink to a word a line. Options and short code are marked to stay whole."""
-    html = re.sub(r"(?<!<pre>)<code>(?=[^<]{1,20}</code>)", '<code class="short">', html)
-    html = re.sub(r"<td>(.*?)</td>", _cell, html)
+    """Marks options, so that no line breaks within one."""
     return re.sub(r"(<[^>]*>)|--[a-z][\w-]*", lambda match: match[1] or f'<span class="flag">{match[0]}</span>', html)
 
 
-def _cell(match):
-    is_prose = len(re.sub(r"<[^>]*>", "", match[1])) > 60
-    return f'<td class="prose">{match[1]}</td>' if is_prose else match[0]
-
-
+@event_priority(-100)  # after the search has written its index
 def on_post_build(config):
-    """A page that is opened from disk may load a script, but may not fetch JSON."""
-    index = Path(config.site_dir, "search/search_index.json")
-    index.with_suffix(".js").write_bytes(b"const index = " + index.read_bytes())
-    index.unlink()
+    """Lets the search work from disk, where a page may load only scripts. The theme's own way needs the network."""
+    site = Path(config.site_dir)
+    index = (site / "search/search_index.json").read_text(encoding="utf-8")
+    (site / "search/search_index.js").write_text(f"var __index = {index}", encoding="utf-8")
+    source = next(site.glob("assets/javascripts/workers/search.*.min.js")).read_text(encoding="utf-8")
+    starter = Path(__file__).with_name("worker.js").read_text(encoding="utf-8")
+    (site / "search/worker.js").write_text(f"const searchSource = {json.dumps(source)};\n{starter}", encoding="utf-8")
