@@ -26,6 +26,7 @@ plugins:
   - search:
       separator: '[\s\-–,.:;!?=()\[\]"''/±]+'
       pipeline: []  # "not" and "on" are parts of our terms
+      fields: {title: {boost: 3}}  # at the default of 1,000, any "the" in a heading beats a whole phrase
   - mkdocstrings:
       handlers:
         python:

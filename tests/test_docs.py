@@ -1,10 +1,15 @@
 """The manual's examples run as they stand, and it leaves nothing out."""
 
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sysconfig
 from pathlib import Path
 
 import examples
+import pandas as pd
 import pytest
 import references
 from examples import BLOCK
@@ -69,6 +74,23 @@ def test_the_readme_lists_every_page_and_links_outside_the_site_lead_somewhere()
     assert [page for page in PAGES if f"(docs/{page})" not in PAGES["README.md"]] == ["README.md"]
 
 
+@pytest.mark.parametrize(
+    ("interpreter", "script", "results"),
+    [("Rscript", "fit.R", "r-results"), ("octave-cli", "fit_study.m", "m-results")],
+)
+def test_other_languages_get_the_fit(interpreter, script, results, tmp_path, monkeypatch):
+    if not shutil.which(interpreter):
+        pytest.skip(f"no {interpreter} on the PATH")
+    monkeypatch.setattr(examples, "KEPT", tmp_path)
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    folder = examples.run("page.md", PAGES["r-and-matlab.md"]).folder
+    ran = subprocess.run([interpreter, script], cwd=folder, capture_output=True, encoding="utf-8", check=False)
+    assert ran.returncode == 0, ran.stderr
+    rates = ma.fit(folder / "study.csv", "single-state").fits["b"]
+    assert pd.read_csv(folder / results / "fits.csv")["b"].tolist() == pytest.approx(rates.tolist(), rel=1e-4)
+    assert float(ran.stdout.split()[-1]) == pytest.approx(rates.mean(), abs=1e-4)
+
+
 def test_the_example_model_is_short():
     code = next(body for _, title, body in BLOCK.findall(PAGES["own-model.md"]) if title)
     assert len(code.splitlines()) <= 25
@@ -78,7 +100,9 @@ def test_every_model_and_parameter_is_documented():
     for name, model in MODELS.items():
         parameters = set(model.parameters_for({"target": (0.0, 45.0)})) - set(model.common_parameters)
         assert [
-            word for word in (name, *parameters) if not re.search(f"`{word}`|### {word}\n", PAGES["models.md"])
+            word
+            for word in (name, *parameters)
+            if not re.search(f"`{word}`|### (.*, )?{word}[,\n]", PAGES["models.md"])
         ] == []
 
 

@@ -18,10 +18,13 @@ from mkdocs.structure.files import File
 _SHOW = re.compile(r"^<!-- show ([^\s:]+)(?::\s(.*?))?\s*-->$", re.MULTILINE | re.DOTALL)
 _REFERENCE = re.compile(r"^<!-- reference (commands|python) -->$", re.MULTILINE)
 _PICTURES = {".svg": "image/svg+xml", ".png": "image/png"}
+# The search favours long sections, such as those of the references, over a definition.
+_BOOSTS = {"glossary.md": 2, "api.md": 0.5}
 
 
 def on_page_markdown(markdown, page, config, files):
     name = page.file.src_uri
+    page.meta["search"] = {"boost": _BOOSTS.get(name, 1)}
 
     def shown(match):
         ran, (target, _, section) = examples.outcome(name, markdown), match[1].partition("#")
