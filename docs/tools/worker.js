@@ -11,7 +11,7 @@ window.Worker = class extends Worker {
   // The search would read --option as "without this word", and a symbol such as p as the start of any word. ^1 means "exactly".
   postMessage(message) {
     if (typeof message.data !== "string") return super.postMessage(message);
-    this.#query = message.data.trim().toLowerCase();
+    this.#query = message.data.normalize("NFKC").trim().toLowerCase();
     const words = this.#query.match(/[\p{L}\p{N}_]+/gu) ?? [];
     super.postMessage({...message, data: words.map(word => (word.length < 4 ? `${word}^1` : word)).join(" ")});
   }
