@@ -17,6 +17,7 @@ from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.pooling.tables import NO_SPREAD, TOO_FEW
 from motoradapt.inference.statistics.summary import NOT_LEARNED
 from motoradapt.models.builtin import MODELS
+from motoradapt.reporting.glossary import TERMS
 from motoradapt.reporting.typesetting import labels
 
 # These are worded in sentences or made from a column's name, so the code has no list of them.
@@ -34,7 +35,7 @@ _WATCH = """() => new Promise(done => new MutationObserver(() => setTimeout(done
 def terms() -> dict[str, str]:
     """Each search, with the term whose explanation it must find. A table's note must find that of its heading."""
     headings = {str(labels.label(name)): heading.meaning for name, heading in labels._HEADINGS.items()}
-    named = [*Flag, TOO_FEW, NO_SPREAD, NOT_LEARNED, *MODELS, *labels._QUALIFIERS.values(), *headings]
+    named = [*Flag, TOO_FEW, NO_SPREAD, NOT_LEARNED, *MODELS, *TERMS, *labels._QUALIFIERS.values(), *headings]
     named += re.split(r",\s", _UNLISTED)
     notes = {str(labels.marked(note)): term for term, note in headings.items() if note}
     return notes | {str(term): str(term) for term in named}

@@ -321,3 +321,17 @@ def test_the_band_of_a_bin_is_the_standard_error_of_peoples_means_in_it():
 def test_windows_grow_where_only_channel_trials_have_a_response():
     found = ma.describe(ma.simulate("two-rate", "force-field-rebound", {"sd_output": 0.05}, 5))
     assert found.measures[["baseline", "early", "late", "rebound"]].notna().all(axis=None)
+
+
+def test_a_covariate_is_answered_for():
+    table = simulated(count=12, values={"b": list(np.linspace(0.03, 0.3, 12))})
+    ids = table["participant"].str[1:].astype(int)
+    found = ma.describe(table.assign(age=80 - ids, shoe=ids * 7 % 5), covariate="age,shoe")
+    assert "Yes: early learning (r = −0.9" in repr(found) and "No correlation was established" in repr(found)
+
+
+def test_separate_fits_are_not_taken_to_test_the_size_of_a_clamp():
+    table = stacked("group", **{f"g{size}": simulated(f"10 at 0, 30 clamped at {size}", 3, size) for size in (2, 4, 8)})
+    for options, is_warned in (({}, True), ({"group_mean": True, "share": "all"}, False)):
+        warnings = ma.fit(table, "single-state", **options).account.warnings
+        assert any("--share all" in str(each) for each in warnings) == is_warned

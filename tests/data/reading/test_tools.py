@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from data.reading.studies import read, refusal, same, saved, study
 
+import motoradapt as ma
 from motoradapt.data.reading.expressions import Expression
 
 pytestmark = pytest.mark.usefixtures("in_shell")
@@ -201,7 +202,7 @@ def test_a_table_of_groups_among_the_files_is_reached_by_answers(tmp_path, table
     )
     options = {}
     for wanted in ("a table of groups", "'P01' is a person"):
-        with pytest.raises(InputError) as refusal:
+        with pytest.raises(ma.InputError) as refusal:
             read(tmp_path / "*.csv", **options)
         options |= next(each for each in refusal.value.questions[0].answers if wanted in each.text).options
     found = read(tmp_path / "*.csv", **options, exclude_when="trial=11-12").table

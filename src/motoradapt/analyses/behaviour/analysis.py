@@ -105,6 +105,20 @@ class Description:
         return [each.name for each in self.measures if each.kind in kinds]
 
     @cached_property
+    def people(self) -> People:
+        return People(self.design, self.measuring.options.covariate)
+
+    @cached_property
+    def column_nouns(self) -> dict[str, str]:
+        """What a sentence calls each column of `measures.csv`."""
+        names = self.people.column_names(self.values).items()
+        nouns = {
+            column: self.details.measure(name).noun + f" in {cell.label()}" * bool(cell.levels)
+            for (name, cell), column in names
+        }
+        return {name: name for name in self.people.covariates} | nouns
+
+    @cached_property
     def details(self) -> Details:
         measuring, details = self.measuring, details_of(self.design, self.measures, self.fits)
         details = replace(
@@ -120,7 +134,7 @@ class Description:
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        measuring, people = self.measuring, People(self.design, self.measuring.options.covariate)
+        measuring, people = self.measuring, self.people
         values = {OBSERVED: self.values} | {fit.label: self._values_of(fit) for fit in self.fits}
         tables = {
             "measures": people.wide(self.values),

@@ -34,6 +34,17 @@ def answers_of(found: Description, words: Wording) -> Iterator[Finding]:
         pairs = [f"between {row.first_condition!s} and {row.second_condition!s}" for row in rows]
         told = f"Yes: {listed(pairs, _MOST_NAMED)}." if pairs else "No difference was established."
         yield answer("Do the whole curves differ?", told)
+    for name in found.people.covariates if len(tables["correlations"]) else ():
+        own = tables["correlations"].query("is_covariate").dropna(subset="p")
+        own = own[own["first"] == name]
+        passed = (
+            f"{found.column_nouns[column]} (r = {fixed(r, 2)})"
+            for column, r in passed_in(own)[["second", "r"]].to_numpy()
+        )
+        told = (
+            f"Yes: {shown_ones}." if (shown_ones := listed(passed, _MOST_NAMED)) else "No correlation was established."
+        )
+        yield answer(f"Do the measures go with {name}?", told if len(own) else "That could not be tested.")
     yield from _of_models_and_notes(tests, tables["explained"], words)
 
 

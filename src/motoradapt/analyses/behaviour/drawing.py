@@ -20,7 +20,7 @@ from motoradapt.reporting.analysis import Analysed
 from motoradapt.reporting.layout import draw_breaks, shortened, text_width
 from motoradapt.reporting.options import ViewOptions
 from motoradapt.reporting.plotting import among
-from motoradapt.reporting.style import DASHES, MARKERS, SCHEDULE, colour, ink, scale, sheet, small
+from motoradapt.reporting.style import COLOURS, DASHES, MARKERS, SCHEDULE, colour, ink, scale, sheet, small
 from motoradapt.reporting.typesetting.digits import ALPHA
 
 MOST_DOTS = 300
@@ -85,13 +85,19 @@ def dashes(model: int) -> Any:
 
 
 def _binned(curve: pd.DataFrame, size: int) -> pd.DataFrame:
-    """A bin's band is the mean of its trials' standard errors."""
-    curve = curve.dropna(subset="mean")[["trial", "mean", "sem"]]
-    return curve.groupby((curve["trial"] - 1) // size).mean() if size > 1 else curve
+    curve = curve.dropna(subset="mean")[["trial", "mean"]]
+    return curve.groupby((curve["trial"] - 1) // size).mean()
 
 
-def draw_band(axes: Axes, curve: pd.DataFrame, shade: Any, size: int = 1) -> None:
-    curve = _binned(curve, size)
+def _people_in_bins(view: View, condition: str, curve: pd.DataFrame) -> pd.DataFrame:
+    """The mean and standard error are across people, each of whom is first averaged within the bin."""
+    trials, size = view.found.trials[view.found.trials["group"] == condition], view.options.bin
+    people = trials.groupby([(trials["trial"] - 1) // size, "person"])["value"].mean().groupby(level=0)
+    return _binned(curve, size).assign(mean=people.mean(), sem=people.sem())
+
+
+def draw_band(axes: Axes, curve: pd.DataFrame, shade: Any) -> None:
+    curve = curve.dropna(subset="mean")
     axes.fill_between(
         curve["trial"], curve["mean"] - curve["sem"], curve["mean"] + curve["sem"], color=shade, alpha=0.22, linewidth=0
     )
@@ -106,7 +112,9 @@ def draw_curves(axes: Axes, view: View, conditions: Mapping[str, Any], with_mode
         axes.axhline(0, color=SCHEDULE, linewidth=0.6 * scale())
     for (source, name), curve in table.groupby(["source", "group"], sort=False):
         if source == OBSERVED:
-            draw_band(axes, curve, conditions[str(name)], view.options.bin)
+            draw_band(
+                axes, _people_in_bins(view, str(name), curve) if view.options.bin > 1 else curve, conditions[str(name)]
+            )
         elif source in view.models and with_models:
             shade = conditions[str(name)] if len(conditions) > 1 else ink()
             curve = _binned(curve, view.options.bin)
@@ -215,10 +223,8 @@ def draw_measure(axes: Axes, view: View, measure: Measure) -> Entries:
     axes.errorbar(
         places + 0.13, tests["mean"], margins, fmt="o", color=ink(), markersize=3.5 * scale(), elinewidth=scale()
     )
-    entries, fitted = (
-        {},
-        values.groupby(["source", "condition", "person"])["value"].mean().groupby(["source", "condition"]).mean(),
-    )
+    entries: Entries = {}
+    fitted = values.groupby(["source", "condition", "person"])["value"].mean().groupby(["source", "condition"]).mean()
     for i, (model, k) in enumerate(view.models.items()):
         if model in fitted:
             style: dict[str, Any] = {
@@ -233,8 +239,10 @@ def draw_measure(axes: Axes, view: View, measure: Measure) -> Entries:
         axes.axhline(0, color=SCHEDULE, linewidth=0.6 * scale(), zorder=0)
     names = ["" if name == EVERYONE else view.name(name) for name in conditions]
     is_crowded = max(text_width(name) for name in names) * len(names) > 0.72 * measure_width(view) * scale()
-    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axes.set_xticks(places, names, **slanted)
+    # Crowded names go to the legend, as long as colours can tell them apart.
+    if is_crowded and len(names) <= len(COLOURS):
+        entries, names = view.entries(conditions, entries), [""] * len(names)
+    axes.set_xticks(places, names, rotation=90 * is_crowded)
     axes.set(title=shortened(measure.title), xlim=(-0.6, len(conditions) - 0.4), ylabel=_measure_label(view, measure))
     axes.tick_params(bottom=any(names))
     return entries

@@ -146,7 +146,7 @@ def _summary(view: View) -> Figure:
     marks = _draw_measures(lower, view)
     for letter, axes in zip(ascii_uppercase, (upper[0], lower[0]), strict=False):
         add_letter(axes, letter)
-    add_legend(figure, entries | {name: (entries[name], mark) for name, mark in marks.items()})
+    add_legend(figure, entries | {name: (entries[name], marks[name]) for name in view.models if name in marks})
     return figure
 
 

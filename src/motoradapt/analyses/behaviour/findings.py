@@ -35,7 +35,7 @@ def findings_of(found: Description) -> Iterator[Finding]:
         yield from words.between_cells(tests[tests["factor"] == factor], factor)
     yield from _of_clusters(found)
     yield from _of_exponentials(tables.get("mean_exponentials", pd.DataFrame()), found)
-    yield from _of_correlations(tables["correlations"], bool(found.design.between))
+    yield from _of_correlations(tables["correlations"], found)
     yield from _of_reliability(tables.get("reliability", pd.DataFrame()))
     if len(tables["explained"]):
         for finding in words.departures(tables["explained"]):
@@ -137,7 +137,13 @@ def _of_each_measure(found: Description, words: Wording) -> Iterator[Finding]:
     """With one factor of two levels these would repeat its contrasts, and with one window the joint analysis."""
     alone = found.tables["anova_by_measure"]
     if len(alone) and len(found.design.cells) > 2:
-        alone = alone[alone["measure"] != found.in_anova[0]] if len(found.in_anova) == 1 else alone
+        # Windows are followed up only where the joint analysis found the effect to depend on the window.
+        joint = found.tables["anova"]
+        passed = joint["effect"][joint["p_box"] < ALPHA].tolist() if len(joint) else []
+        depends = [
+            {*each.split(":"), "window"} in [set(term.split(":")) for term in passed] for each in alone["effect"]
+        ]
+        alone = alone[~alone["measure"].isin(found.in_anova * bool(len(joint))) | np.array(depends)]
         yield from findings_of_tests(
             alone.assign(term=alone["effect"], lower=np.nan, upper=np.nan),
             Claim.EFFECT,
@@ -190,17 +196,21 @@ def _of_exponentials(table: pd.DataFrame, found: Description) -> Iterator[Findin
             yield Finding(Claim.ESTIMATE, text, about={"parameter": "rate", "group": row.group}, evidence=evidence)
 
 
-def _of_correlations(table: pd.DataFrame, has_groups: bool) -> Iterator[Finding]:
-    within = " within groups" * has_groups
+def _of_correlations(table: pd.DataFrame, found: Description) -> Iterator[Finding]:
+    within, nouns = " within groups" * bool(found.design.between), found.column_nouns
     for _, family in table[table["p"].notna()].groupby("is_covariate") if len(table) else ():
         yield from findings_of_tests(
             family,
             Claim.CORRELATION,
             f"correlation{within}",
             lambda row: marked(
-                "The values of {} and {} were correlated{} ({}).", row.first, row.second, within, apa.correlation(row)
+                "The values of {} and {} were correlated{} ({}).",
+                nouns[row.first],
+                nouns[row.second],
+                within,
+                apa.correlation(row),
             ),
-            lambda row: marked("{} with {} ({})", row.first, row.second, apa.correlation(row)),
+            lambda row: marked("{} with {} ({})", nouns[row.first], nouns[row.second], apa.correlation(row)),
         )
 
 
@@ -213,7 +223,7 @@ def _of_reliability(table: pd.DataFrame) -> Iterator[Finding]:
         for value, low, high in [[apa.bounded(fixed(own, 2)) for own in (row.reliability, row.lower, row.upper)]]
     )
     yield description(marked("The split-half reliability was {}.", in_a_list(each)))
-    if noisy := table["parameter"][table["upper"] < RANKS_WELL].tolist():
+    if noisy := table["parameter"][(table["upper"] < RANKS_WELL) & (table["parameter"] != "baseline")].tolist():
         text = (
             f"Single people's values of {listed(noisy)} are too noisy to rank them, which weakens their correlations."
         )

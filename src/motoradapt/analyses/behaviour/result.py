@@ -50,7 +50,7 @@ class Behaviour(Analysed[Details]):
     table_names: ClassVar[Sequence[str]] = (
         *("measures", "values", "windows", "tests", "anova", "anova_by_measure", "clusters", "curves", "correlations"),
         *("exponentials", "mean_exponentials", "learning_curves", "single_trial", "changes", "reliability"),
-        *("explained", "fits"),
+        *("trials", "explained", "fits"),
     )
     files: ClassVar[Sequence[str]] = ("measures.csv", "values.csv", "tests.csv", "analysis.toml")
     _recipe: tuple[Recipe, pd.DataFrame] | None = None
@@ -185,6 +185,8 @@ class Behaviour(Analysed[Details]):
             "means": ("measure", "group", "condition", "n", "mean", "lower", "upper", "p_adjusted"),
             "anova": ("effect", *_BOX, "ges"),
             "contrasts": ("measure", "contrast", "difference", "lower", "upper", "effect_size", "p_adjusted"),
+            "correlations": ("first", "second", "r", "lower", "upper", "p_adjusted"),
+            "reliability": ("measure", "reliability", "lower", "upper"),
             "explained": ("model", "measure", "group", "condition", "observed", "fitted", "share", "p_adjusted"),
         }
         for name, printed in self._printed().items():

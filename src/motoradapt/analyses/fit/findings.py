@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from motoradapt.analyses.fit.record import MOST_CHECKED, Record
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, named, short
+from motoradapt.data.trial_table import drive_of
 from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.statistics.summary import NOT_LEARNED, quartiles
 from motoradapt.models.declaration import BREAK_LENGTH
@@ -144,7 +146,16 @@ def flags_of(record: Record, label: str) -> Iterator[Finding]:
 
 
 def who_needs_care(record: Record) -> Iterator[Finding]:
-    count = len(record.study.participants)
+    count, table = len(record.study.participants), record.study.table
+    sizes = (
+        pd.Series(np.abs(drive_of(table))).where(lambda own: own > 0).groupby(record.study.person).agg(["min", "max"])
+    )
+    is_clamp_study = not drive_of(table)[table["feedback"] != "clamp"].any()
+    if is_clamp_study and sizes["min"].equals(sizes["max"]) and sizes["max"].nunique() > 2 and not record.options.share:
+        yield advice(
+            "Everyone had a single size of clamp and rates of their own, so these fits cannot show how learning "
+            "depends on the size. To test that, fit one learner to all groups with --group-mean --share all."
+        )
     kinds = {Flag.NO_LEARNING: "", Flag.MAY_BE_DRIFT: " beyond what drift could give"}
     for flag, how in kinds.items():
         if people := record.flagged(record.best, flag):

@@ -97,7 +97,8 @@ def preparation_of(study: Study, options: EstimationOptions) -> Iterator[str]:
         yield f"Only {study.data.step}s {options.trials[0]} to {options.trials[1]} were scored."
     if options.outliers == "screen":
         wild = counted(int(study.unaveraged.excluded.sum()), "wild response")
-        yield f"We treated {wild} as missing. {screening.RULE}"
+        found = f"We treated {wild} as missing." if study.unaveraged.excluded.any() else "No response was wild."
+        yield f"{found} {screening.RULE}"
     else:
         yield "No responses were screened out."
 

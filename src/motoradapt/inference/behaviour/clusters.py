@@ -14,7 +14,7 @@ _ALPHA = 0.05
 _VALUES_AT_ONCE = 100_000
 """Few enough to stay in the processor's cache."""
 Statistic = Callable[[Any], tuple[Any, list[tuple[Any, Any]]]]
-"""From rows of signs or labels: the difference of means on each trial, and each sample's squared standard error and size."""
+"""From rows of signs or labels: the difference of means, and each sample's squared standard error and size."""
 
 
 class Clusters(NamedTuple):
