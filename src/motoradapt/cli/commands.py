@@ -121,7 +121,7 @@ COMMANDS = {
         "FILE... --out DIR [options]",
         _FILES | _out("DIR", "The results folder.") | _MODELS | _NO_REPORT,
         _FITTING | {"statistics": FitOptions, "reading": ReadOptions},
-        common=("files", "--out", "--model", *_COMMON_READING, "--intervals", "--pool", "--group-mean"),
+        common=("files", "--out", "--model", *_COMMON_READING, "--intervals", "--pool"),
         examples={
             "Fit single-state and two-rate to each person, and compare them": "trials.csv --out results",
             "Say which trials are clamps, and fit a population of two-rate learners": (
