@@ -28,7 +28,7 @@ from motoradapt.models.declaration import BREAK_LENGTH, Constraint
 from motoradapt.models.expression import Expr, Symbol, symbol
 from motoradapt.models.keys import Key, Levels, level_name
 from motoradapt.models.linear import Derived, derived_quantities, linear_form
-from motoradapt.models.parameters import Role
+from motoradapt.models.parameters import Parameter, Role
 from motoradapt.models.tracing import Trace, trace, without_wander
 
 MAX_PARAMETERS = 120
@@ -128,6 +128,11 @@ def pack(
     return cohorts
 
 
+def _switched_off(parameter: Parameter) -> float | None:
+    is_optional = parameter.role == Role.LEARNING and parameter.fixed and parameter.default == 0
+    return 0.0 if is_optional else _SWITCHED_OFF.get(parameter.role)
+
+
 def _alike(marks: Bools) -> list[Ints]:
     """The positions of equal rows."""
     kinds = np.unique(marks, axis=0, return_inverse=True)[1]
@@ -195,9 +200,9 @@ class _Packer:
             p.name: value
             for p in traced.parameters.values()
             if (value := space.fixed.get(Key(p.name))) is not None
-            and (value == _SWITCHED_OFF.get(p.role) or (variant.method == "ls" and p.unit == "noise" and value == 0))
+            and (value == _switched_off(p) or (variant.method == "ls" and p.unit == "noise" and value == 0))
         }
-        kernels = build_kernels(traced, frozenset(constants.items()), space.size)
+        kernels = build_kernels(traced, frozenset(constants.items()), [key.name for key in space.keys])
         if not only_seeds:
             has_breaks = constants.get(BREAK_LENGTH.name) != 0
             check_blanks(traced, variant.varying, has_breaks, self.columns, self.rows, self.first_row)
@@ -215,7 +220,8 @@ class _Packer:
             if with_special_cases and space.size and set(simpler.level_columns) <= set(self.levels)
         )
         sequences, derived_kernel = self._sequences(variant, space, kernels), _derived_kernel(space, derived)
-        likelihood = KalmanLikelihood(kernels, sequences, derived_kernel, space.is_variance, is_rough)
+        of_mean_alone = np.array([key.name in kernels.of_mean_alone for key in space.keys], dtype=bool)
+        likelihood = KalmanLikelihood(kernels, sequences, derived_kernel, space.is_variance, of_mean_alone, is_rough)
         return traced, Problem(
             space, likelihood, tuple(derived), derived_kernel, cases, self.resolution, variant.plain_search
         )

@@ -1,11 +1,13 @@
 """Write LLVM assembly in which every value is a vector of lanes."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import llvmlite.binding as llvm
 
+Case = TypeVar("Case")
 WIDTH = 4
 """Lanes in a register of AVX2. LLVM splits a vector that is wider than the processor's."""
 WIDEST = 2 * WIDTH if llvm.get_host_cpu_features().get("avx512f") else WIDTH
@@ -49,24 +51,23 @@ class Writer:
     def offset(self, base: str, index: str | int, stride: int) -> str:
         return self.new(f"getelementptr [{stride} x double], ptr {base}, i64 {index}")
 
-    def load(self, base: str, index: int, in_memory: bool = False) -> str:
-        """What is `in_memory` stays there. Short of registers, LLVM would choose worse what to move out of them."""
-        return self.new(
-            f"load {'volatile ' * in_memory}{self.type}, ptr {self.offset(base, index, self.lanes)}, align 8"
-        )
+    def load(self, base: str, index: int) -> str:
+        return self.new(f"load {self.type}, ptr {self.offset(base, index, self.lanes)}, align 8")
 
     def load_into_all_lanes(self, base: str, index: int) -> str:
         scalar = self.new(f"load double, ptr {self.offset(base, index, 1)}")
         return self.shuffle(self.new(f"insertelement {self.type} poison, double {scalar}, i64 0"), [0] * self.width)
 
-    def store(self, value: str, base: str, index: int, in_memory: bool = False) -> None:
-        place = self.offset(base, index, self.lanes)
-        self.lines.append(f"store {'volatile ' * in_memory}{self.type} {value}, ptr {place}, align 8")
+    def store(self, value: str, base: str, index: int) -> None:
+        self.lines.append(f"store {self.type} {value}, ptr {self.offset(base, index, self.lanes)}, align 8")
 
-    def shuffle(self, value: str, lanes: Iterable[int], second: str = "poison") -> str:
-        """The chosen lanes of a value. Those of `second` are numbered after its own."""
+    def store_lane(self, value: str, lane: int, base: str, index: int) -> None:
+        scalar = self.new(f"extractelement {self.type} {value}, i64 {lane}")
+        self.lines.append(f"store double {scalar}, ptr {self.offset(base, index, 1)}")
+
+    def shuffle(self, value: str, lanes: Iterable[int]) -> str:
         chosen = ", ".join(f"i32 {lane}" for lane in lanes)
-        return self.new(f"shufflevector {self.type} {value}, {self.type} {second}, <{self.width} x i32> <{chosen}>")
+        return self.new(f"shufflevector {self.type} {value}, {self.type} poison, <{self.width} x i32> <{chosen}>")
 
     def compute(self, op: str, *args: str, may_fuse: bool = True) -> str:
         t, mask = self.type, f"<{self.width} x i1>"
@@ -111,6 +112,17 @@ class Writer:
         again = self.new(f"icmp slt i64 %{name}.next, {count}")
         self.lines += [f"br i1 {again}, label %{name}, label %{name}.done", f"{name}.done:"]
         self.block = f"{name}.done"
+
+    def switch(self, value: str, cases: Sequence[Case]) -> Iterator[Case]:
+        """Yields each case. What is written for it runs if the value, in its first lane, is that case's position."""
+        name, lane = f"case{len(self.lines)}", self.new(f"extractelement {self.type} {value}, i64 0")
+        labels = " ".join(f"i64 {i}, label %{name}.{i}" for i in range(1, len(cases)))
+        self.lines.append(f"switch i64 {self.new(f'fptosi double {lane} to i64')}, label %{name}.0 [{labels}]")
+        for i, case in enumerate(cases):
+            self.lines.append(f"{name}.{i}:")
+            yield case
+            self.lines.append(f"br label %{name}.done")
+        self.lines.append(f"{name}.done:")
 
     @contextmanager
     def across_lanes(self, *arrays: str) -> Iterator[list[str]]:

@@ -2,26 +2,33 @@
 
 Every kernel has this signature:
 
-    void scan(n_trials, inputs, regime, n_regimes, source, constant, points, n_points, table, outputs)
+    void scan(n_trials, inputs, regime, n_regimes, source, constant, points, n_points, table, outputs, lent)
 
 `inputs[trial, i]` changes freely. Parameters and columns are *settings*, which take few distinct combinations
 (*regimes*). On a trial, setting i is `points[source[regime[trial], i], lane]` or, where that source is -1, its
 `constant`. Whatever depends on settings alone is computed once per regime into `table`. Each lane runs its own point,
 in the processor's vector registers, and a row of `points` holds `n_points` of them.
+
+Lanes that differ only in a few settings share most of their arithmetic. So a kernel can write what its last lane found
+into `lent[trial, i]`, and a *borrower* reads that and computes only the rest.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from motoradapt.engine.kernels.assembly import WIDEST, WIDTH, Writer
-from motoradapt.models.calculus import merged, ordered
-from motoradapt.models.expression import Expr, Symbol
+from motoradapt.models.calculus import merged, ordered, substitute, symbols_in
+from motoradapt.models.expression import Expr, Symbol, dot, symbol
 
 _MOST_IN_REGISTERS = 40
 """More carried values than this are left in memory, which compiles far faster."""
+_FEWEST_CASES = 6
+"""With fewer levels of a column, a sum over all of them is quicker than a jump to the one that counts."""
 _SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'
+_Store = tuple[Expr, Callable[[str], None]]
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Kernel:
     table_size: int
     n_outputs: int
     lanes: int
+    n_lent: int = 0
 
 
 def emit(
@@ -58,17 +66,34 @@ def emit(
     outputs: Sequence[Expr] | None,
     lanes: int,
     if_blank: IfBlank | None = None,
+    apart: Collection[Symbol] = (),
+    borrows: bool = False,
 ) -> Kernel:
-    """The kernel that writes `outputs[trial, i, lane]` or, given none, what the last trial hands on."""
+    """The kernel that writes `outputs[trial, i, lane]` or, given none, what the last trial hands on.
+
+    Given some settings and carried values that are `apart`, it lends all that depends on none of them, or `borrows` it.
+    """
     steps = [(outputs or [], carried), *([(if_blank.outputs, if_blank.carried)] if if_blank else [])]
-    firsts, *roots = merged([c.first for c in carried], *([*own, *(c.following for c in to)] for own, to in steps))
-    slots = slots_of([node for own in (*roots, firsts) for node in own], settings)
-    n_outputs, positions = len(outputs or []), {c.symbol: i for i, c in enumerate(carried)}
+    kept = [i for i, c in enumerate(carried) if not borrows or c.symbol in apart]
+    n_outputs, positions = len(outputs or []), {carried[i].symbol: place for place, i in enumerate(kept)}
+    firsts, *roots = merged(
+        [carried[i].first for i in kept], *([*own, *(to[i].following for i in kept)] for own, to in steps)
+    )
+    shared = {*settings, *inputs, *(c.symbol for c in carried)} - {*apart}
+    own_places = [*range(n_outputs), *(n_outputs + i for s, i in positions.items() if s in apart)]
+    lent = [slots_of([own[i] for i in own_places], shared) if apart else {} for own in roots]
+    borrowed, n_lent = lent if borrows else [{} for _ in lent], max(map(len, lent))
+    cases = [_cases(own, positions, known) for own, known in zip(roots, borrowed, strict=True)]
+    slots = slots_of(firsts, settings)
+    for own, (choice, picked, _), known, given in zip(roots, cases, borrowed, lent, strict=True):
+        slots |= slots_of([*own, *given, choice], settings, {*picked, *known})
+    slots = {node: i for i, node in enumerate(slots)}
 
     w = Writer(lanes, WIDTH if lanes % WIDEST else WIDEST)
-    is_in_registers = len(carried) <= _MOST_IN_REGISTERS
-    sizes = len(carried) * (1 if is_in_registers else 2), len(carried) * is_in_registers, 1
-    even, odd, spare = (w.new(f"alloca [{n * lanes} x double], align 64") for n in sizes)
+    sizes = len(kept) + max(len(own.picked) for own in cases), 1
+    state, spare = (w.new(f"alloca [{n * lanes} x double], align 64") for n in sizes)
+    if len(kept) > _MOST_IN_REGISTERS:
+        state = w.offset(state, w.new("lshr i64 %n_trials, 63"), 8)  # 0, but LLVM cannot know, so it keeps the array
 
     def parts(*arrays: str) -> list[list[str]]:
         """Each vector's worth of lanes has its own instructions, which run while another's wait."""
@@ -77,65 +102,93 @@ def emit(
     def table_row(trial: str | int) -> str:
         return w.offset("%table", w.new(f"load i64, ptr {w.offset('%regime', trial, 1)}"), len(slots) * lanes)
 
-    def step(own: list[Expr], given: str, row: str, written: str, current: str, following: str) -> None:
+    def step(kind: int, row: str, written: str, current: str, is_last: bool) -> None:
+        own, (choice, picked, versions), known = roots[kind], cases[kind], borrowed[kind]
+
         def fetch(node: Expr) -> str:
+            if node in known:
+                return w.load_into_all_lanes(lent_row, known[node])
             if node in slots:
                 return w.load(row, slots[node])
-            if node.value in positions:
-                return w.load(current, positions[node.value])
-            return w.load_into_all_lanes(given, inputs.index(node.value))
+            if node in picked or node.value in positions:
+                return w.load(current, len(kept) + picked[node] if node in picked else positions[node.value])
+            return w.load_into_all_lanes(input_row, inputs.index(node.value))
 
-        stores = [(root, written, i) for i, root in enumerate(own[:n_outputs])]
-        _write(w, stores + [(root, following, i) for i, root in enumerate(own[n_outputs:])], slots, fetch)
+        def into(array: str, nodes: Sequence[Expr], first: int = 0) -> list[_Store]:
+            return [(node, partial(w.store, base=array, index=i)) for i, node in enumerate(nodes, first)]
 
-    def copy(source: str, target: str) -> None:
-        for own, other in parts(source, target):
-            for i in range(len(carried)):
-                w.store(w.load(own, i), other, i)
+        if picked:
+            for version in w.switch(fetch(choice), versions):
+                _write(w, into(current, version, len(kept)), (), fetch)
+        stores = into(written, own[:n_outputs]) + into(current, own[n_outputs:])
+        if is_last and not borrows:
+            lend = partial(w.store_lane, lane=w.width - 1, base=lent_row)
+            stores += [(node, partial(lend, index=i)) for node, i in lent[kind].items()]
+        _write(w, stores, {*slots, *picked, *known}, fetch, list(zip(positions, own[n_outputs:], strict=True)))
 
     _fill_table(w, settings, slots, spare)
-    for row, first in parts(table_row(0), even):
-        _write(w, [(root, first, i) for i, root in enumerate(firsts)], slots, lambda n, row=row: w.load(row, slots[n]))  # type: ignore[misc]
+    for row, first in parts(table_row(0), state):
+        for i, root in enumerate(firsts):
+            w.store(w.load(row, slots[root]) if root in slots else w.constant(root.value), first, i)
     with w.loop("%n_trials") as trial:
-        buffers = [even, odd]
-        if not is_in_registers:
-            # Halves of one array. A choice between two arrays would be turned into a choice at every load.
-            parity = w.new(f"and i64 {trial}, 1")
-            buffers = [w.offset(even, half, len(carried) * lanes) for half in (parity, w.new(f"xor i64 {parity}, 1"))]
-        given = w.offset("%inputs", trial, len(inputs))
-        arrays = parts(table_row(trial), w.offset("%outputs", trial, n_outputs * lanes), *buffers)
+        input_row, lent_row = w.offset("%inputs", trial, len(inputs)), w.offset("%lent", trial, n_lent)
+        arrays = parts(table_row(trial), w.offset("%outputs", trial, n_outputs * lanes), state)
         if if_blank:
-            deciding = w.new(f"load double, ptr {w.offset(given, inputs.index(if_blank.input), 1)}")
+            deciding = w.new(f"load double, ptr {w.offset(input_row, inputs.index(if_blank.input), 1)}")
             w.lines += [
                 f"br i1 {w.new(f'fcmp uno double {deciding}, 0.0')}, label %blank, label %usual, {_SELDOM}",
                 "blank:",
             ]
-            for own in arrays:
-                step(roots[1], given, *own)
+            for part in arrays:
+                step(1, *part, part is arrays[-1])
             w.lines += ["br label %stepped", "usual:"]
-        for own in arrays:
-            step(roots[0], given, *own)
+        for part in arrays:
+            step(0, *part, part is arrays[-1])
         w.begin("stepped")
-        if is_in_registers:
-            copy(odd, even)
-    if outputs is None:
-        copy(buffers[1], "%outputs")
+    for last, written in parts(state, "%outputs") if outputs is None else ():
+        for i in range(len(carried)):
+            w.store(w.load(last, i), written, i)
     assembly = w.function(
         "i64 %n_trials, ptr noalias %inputs, ptr noalias %regime, i64 %n_regimes, ptr noalias %source",
         "ptr noalias %constant, ptr noalias %points, i64 %n_points, ptr noalias %table, ptr noalias %outputs",
+        "ptr noalias %lent",
     )
-    return Kernel(assembly, len(slots), len(carried if outputs is None else outputs), lanes)
+    return Kernel(assembly, len(slots), len(carried if outputs is None else outputs), lanes, n_lent)
 
 
-def slots_of(roots: Sequence[Expr], settings: Sequence[Symbol]) -> dict[Expr, int]:
-    """The largest parts that depend on settings alone, each with its place in a row of the table."""
-    per_trial: dict[Expr, None] = {}
-    for node in ordered(roots):
-        if (node.op == "symbol" and node.value not in settings) or any(arg in per_trial for arg in node.args):
-            per_trial[node] = None
-    wanted = [*(arg for node in per_trial for arg in node.args), *roots]
-    tabled = dict.fromkeys(node for node in wanted if node not in per_trial and node.op != "constant")
-    return {node: i for i, node in enumerate(tabled)}
+def slots_of(roots: Sequence[Expr], symbols: Container[Symbol], known: Container[Expr] = ()) -> dict[Expr, int]:
+    """The largest parts that depend on these symbols alone, numbered. What is `known` is left out, with its parts."""
+    rest: dict[Expr, None] = {}
+    for node in ordered(roots, known):
+        if node in known or (node.op == "symbol" and node.value not in symbols) or any(a in rest for a in node.args):
+            rest[node] = None
+    wanted = [*(arg for node in rest if node not in known for arg in node.args), *roots]
+    found = dict.fromkeys(node for node in wanted if node not in rest and node.op != "constant")
+    return {node: i for i, node in enumerate(found)}
+
+
+class _Cases(NamedTuple):
+    """On a trial whose `choice` is i, the `picked` nodes have the simpler `versions[i]`."""
+
+    choice: Expr
+    picked: dict[Expr, int]
+    versions: list[list[Expr]]
+
+
+def _cases(roots: Sequence[Expr], carried: Collection[Symbol], known: Container[Expr]) -> _Cases:
+    """The sums that pick out the carried values of this trial's level of a column, such as its target's state."""
+    marks = [s for s in symbols_in(roots) if s.kind == "indicator"]
+    columns = Counter(s.name for s in marks)
+    marks = [s for s in marks if s.name == max(columns, key=columns.__getitem__) and columns[s.name] >= _FEWEST_CASES]
+    picked = [
+        node
+        for node in slots_of(roots, {*marks, *carried}, known)
+        if node.args and not {*marks}.isdisjoint(own := symbols_in([node])) and not {*own} <= {*marks}
+    ]
+    choosing = marks if picked else []
+    choice = dot(range(1, len(choosing) + 1), [symbol(*mark) for mark in choosing])
+    versions = [substitute(picked, {mark: float(mark == own) for mark in marks}) for own in (None, *choosing)]
+    return _Cases(choice, {node: i for i, node in enumerate(picked)}, versions)
 
 
 def _fill_table(w: Writer, settings: Sequence[Symbol], slots: dict[Expr, int], spare: str) -> None:
@@ -150,22 +203,35 @@ def _fill_table(w: Writer, settings: Sequence[Symbol], slots: dict[Expr, int], s
                 w.store(w.load_into_all_lanes(constants, i), spare, 0)
                 return w.load(w.new(f"select i1 {is_constant}, ptr {spare}, ptr {w.offset(points, place, 1)}"), 0)
 
-            _write(w, [(node, row, i) for node, i in slots.items()], (), lambda n: setting(settings.index(n.value)))
+            stores: list[_Store] = [(node, partial(w.store, base=row, index=i)) for node, i in slots.items()]
+            _write(w, stores, (), lambda n: setting(settings.index(n.value)))
 
 
 def _write(
-    w: Writer, stores: Sequence[tuple[Expr, str, int]], stored: Container[Expr], fetch: Callable[[Expr], str]
+    w: Writer,
+    stores: Sequence[_Store],
+    stored: Container[Expr],
+    fetch: Callable[[Expr], str],
+    replacing: Sequence[tuple[Symbol, Expr]] = (),
 ) -> None:
-    """Compute and store each root, fetching symbols and nodes that are already `stored` wherever they are used."""
+    """Compute and store each root, fetching symbols and nodes that are already `stored` wherever they are used.
+
+    A root that is `replacing` a symbol overwrites it, so that is fetched first.
+    """
     registers: dict[Expr, str] = {}
+    fetch = cache(fetch)
 
     def operand(node: Expr) -> str:
         return w.constant(node.value) if node.op == "constant" else registers.get(node) or fetch(node)
 
-    places: dict[Expr, list[tuple[str, int]]] = {}
-    for root, array, index in stores:
-        places.setdefault(root, []).append((array, index))
+    places: dict[Expr, list[Callable[[str], None]]] = {}
+    for root, store in stores:
+        places.setdefault(root, []).append(store)
     nodes = ordered(places, stored)
+    symbols = {node.value: node for node in nodes if node.op == "symbol"}
+    lost: dict[Expr, list[Expr]] = {}
+    for old, root in replacing:
+        lost.setdefault(root, []).extend([symbols[old]] if old in symbols else [])
     # Only one product can fuse with a sum. It should be the second, since what has to be waited for is added last.
     apart = {
         n.args[0] for n in nodes if n.op in ("add", "sub") and all(a.op == "mul" and a not in stored for a in n.args)
@@ -173,6 +239,8 @@ def _write(
     for node in nodes:
         if node.args and node not in stored:
             registers[node] = w.compute(node.op, *map(operand, node.args), may_fuse=node not in apart)
-        for array, index in places.get(node, []):
-            w.store(operand(node), array, index)
+        for old in lost.get(node, []):
+            fetch(old)
+        for store in places.get(node, []):
+            store(operand(node))
         w.keep_block_short()

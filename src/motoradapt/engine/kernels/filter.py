@@ -4,6 +4,7 @@ The filter joins the movement z to the states x, conditions both on the response
 and applies `update` at that conditioned mean. It is exact for linear models, and an extended Kalman filter otherwise.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ from motoradapt.engine.kernels.emit import Carried
 from motoradapt.engine.kernels.rectifiers import Linearised, linearise
 from motoradapt.engine.kernels.system import BuiltIn, System, system_of
 from motoradapt.engine.likelihood import N_INPUTS, RESPONSE
-from motoradapt.models.calculus import jacobian
+from motoradapt.models.calculus import jacobian, merged
 from motoradapt.models.expression import Expr, Symbol, apply, as_expr, dot, is_constant, symbol, total, where
 from motoradapt.models.tracing import ERROR, ERROR_VARIANCE, FEEDBACK_IS_NORMAL, MOVEMENT, Trace
 
+_ROWS_AT_ONCE = 4
+"""The covariance is updated in bands of rows, so that what is loaded for a column serves them all."""
 _MOST_TABLED = 16
 """With more states, a table of every pair's product of slopes takes longer to fill and read than it saves."""
 
@@ -75,7 +78,7 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
     """The step for any trial, or for those whose response `is_scored` or not. Only the first serves the smoother."""
     n, x = system.n_noisy, system.states
     (scale, sd_motor, sd_record), variables = system.gain_and_noise, [state.value for state in x[:n]]
-    pairs = [(i, j) for i in range(n) for j in range(i + 1)]
+    pairs = sorted(((i, j) for i in range(n) for j in range(i + 1)), key=lambda pair: (pair[0] // _ROWS_AT_ONCE, pair[1]))
     certain = all(is_constant(sd, 0) for sd in (*system.state_sd, sd_motor, *system.initial_sd))
     entries = {pair: as_expr(0) if certain else symbol("covariance", str(pair)) for pair in pairs}
     covariance = [[entries[max(i, j), min(i, j)] for j in range(n)] for i in range(n)]
@@ -92,6 +95,8 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
     if is_scored and is_constant(scale, 1) and not certain:
         # The movement is then the record less a noise that is independent of the states, which saves most products.
         movement, unseen = beyond_offset, factor * sd_record**2
+        if n > _MOST_TABLED:
+            unseen *= apply("eq", record, record)  # 1, but a value of the trial, which keeps pairs out of the table
         joint = [[*row, as_expr(0)] for row in covariance] + [[*[as_expr(0)] * n, unseen]]
         with_movement.append(-unseen)
     else:
@@ -114,20 +119,23 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
         rows = [stepped[len(roots) + i * len(by) :][: len(by)] for i in range(sloped)]
         return stepped[: len(roots)], [[*r[:n], r[n + 1] - FEEDBACK_IS_NORMAL * r[n], *r[n + 2 :]] for r in rows]
 
+    def product(a: Expr, b: Expr, last: Expr) -> Expr:
+        """Slopes mostly depend on settings alone, and so their products cost nothing on a trial, if they are few."""
+        return as_expr(a * b * last if n <= _MOST_TABLED or min(uses[a], uses[b]) > 1 else a * (b * last))
+
     def covariance_of(first: list[Expr], second: list[Expr], line: Linearised, added: Expr | float = 0) -> Expr:
         """J S J' less what the outputs explain: the products need not wait for the divisions."""
         rectified = dot([a * b for a, b in zip(first[n + 1 :], second[n + 1 :], strict=True)], line.noise.values())
         first, second = first[: n + 1], second[: n + 1]
         left, right = ([k for k in range(n, -1, -1) if not is_constant(own[k], 0)] for own in (first, second))
-        if n <= _MOST_TABLED and len(left) * len(right) <= len(left) + len(right):
-            # Slopes mostly depend on settings alone, so their products cost nothing on a trial.
-            found = total([added, *(first[j] * second[k] * joint[j][k] for j in left for k in right), rectified])
+        if len(left) * len(right) <= len(left) + len(right):
+            found = total([added, *(product(first[j], second[k], joint[j][k]) for j in left for k in right), rectified])
         else:
             if (key := tuple(map(id, first))) not in spreads:
                 spreads[key] = first, [dot(first, column) for column in joint]
             found = added + rectified + dot(spreads[key][1], second)
         for each in seen:
-            found -= dot(first, each.column) * dot(second, each.column) * each.weight
+            found -= product(dot(first, each.column), dot(second, each.column), each.weight)
         return as_expr(found)
 
     def moments(gap: Expr, line: Linearised) -> tuple[Expr, Expr]:
@@ -138,6 +146,7 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
         return Linearised(roots, {}, {}) if certain else linearise(roots, moments)
 
     spreads: dict[tuple[int, ...], tuple[list[Expr], list[Expr]]] = {}
+    uses: Counter[Expr] = Counter()
     for k, (output, sd) in enumerate(system.further, 1):
         line = linearised([output])
         (predicted,), (slopes,) = at_mean(line, 1)
@@ -155,6 +164,8 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
 
     line = linearised(system.update)
     following, rows = at_mean(line, n)
+    rows = merged(*rows)
+    uses.update(slope for row in rows for slope in row)
     if system.is_linear:
         # The same value, but with less that has to wait for the innovation.
         before = system.step(system.update, x, movement, {})

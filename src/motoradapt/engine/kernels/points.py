@@ -41,5 +41,5 @@ def _run_blocks(
             own, written = points[0, block * routine.lanes :], outputs[person, block]
             call(
                 routine.address,
-                (n_trials, inputs[first:], regime, 1, source, points, own, points.shape[1], table, written),
+                (n_trials, inputs[first:], regime, 1, source, points, own, points.shape[1], table, written, table),
             )

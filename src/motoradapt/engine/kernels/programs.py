@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil
 
-from motoradapt.engine.kernels.assembly import WIDTH
+from motoradapt.engine.kernels.assembly import WIDEST
 from motoradapt.engine.kernels.emit import IfBlank, Kernel, emit
 from motoradapt.engine.kernels.filter import Seen, filter_of, filter_step
 from motoradapt.engine.kernels.simulator import simulator_of
 from motoradapt.engine.kernels.system import BuiltIn, system_of
 from motoradapt.engine.likelihood import RESPONSE
-from motoradapt.models.calculus import merged, ordered
+from motoradapt.models.calculus import merged, ordered, symbols_in
 from motoradapt.models.expression import Expr, Symbol
 from motoradapt.models.observation import Observation
 from motoradapt.models.tracing import Trace
 
 LANES = 8
 """For a kernel whose points are many."""
-_MOST_PARTS, _MOST_NODES = 5, 600
-"""Of the filter's lanes, in registers' worths, and of all their steps together. More would only compile longer."""
+_MOST_LANES, _MOST_NODES = 24, 600
+"""Of the filter's lanes, and of the steps of all its registers together. More would only compile longer."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Kernels:
 
     filter: per output and lane, the innovation and its precision (both 0 where nothing is scored) or, unless the noise
     `is_gaussian`, the log density and 0.
+    mean_filter: the same, for lanes that move only `of_mean_alone`, the parameters on which no covariance or precision
+    depends. It borrows those from the filter. Unless they fill a block of lanes, it is the filter itself.
     smoother: the one-step prediction and all that the backward pass needs.
     simulator: the response, the error, every state and any further outputs, given standard normal draws after
     the usual inputs.
@@ -38,45 +40,59 @@ class Kernels:
     n_noisy: int
     observation: Observation
     filter: Kernel
+    mean_filter: Kernel
+    of_mean_alone: frozenset[str]
     smoother: Kernel
     simulator: Kernel
     is_gaussian: bool
 
 
-def build_kernels(trace: Trace, built_in: BuiltIn, size: int) -> Kernels:
+def build_kernels(trace: Trace, built_in: BuiltIn, free: Sequence[str]) -> Kernels:
     """Kernels for a trace. The `built_in` parameter values are constants, so what they switch off costs nothing.
 
-    The filter's lanes suit `size` free parameters.
+    The filter's lanes suit the `free` parameters, whose names come once for each level.
     """
-    most = min(_MOST_PARTS, _MOST_NODES // _n_nodes(trace, built_in))
-    needed = size // WIDTH + 1
-    return _kernels(trace, built_in, ceil(needed / ceil(needed / max(most, 1))), is_small=most > 0)
+    n_nodes, of_mean_alone, has_covariance = _outline(trace, built_in)
+    most = max(min(_MOST_LANES // WIDEST, _MOST_NODES // n_nodes), 1)
+    needed = len(free) // WIDEST + 1
+    lanes = WIDEST * ceil(needed / ceil(needed / most))
+    return _kernels(trace, built_in, lanes, has_covariance and sum(name in of_mean_alone for name in free) >= lanes)
 
 
 @lru_cache(maxsize=32)
-def _n_nodes(trace: Trace, built_in: BuiltIn) -> int:
-    return len(ordered(merged([c.following for c in filter_step(trace, built_in).carried])[0]))
+def _outline(trace: Trace, built_in: BuiltIn) -> tuple[int, frozenset[str], bool]:
+    """The nodes in a step of the filter, `Kernels.of_mean_alone`, and whether there is a covariance at all."""
+    _, carried, summed = filter_step(trace, built_in)
+    covariance = [node for c in carried if c.symbol.kind == "covariance" for node in (c.first, c.following)]
+    read = symbols_in([*covariance, *(precision for _, precision in summed)])
+    of_mean_alone = () if any(s.kind == "state" for s in read) else trace.parameters
+    return (
+        len(ordered(merged([c.following for c in carried])[0])),
+        frozenset(name for name in of_mean_alone if Symbol("parameter", name) not in read),
+        bool(covariance),
+    )
 
 
 @lru_cache(maxsize=32)
-def _kernels(trace: Trace, built_in: BuiltIn, parts: int, is_small: bool) -> Kernels:
+def _kernels(trace: Trace, built_in: BuiltIn, lanes: int, lends: bool) -> Kernels:
     system, settings = system_of(trace, built_in)
-    inputs = [node.value for node in system.inputs]
-    carried, seen, smoothing = filter_of(system)
-    smoother, if_blank = emit(settings, inputs, carried, smoothing, 1), None
-    if is_small:
-        # Each kind of trial takes far less arithmetic than one step that serves both.
-        blank, unseen, _ = filter_of(system, is_scored=False)
-        if_blank = IfBlank(inputs[RESPONSE], blank, _summed(unseen))
-        carried, seen, _ = filter_of(system, is_scored=True)
+    inputs, of_mean_alone = [node.value for node in system.inputs], _outline(trace, built_in)[1]
+    carried, _, smoothing = filter_of(system)
+    # Each kind of trial takes far less arithmetic than one step that serves both.
+    (blank, unseen, _), (scored, seen, _) = (filter_of(system, is_scored) for is_scored in (False, True))
+    step = settings, inputs, scored, _summed(seen), lanes, IfBlank(inputs[RESPONSE], blank, _summed(unseen))
+    apart = [*(state.value for state in system.states), *(Symbol("parameter", name) for name in of_mean_alone)]
+    filter_ = emit(*step, apart if lends else ())
     draws, simulated, outcomes = simulator_of(system)
     return Kernels(
         settings,
         tuple(state.value.name for state in trace.states),
         trace.n_noisy,
         system.observation,
-        emit(settings, inputs, carried, _summed(seen), parts * WIDTH, if_blank),
-        smoother,
+        filter_,
+        emit(*step, apart, borrows=True) if lends else filter_,
+        of_mean_alone,
+        emit(settings, inputs, carried, smoothing, 1),
         emit(settings, inputs + draws, simulated, outcomes, 1),
         seen[0].density is None,
     )

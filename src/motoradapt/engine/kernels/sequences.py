@@ -64,12 +64,12 @@ def simulate(kernels: Kernels, sequences: Sequences, theta: Floats, draws: Float
 
 @compiled
 def run_person(
-    routine: Routine, s: Sequences, person: int, points: Floats, n_points: int, table: Floats, outputs: Floats
+    address: int, s: Sequences, person: int, points: Floats, n_points: int, table: Floats, outputs: Floats, lent: Floats
 ) -> None:
     first, regime = s.first_row[person], s.first_regime[person]
     n_trials, n_regimes = s.first_row[person + 1] - first, s.first_regime[person + 1] - regime
     inputs, regimes, source, constant = s.inputs[first:], s.regime[first:], s.source[regime:], s.constant[regime:]
-    call(routine.address, (n_trials, inputs, regimes, n_regimes, source, constant, points, n_points, table, outputs))
+    call(address, (n_trials, inputs, regimes, n_regimes, source, constant, points, n_points, table, outputs, lent))
 
 
 def run_people(kernel: Kernel, sequences: Sequences, theta: Floats) -> Floats:
@@ -83,4 +83,5 @@ def run_people(kernel: Kernel, sequences: Sequences, theta: Floats) -> Floats:
 @entry_point
 def _run_each(routine: Routine, sequences: Sequences, theta: Floats, table: Floats, outputs: Floats) -> None:
     for person in range(len(theta)):
-        run_person(routine, sequences, person, theta[person], 1, table, outputs[sequences.first_row[person] :])
+        written = outputs[sequences.first_row[person] :]
+        run_person(routine.address, sequences, person, theta[person], 1, table, written, table)

@@ -4,9 +4,7 @@ They take a *part* of the outputs, which is `WIDTH` neighbouring lanes of the fi
 """
 
 from functools import cache
-from itertools import product
 from math import log, nan, pi
-from typing import NamedTuple
 
 from motoradapt.engine.kernels.assembly import WIDTH, Writer
 from motoradapt.engine.kernels.machine import address_of
@@ -79,8 +77,8 @@ def _density_sum() -> str:
 
 
 @cache
-def gram_address(is_gaussian: bool, is_across: bool) -> int:
-    """`scan(n_trials, lanes, base, first, second, third, products)`: sums of products of the lanes' entries.
+def gram_address(is_gaussian: bool, is_across: bool, has_precision: bool) -> int:
+    """`scan(n_trials, lanes, base, left, left2, right, right2, products)`: sums of products of lanes' entries.
 
     On a trial where the `base` lane has innovation v and precision w, a lane that differs from it by dv and dw has the
     entries dv √w and dw / (w √2), and the base has -v √w and (1 - v² w) / √2. The sums of products of entries are then
@@ -89,21 +87,46 @@ def gram_address(is_gaussian: bool, is_across: bool) -> int:
     For other noise, a lane's entry is its difference in log density and the base has 1. That gives the outer product of
     the trials' gradients, which estimates the same information (Berndt, Hall, Hall and Hausman 1974).
 
-    The columns of `products` are the `TILE` lanes of the first and second parts. Its rows are those again and then the
-    base or, if it `is_across`, the lanes of the third part.
+    The rows of `products` are the `TILE` lanes of the two left parts, and then the base. Its columns are those of the
+    right parts, which are the same unless it `is_across`. Without `has_precision`, dw is taken to be 0.
     """
-    return address_of(_gram(is_gaussian, is_across))
+    w = Writer(TILE, TILE)
+    op, half = w.compute, f"<{WIDTH} x double>"
+    # Turning one side by 0 or 1 lanes and the other by an even number pairs all lanes, in the fewest shuffles.
+    turns = [(gap % 2, (gap + gap % 2) % TILE) for gap in range(TILE if is_across else WIDTH + 1)]
+    sums = w.new(f"alloca [{TILE * TILE} x double], align 64")
 
+    def turned(by: int) -> list[int]:
+        return [(lane + by) % TILE for lane in range(TILE)]
 
-class _Lanes(NamedTuple):
-    """A vector, and the row or column of `products` to which each of its lanes belongs."""
+    def differences(side: str, row: int, origin: str) -> str:
+        low, high = (w.new(f"load {half}, ptr {_entry(w, part, trial, row)}, align 8") for part in (side, f"{side}2"))
+        lanes = ", ".join(f"i32 {lane}" for lane in range(TILE))
+        return op("sub", w.new(f"shufflevector {half} {low}, {half} {high}, <{TILE} x i32> <{lanes}>"), origin)
 
-    vector: str
-    places: tuple[int, ...]
+    for i in range(TILE):
+        w.store(w.constant(0), sums, i)
+    with w.loop("%n_trials") as trial:
+        for row, (origin, weight, residual) in enumerate(_rows_of_trial(w, trial, is_gaussian)[: 1 + has_precision]):
+            left = differences("%left", row, origin)
+            right = op("mul", differences("%right", row, origin) if is_across else left, weight)
+            lefts = [left, w.shuffle(left, turned(1))]
+            rights = {j: w.shuffle(right, turned(j)) for j in range(0, TILE, 2)}
+            pairs = [(lefts[i], rights[j]) for i, j in turns] + ([] if is_across else [(residual, right)])
+            for i, pair in enumerate(pairs):
+                w.store(op("add", w.load(sums, i), op("mul", *pair)), sums, i)
+    for i, (down, along) in enumerate(turns):
+        for lane, places in enumerate(zip(turned(down), turned(along), strict=True)):
+            row, column = places if is_across else sorted(places, reverse=True)
+            w.store_lane(w.load(sums, i), lane, "%products", row * TILE + column)
+    if not is_across:
+        w.store(w.load(sums, len(turns)), "%products", TILE)
+    parts = "ptr %base, ptr %left, ptr %left2, ptr %right, ptr %right2"
+    return address_of(w.function("i64 %n_trials, i64 %lanes", parts, "ptr noalias %products"))
 
 
 def _rows_of_trial(w: Writer, trial: str, is_gaussian: bool) -> list[tuple[str, str, str]]:
-    """For the innovation and the precision: the base's own, the weight of products, and its unweighted entry."""
+    """For the innovation and the precision: the base's own, the weight of products, and what gives the gradient."""
     op, one = w.compute, w.constant(1)
     v, precision = (w.load_into_all_lanes(_entry(w, "%base", trial, i), 0) for i in range(2))
     if not is_gaussian:
@@ -112,53 +135,3 @@ def _rows_of_trial(w: Writer, trial: str, is_gaussian: bool) -> list[tuple[str, 
     weight = op("div", w.constant(0.5), op("add", op("mul", precision, precision), w.constant(1e-300)))
     pull = op("mul", v, precision)
     return [(v, precision, op("neg", v)), (precision, weight, op("sub", precision, op("mul", pull, pull)))]
-
-
-def _factors(w: Writer, sides: list[str], weight: str, residual: str) -> list[tuple[_Lanes, _Lanes]]:
-    """Pairs of vectors whose products hold every pair of lanes. Only halves and neighbours swap, which is quickest."""
-
-    def mixed(order: tuple[int, ...], first: _Lanes, second: _Lanes | None = None) -> _Lanes:
-        places = first.places + (second or first).places
-        return _Lanes(w.shuffle(first.vector, order, (second or first).vector), tuple(places[i] for i in order))
-
-    def weighted(own: _Lanes) -> _Lanes:
-        return own._replace(vector=w.compute("mul", own.vector, weight))
-
-    a, b, *third = (_Lanes(side, tuple(range(i % 2 * WIDTH, (i % 2 + 1) * WIDTH))) for i, side in enumerate(sides))
-    neighbours, halves = (1, 0, 3, 2), (2, 3, 4, 5)
-    if third:
-        rows = [c := weighted(third[0]), mixed(halves, c)]
-        return [(row, own) for row in (*rows, *(mixed(neighbours, row) for row in rows)) for own in (a, b)]
-    pairs = []
-    for own, other in ((a, b), (b, a)):
-        straight, beside = weighted(own), mixed(halves, own, other)
-        swapped = mixed(neighbours, straight)
-        pairs += [(_Lanes(residual, (TILE,) * WIDTH), straight)]
-        pairs += product((straight, swapped), (own, beside, other) if own is a else (own, beside))
-    return pairs
-
-
-def _gram(is_gaussian: bool, is_across: bool) -> str:
-    w = Writer(WIDTH)
-    op, parts = w.compute, ("%first", "%second", "%third")[: 2 + is_across]
-    sums = w.new(f"alloca [{3 * WIDTH * WIDTH} x double], align 64")
-    for i in range(3 * WIDTH):
-        w.store(w.constant(0), sums, i)
-    with w.loop("%n_trials") as trial:
-        rows = [
-            _factors(w, [op("sub", w.load(_entry(w, part, trial, row), 0), origin) for part in parts], weight, residual)
-            for row, (origin, weight, residual) in enumerate(_rows_of_trial(w, trial, is_gaussian))
-        ]
-        for i, pairs in enumerate(zip(*rows, strict=True)):
-            total = w.load(sums, i, in_memory=not is_across)
-            for left, right in pairs:
-                total = op("add", total, op("mul", left.vector, right.vector))
-            w.store(total, sums, i, in_memory=not is_across)
-    for (i, (left, right)), lane in product(enumerate(rows[0]), range(WIDTH)):
-        total = w.new(f"extractelement {w.type} {w.load(sums, i)}, i64 {lane}")
-        places = [left.places[lane], right.places[lane]]
-        row, column = places if is_across else sorted(places, reverse=True)
-        w.lines.append(f"store double {total}, ptr {w.offset('%products', row * TILE + column, 1)}")
-    return w.function(
-        "i64 %n_trials, i64 %lanes, ptr %base, ptr %first, ptr %second, ptr %third, ptr noalias %products"
-    )

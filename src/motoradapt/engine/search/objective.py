@@ -1,9 +1,11 @@
 """The log-likelihood, with its gradient and Fisher information from the same pass.
 
-Lane k moves parameter k a little, and the lane after those, the *base*, runs the point itself. So the differences
-between lanes are the derivatives of every trial's innovation and precision. The filter takes a *block* of lanes a call.
+Each lane moves one parameter a little, and the lanes after those, the first of which is the *base*, run the point
+itself. So the differences between lanes are the derivatives of every trial's innovation and precision. The filter takes
+a *block* of lanes a call. Parameters of the mean alone come first, and a block of those borrows the base's covariance.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,58 +26,72 @@ class Objective(NamedTuple):
     """What is maximised, and the space to compute it in.
 
     `is_variance` marks the noise parameters. For `typical` and `penalty`, see `Likelihood.maximise`.
+    `moved[lane]` is a parameter, and `grams[is_across, has_precision]` an address.
     """
 
     filter: Routine
+    mean_filter: int
     derived: Routine
     total: int
-    gram_within: int
-    gram_across: int
+    grams: Ints
     sequences: Sequences
     typical: Floats
     is_variance: Bools
     penalty: Floats
+    n_of_mean: int
+    moved: Ints
     in_order: Ints
     points: Floats
     per_step: Floats
     table: Floats
     outputs: Floats
+    lent: Floats
     totals: Floats
     products: Floats
     derived_outputs: Floats
 
 
 def make_objective(
-    kernels: Kernels, derived: Routine, sequences: Sequences, typical: Floats, is_variance: Bools, penalty: Floats
+    kernels: Kernels, derived: Routine, sequences: Sequences, typical: Floats, is_variance: Bools, of_mean_alone: Bools, penalty: Floats
 ) -> Objective:
     filter_, size = load(kernels.filter), typical.shape[1]
     blocks, derived_blocks = size // filter_.lanes + 1, size // derived.lanes + 1
     regimes, trials = np.diff(sequences.first_regime).max(), sequences.lengths.max()
+    table_size = max(filter_.table_size, kernels.mean_filter.table_size)
     return Objective(
         filter_,
+        load(kernels.mean_filter).address,
         derived,
         likelihood_address(kernels.is_gaussian),
-        gram_address(kernels.is_gaussian, False),
-        gram_address(kernels.is_gaussian, True) if size > TILE else 0,
+        _grams(kernels.is_gaussian, size > TILE),
         sequences,
         typical,
         is_variance,
         penalty,
+        n_of_mean=int(of_mean_alone.sum()),
+        moved=np.argsort(~of_mean_alone, kind="stable"),
         in_order=np.arange(size + 1),
         points=aligned_zeros(size, max(blocks * filter_.lanes, derived_blocks * derived.lanes)),
         per_step=np.empty(size),
-        table=aligned_zeros(max(regimes * filter_.table_size * filter_.lanes, derived.table_size * derived.lanes)),
+        table=aligned_zeros(max(regimes * table_size * filter_.lanes, derived.table_size * derived.lanes)),
         outputs=aligned_zeros(blocks, trials * sequences.inputs.shape[1] // N_INPUTS, 2, filter_.lanes),
+        lent=np.empty(trials * kernels.filter.n_lent),
         totals=np.empty(WIDTH),
         products=np.empty((TILE + 1, TILE)),
         derived_outputs=np.empty((derived_blocks, derived.n_outputs, derived.lanes)),
     )
 
 
+@cache
+def _grams(is_gaussian: bool, has_many: bool) -> Ints:
+    kinds = [(False, False), (False, True), (True, False), (True, True)] if has_many else [(False, True)] * 4
+    return np.reshape([gram_address(is_gaussian, *kind) for kind in kinds], (2, 2))
+
+
 @compiled
-def _run_block(o: Objective, person: int, block: int) -> None:
+def _run_block(o: Objective, address: int, person: int, block: int) -> None:
     points = o.points[0, block * o.filter.lanes :]
-    run_person(o.filter, o.sequences, person, points, o.points.shape[1], o.table, o.outputs[block])
+    run_person(address, o.sequences, person, points, o.points.shape[1], o.table, o.outputs[block], o.lent)
 
 
 @compiled
@@ -111,14 +127,15 @@ def value_at(o: Objective, person: int, theta: Floats, upper: Floats) -> float:
     base, noise = len(theta), 0.0
     for k in range(base):
         noise += theta[k] * o.is_variance[k]
-    for k in range(base):
+    for i in range(base):
+        k = o.moved[i]
         own = theta[k]
         step = _RELATIVE_STEP * max(abs(own), noise if o.is_variance[k] and noise > 0 else o.typical[person, k])
         for lane in range(o.points.shape[1]):
             o.points[k, lane] = own
-        o.points[k, k] = own + step if own + step <= upper[k] else own - step
-        o.per_step[k] = 1 / (o.points[k, k] - own)
-    _run_block(o, person, len(o.outputs) - 1)
+        o.points[k, i] = own + step if own + step <= upper[k] else own - step
+        o.per_step[i] = 1 / (o.points[k, i] - own)
+    _run_block(o, o.filter.address, person, len(o.outputs) - 1)
     _sum_lanes(o, person, base - base % WIDTH)
     value: float = o.totals[base % WIDTH]
     if o.penalty[person, 2] > 0:
@@ -126,7 +143,7 @@ def value_at(o: Objective, person: int, theta: Floats, upper: Floats) -> float:
             points, written, unused = o.points[0, block * o.derived.lanes :], o.derived_outputs[block], o.totals
             call(
                 o.derived.address,
-                (1, unused, o.in_order, 1, o.in_order, o.per_step, points, o.points.shape[1], o.table, written),
+                (1, unused, o.in_order, 1, o.in_order, o.per_step, points, o.points.shape[1], o.table, written, unused),
             )
         value -= 0.5 * np.square(_penalty_residual(o, person, base))
     return -np.inf if np.isnan(value) else value
@@ -137,28 +154,28 @@ def add_derivatives(o: Objective, person: int, gradient: Floats, information: Fl
     """Write the derivatives at the point last given to `value_at`, and say whether they are finite."""
     size, n_terms = len(gradient), _n_terms(o, person)
     for block in range(len(o.outputs) - 1):
-        _run_block(o, person, block)
+        address = o.mean_filter if (block + 1) * o.filter.lanes <= o.n_of_mean else o.filter.address
+        _run_block(o, address, person, block)
     base = _outputs_from(o, size)
-    for column in range(0, size, TILE):
-        first, second = _outputs_from(o, column), _outputs_from(o, column + WIDTH * (column + WIDTH < size))
-        row = column
-        while row < size:
-            address, height = (o.gram_within, TILE) if row == column else (o.gram_across, WIDTH)
-            call(address, (n_terms, o.filter.lanes, base, first, second, _outputs_from(o, row), o.products))
-            for i in range(row, min(size, row + height)):
+    for row in range(0, size, TILE):
+        left, left2 = _outputs_from(o, row), _outputs_from(o, row + WIDTH * (row + WIDTH < size))
+        for column in range(0, row + 1, TILE):
+            right, right2 = _outputs_from(o, column), _outputs_from(o, column + WIDTH * (column < row))
+            address = o.grams[int(column < row), int(column + TILE > o.n_of_mean)]
+            call(address, (n_terms, o.filter.lanes, base, left, left2, right, right2, o.products))
+            for i in range(row, min(size, row + TILE)):
                 for j in range(column, min(i + 1, column + TILE)):
                     product = o.products[i - row, j - column] * o.per_step[i] * o.per_step[j]
-                    information[i, j] = information[j, i] = product
+                    information[o.moved[i], o.moved[j]] = information[o.moved[j], o.moved[i]] = product
                 if row == column:
-                    gradient[i] = o.products[TILE, i - row] * o.per_step[i]
-            row += height
+                    gradient[o.moved[i]] = o.products[TILE, i - row] * o.per_step[i]
     if o.penalty[person, 2] > 0:
         residual = _penalty_residual(o, person, size)
         for i in range(size):
-            slope = (_penalty_residual(o, person, i) - residual) * o.per_step[i]
-            gradient[i] -= residual * slope
+            slope, own = (_penalty_residual(o, person, i) - residual) * o.per_step[i], information[o.moved[i]]
+            gradient[o.moved[i]] -= residual * slope
             for j in range(size):
-                information[i, j] += slope * (_penalty_residual(o, person, j) - residual) * o.per_step[j]
+                own[o.moved[j]] += slope * (_penalty_residual(o, person, j) - residual) * o.per_step[j]
     finite = True
     for k in range(size):
         finite = finite and np.isfinite(gradient[k] + information[k, k])
@@ -184,7 +201,7 @@ def log_likelihood_each(o: Objective, points: Floats, values: Floats) -> None:
             for lane in range(lanes):
                 for k in range(points.shape[2]):
                     o.points[k, lane] = points[person, min(first + lane, n_points - 1), k]
-            _run_block(o, person, 0)
+            _run_block(o, o.filter.address, person, 0)
             for lane in range(min(lanes, n_points - first)):
                 if lane % WIDTH == 0:
                     _sum_lanes(o, person, lane)
