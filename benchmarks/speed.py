@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 import motoradapt as ma
 from benchmarks import rivals
 from benchmarks.common import population, real_data, rebound, seconds
-from benchmarks.release import released
 from motoradapt.data.trial_table import drive_of
 
 STARTS = 16
@@ -32,30 +31,16 @@ def _ours(data, models="two-rate", repeats=9, clock=time.process_time, jobs=1, p
     return seconds(lambda: ma.fit(data, models, outliers="keep", jobs=jobs, preset=preset).fits, repeats, clock)
 
 
-def _studies():
-    simulated = ma.simulate("two-rate", "rebound", set=population(32, 0), participants=32)
-    return {"rebound/active": rebound(), "rebound/pause": rebound("pause_reaches.csv"), "simulated": simulated}
+def with_eight_targets(data):
+    """The targets are simulated: in random cycles, with biases of SD 2."""
+    random, table = np.random.default_rng(0), data.table
+    target = random.permuted(np.tile(np.arange(8), (len(table) // 8, 1)), axis=1).ravel()
+    return ma.read(table.assign(target=45.0 * target, response=table["response"] + random.normal(0, 2, 8)[target]))
 
 
 def _cases(data):
-    """The data and preset of each. The targets are simulated: in random cycles, with biases of SD 2."""
-    random, table = np.random.default_rng(0), data.table
-    target = random.permuted(np.tile(np.arange(8), (len(table) // 8, 1)), axis=1).ravel()
-    eight = ma.read(table.assign(target=45.0 * target, response=table["response"] + random.normal(0, 2, 8)[target]))
-    return {"classic": (data, "classic"), "default": (data, None), "default, eight targets": (eight, None)}
-
-
-def release():
-    with released() as old_fit:
-        for label, data in _studies().items():
-            cases, rounds = _cases(data), []
-            for _ in range(40):  # in turns, so that a busy moment favours nobody
-                rounds.append([old_fit(data.table), *(_ours(own, repeats=2, preset=p) for own, p in cases.values())])
-            old, *ours = np.min([[taken for taken, _ in each] for each in rounds], axis=0) / 32 * 1e3
-            gain = rounds[0][1][1]["log_likelihood"] - rounds[0][0][1]["log_likelihood"]
-            print(f"{label}: 0.1.0 takes {old:.2f} ms a person, and its optima are at most {-gain.min():.0e} higher")
-            for name, own in zip(cases, ours, strict=True):
-                print(f"  {name}: {own:.2f} ms, {own / old:.2f} times that, {old / own:.2f} times as fast", flush=True)
+    """The data and preset of each."""
+    return {"classic": (data, "classic"), "default": (data, None), "eight targets": (with_eight_targets(data), None)}
 
 
 def _trials(table):
@@ -131,7 +116,7 @@ def own_model():
     print(f"A new two-state model compiles in {first - own:.2f} s")
 
 
-STUDIES = {study.__name__: study for study in (release, alternatives, floor, cores, varying_models, own_model)}
+STUDIES = {study.__name__: study for study in (alternatives, floor, cores, varying_models, own_model)}
 
 if __name__ == "__main__":
     with threadpool_limits(1):  # or idle BLAS threads would count against the alternatives

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from motoradapt.base.arrays import Bools, Floats, Ints
-from motoradapt.engine.kernels.assembly import WIDTH
+from motoradapt.engine.kernels.assembly import WIDEST
 from motoradapt.engine.kernels.emit import Carried, IfBlank, Kernel, emit
 from motoradapt.engine.kernels.jit import entry_point
 from motoradapt.engine.kernels.points import run_on_points
@@ -93,4 +93,4 @@ def _whitened_products(n_series: int) -> Kernel:
         return [*carried, Carried(variance.value, drift, retention**2 * variance * (1 - variance * precision) + drift)]
 
     inputs = [own.value for own in series]
-    return emit([own.value for own in settings], inputs, step(1), None, WIDTH, IfBlank(inputs[0], step(0), []))
+    return emit([own.value for own in settings], inputs, step(1), None, WIDEST, IfBlank(inputs[0], step(0), []))

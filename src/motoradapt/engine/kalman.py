@@ -57,7 +57,9 @@ class KalmanLikelihood:
     def _objective(self, typical: Floats, penalty: Floats | None = None) -> Objective:
         derived = Routine(0, 0, 0, 1) if penalty is None else load(self.derived)
         penalty = np.zeros((len(typical), 3)) if penalty is None else penalty
-        return make_objective(self.kernels, derived, self.sequences, typical, self.is_variance, self.of_mean_alone, penalty)
+        return make_objective(
+            self.kernels, derived, self.sequences, typical, self.is_variance, self.of_mean_alone, penalty
+        )
 
     def log_likelihood(self, points: Floats) -> Floats:
         values = np.empty(points.shape[:2])

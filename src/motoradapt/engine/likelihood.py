@@ -22,12 +22,16 @@ Streams = Sequence[np.random.Generator]
 
 
 class Limits(NamedTuple):
-    """`lower[person] <= theta <= upper[person]`, and `rows @ theta >= least`. Equal bounds pin a parameter."""
+    """`lower[person] <= theta <= upper[person]`, and `rows @ theta >= least`. Equal bounds pin a parameter.
+
+    A search may stop at the first point whose value reaches `enough[person]`, if that is given.
+    """
 
     lower: Floats
     upper: Floats
     rows: Floats
     least: Floats
+    enough: Floats = np.zeros(0)
 
 
 class Tolerances(NamedTuple):

@@ -51,11 +51,11 @@ class Space:
     def size(self) -> int:
         return len(self.keys)
 
-    @property
+    @cached_property
     def is_variance(self) -> Bools:
         return np.array([p.unit == "noise" for p in self.parameters], dtype=bool)
 
-    @property
+    @cached_property
     def shapes_curve(self) -> Bools:
         return np.array([p.shapes_curve for p in self.parameters], dtype=bool)
 
@@ -79,11 +79,11 @@ class Space:
             return parameter.role == Role.RECORD_NOISE
         return parameter.role == Role.MOTOR_NOISE
 
-    @property
+    @cached_property
     def lower(self) -> Floats:
         return self.searched(np.array([p.bounds[0] for p in self.parameters], dtype=float))
 
-    @property
+    @cached_property
     def upper(self) -> Floats:
         return self.searched(np.array([p.bounds[1] for p in self.parameters], dtype=float))
 

@@ -6,7 +6,7 @@ from numba import njit
 from scipy import stats
 
 from motoradapt.engine.coin import sampling, vectors
-from motoradapt.engine.coin.sampling import BLOCK, PARTICLES, ROW, SCRATCH
+from motoradapt.engine.coin.sampling import PARTICLES, ROW
 
 f32 = np.float32
 
@@ -36,45 +36,28 @@ def exact_tables(customers, weight, stickiness):
 
 
 @njit
-def many_tables(customers, weight, stickiness, coefficients, found):
+def many_tables(customers, weight, stickiness, found):
     given, shares = np.full(ROW, customers, f32), np.ones(ROW, f32)
-    scratch, waiting = np.zeros(SCRATCH, f32), np.zeros(ROW, np.int64)
     for i in range(len(found)):
         key = vectors.subkey(np.uint64(3), i)
-        sampling.add_tables(found[i], given, shares, weight, stickiness, coefficients, key, scratch, waiting)
+        sampling.add_tables(found[i], given, shares, weight, stickiness, key)
 
 
 @pytest.mark.parametrize("customers", [1, 5, 8, 43, 1000])
 @pytest.mark.parametrize(("weight", "stickiness"), [(0.3, 0), (5, 3), (0.01, 20), (300, 0), (1e5, 0), (2e6, 5e6)])
 def test_tables_follow_their_exact_distribution(customers, weight, stickiness):
     found = np.zeros((500, ROW), f32)
-    many_tables(customers, f32(weight), f32(stickiness), sampling.log_coefficients(stickiness, customers), found)
+    many_tables(customers, f32(weight), f32(stickiness), found)
     observed = np.bincount(found[:, :PARTICLES].astype(int).ravel(), minlength=customers + 1) / (500 * PARTICLES)
     gap = np.abs(np.cumsum(observed - exact_tables(customers, weight, stickiness))).max()
     assert gap < 1.95 / np.sqrt(500 * PARTICLES)  # Kolmogorov's bound, at one in a thousand
-
-
-def test_the_hat_covers_every_distribution_of_tables():
-    """Otherwise the ratio of uniforms would be only nearly right."""
-    random, hat = np.random.default_rng(0), njit(lambda n, v, k: sampling.hat(n, v, k))
-    for stickiness in (0, 1e-4, 0.5, 30, 1e4, 1e9):
-        coefficients = sampling.log_coefficients(stickiness, 2000)
-        for blocks, weight in zip(
-            np.geomspace(1, 2000 // BLOCK, 400).astype(int), 10 ** random.uniform(-8, 7, 400), strict=True
-        ):
-            k = np.arange(blocks * BLOCK + 1)
-            levels = coefficients[blocks, k] + k * np.log(weight)
-            mean, width = hat(f32(blocks * BLOCK), f32(weight), f32(stickiness))
-            assert levels.argmax() - min(int(mean), k[-1] - 1) in (0, 1)
-            farthest = np.maximum(np.abs(k - mean - 0.5), np.abs(k + 1 - mean - 0.5))
-            assert (farthest * np.exp((levels - levels.max()) / 2)).max() <= width / 2
 
 
 @njit
 def many_others(shapes, shares, cases, cut):
     for i in range(len(shares)):
         key = vectors.subkey(np.uint64(5), i)
-        sampling.draw_dirichlet(shares[i], shapes, 4, key, np.zeros(ROW, f32))
+        sampling.draw_dirichlet(shares[i], shapes.copy(), 4, key, np.zeros(5 * ROW, f32), np.zeros(4 * ROW, np.int64))
     for i, j in np.ndindex(cut.shape):
         cut[i, j] = sampling.normal_within_unit(cases[i, 0], cases[i, 1], vectors.subkey(np.uint64(i), j))
 

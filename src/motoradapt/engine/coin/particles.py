@@ -10,16 +10,16 @@ import numpy as np
 from numpy import float32 as f32
 
 from motoradapt.base.arrays import Floats, Ints
-from motoradapt.engine.coin.compiling import carray, compiled, machine_code
+from motoradapt.engine.coin.compiling import carray, compiled, inlined, machine_code
 from motoradapt.engine.coin.sampling import (
     PARTICLES,
     ROW,
-    SCRATCH,
     add_rows,
     add_tables,
     draw_dirichlet,
     normal_within_unit,
     normalise,
+    opens_table,
 )
 from motoradapt.engine.coin.vectors import (
     HALF,
@@ -52,22 +52,26 @@ positive, but can have tails so heavy that a mean of runs would never settle.
 """
 
 _GAMMA = f32(0.1)
+_RECOUNTS = 8
+"""Tables are counted afresh each time that the session has grown by one part in this many."""
 _SLOTS = MOST_CONTEXTS + 1
 _FIELD = _SLOTS * ROW
 # What a particle hands on to its copies. `_LOSS` is 1 - retention, and `_STAY` the current context's row of counts with
 # its stickiness. The dynamics are a regression of y = x' - mean retention · x on x, kept as centred sums.
 _EXISTS, _NOVEL, _WAYS, _STAY, _BETA, _MEAN, _VARIANCE, _LOSS, _DRIFT, _BIAS = (_FIELD * i for i in range(10))
 _N, _X, _Y, _XX, _XY, _SEEN, _BIAS_SUM, _VISITS = (_FIELD * i for i in range(10, 18))
-_PREDICTED, _PREDICTED_VARIANCE, _WEIGHT, _TRANSITIONS = (_FIELD * i for i in range(18, 22))
+_PREDICTED, _PREDICTED_VARIANCE, _WEIGHT, _CURRENT, _TABLES, _TRANSITIONS = (_FIELD * i for i in range(18, 24))
 _CUE_COUNTS = _TRANSITIONS + _SLOTS * _FIELD
 _OMEGA = _CUE_COUNTS + MOST_CUES * _FIELD
+_CUE_TABLES = _OMEGA + _FIELD
 # What lasts for one trial.
-_PRIOR, _DRAWN, _SHAPES, _SD, _NORMAL, _TOTAL, _SCRATCH = (_OMEGA + _FIELD * i for i in range(1, 8))
-_ORDER, _OFFSPRING, _SPARE, _CURRENT, _COUNT, _LIKELIEST, _WAITING = (ROW * i for i in range(7))
+_PRIOR, _DRAWN, _SHAPES, _SD, _NORMAL, _TOTAL = (_CUE_TABLES + _FIELD * i for i in range(1, 7))
+_SIZE = _TOTAL + _FIELD + ROW
+_ORDER, _OFFSPRING, _SPARE, _COUNT, _LIKELIEST, _WAITING = (ROW * i for i in range(6))
 
 Pointer = Any
-_POINTERS = ("float32", "float32", "int64", "float64", "float64", "float32", "int64", "float64", "float64")
-_SIGNATURE = f"void({', '.join(f'CPointer({kind})' for kind in _POINTERS)}, int64, int64, int64, int64, uint64)"
+_POINTERS = ("float32", "float32", "int64", "float32", "int64", "float64", "float64")
+_SIGNATURE = f"void({', '.join(f'CPointer({kind})' for kind in _POINTERS)}, int64, int64, uint64)"
 """That of `_run`."""
 
 
@@ -85,17 +89,23 @@ class Beliefs(NamedTuple):
     bias_sd: Single
 
 
+@inlined
+def _row(field: int, j: int, p: int) -> Any:
+    """Unsigned, since Numba would check for an index from the end, and the loop would not vectorise."""
+    return np.uint64(field + j * ROW + p)
+
+
 @compiled
 def _draw_parameters(s: Singles, size: int, b: Beliefs, key: RandomKey) -> None:
     for_retention, for_drift = (b.sd_process / b.retention_sd) ** 2, (b.sd_process / b.drift_sd) ** 2
-    outside = 0
+    outside = np.int32(0)
     for i in range(size):
         shrunk = s[_N + i] * (for_drift / (s[_N + i] + for_drift)) * s[_X + i]
         variance = ONE / (for_retention + s[_XX + i] + shrunk * s[_X + i])
         mean, sd = b.mean_loss - (s[_XY + i] + shrunk * s[_Y + i]) * variance, b.sd_process * np.sqrt(variance)
         z, s[_NORMAL + i] = normals(key, i)
         s[_SHAPES + i], s[_SD + i], s[_LOSS + i] = mean, sd, mean + sd * z
-        outside += (s[_LOSS + i] <= ZERO) | (s[_LOSS + i] > ONE)
+        outside = max(outside, np.int32((s[_LOSS + i] <= ZERO) | (s[_LOSS + i] > ONE)))
     for i in range(size if outside else 0):
         if not ZERO < s[_LOSS + i] <= ONE:
             s[_LOSS + i] = normal_within_unit(float(s[_SHAPES + i]), float(s[_SD + i]), subkey(key, i + 1))
@@ -222,38 +232,54 @@ def _resample(s: Singles, index: Ints, slots: int, cues: int, key: RandomKey) ->
                 target = index[_SPARE + spare]
                 _copy(s, source, target, 0, _TRANSITIONS // _FIELD + slots, slots)
                 _copy(s, source, target, _CUE_COUNTS, cues, slots)
-                _copy(s, source, target, _OMEGA, min(cues, 1), cues + 1)
-                index[_CURRENT + target], index[_COUNT + target] = index[_CURRENT + source], index[_COUNT + source]
+                _copy(s, source, target, _OMEGA, 2 * min(cues, 1), cues + 1)
+                index[_COUNT + target] = index[_COUNT + source]
             index[_ORDER + taken] = target
             taken += 1
 
 
 @compiled
-def _draw_contexts(s: Singles, index: Ints, slots: int, cue: int, way: int, b: Beliefs, key: RandomKey) -> None:
-    """Mark each particle's context in `_DRAWN`, and count the step to it."""
+def _draw_contexts(s: Singles, index: Ints, slots: int, key: RandomKey) -> None:
+    """Mark each particle's context in `_DRAWN`."""
     add_rows(s[_TOTAL:], s[_WEIGHT:], slots)
     for p in range(ROW):
         s[_TOTAL + p], s[_SD + p] = s[_TOTAL + p] * uniform(key, p), ZERO
     for j in range(slots):
         for p in range(ROW):
-            s[_TOTAL + p] -= s[_WEIGHT + j * ROW + p]
+            s[_TOTAL + p] -= s[_row(_WEIGHT, j, p)]
             s[_SD + p] += ONE if s[_TOTAL + p] > ZERO else ZERO
-            s[_DRAWN + j * ROW + p] = ZERO
-    for p in range(PARTICLES):
-        last, k = index[_CURRENT + p], min(int(s[_SD + p]), index[_COUNT + p], MOST_CONTEXTS - 1)
-        i = k * ROW + p
-        s[_DRAWN + i], index[_CURRENT + p] = ONE, k
-        s[_TRANSITIONS + last * _FIELD + i] += ONE
-        s[_WAYS + i] += way
-        if cue != NO_CUE:
-            s[_CUE_COUNTS + cue * _FIELD + i] += ONE
-            s[_VISITS + i] += ONE
-        if k == index[_COUNT + p]:
-            index[_COUNT + p] += 1
-            s[_NOVEL + i], s[_NOVEL + i + ROW] = ZERO, k + 1 < MOST_CONTEXTS
-        for j in range(slots if k != last else 0):
-            s[_STAY + j * ROW + p] = s[_TRANSITIONS + k * _FIELD + j * ROW + p]
-        s[_STAY + i] = s[_TRANSITIONS + k * _FIELD + i] + b.stickiness
+    for p in range(ROW):
+        count = f32(index[_COUNT + p])
+        s[_SD + p] = min(s[_SD + p], count, f32(MOST_CONTEXTS - 1)) if p < PARTICLES else -ONE
+        index[_COUNT + p] += s[_SD + p] == count
+    for j in range(min(slots + 1, _SLOTS)):
+        for p in range(ROW):
+            s[_row(_DRAWN, j, p)] = ONE if s[_SD + p] == f32(j) else ZERO
+            s[_row(_NOVEL, j, p)] = ONE if (index[_COUNT + p] == j) & (0 < j < MOST_CONTEXTS) else ZERO
+
+
+@compiled
+def _count_step(s: Singles, slots: int, cue: int, way: int, b: Beliefs, key: RandomKey) -> None:
+    """The step to the drawn context is one more customer, who may open a table. So is the cue."""
+    for i in range(slots * ROW):
+        s[_TABLES + i] += s[_DRAWN + i] * opens_table(b.alpha * s[_BETA + i], s[_STAY + i], key, i)
+        s[_WAYS + i] += f32(way) * s[_DRAWN + i]
+        s[_STAY + i] = b.stickiness * s[_DRAWN + i]
+    for last in range(slots):
+        for j in range(slots):
+            for p in range(ROW):
+                at = _row(_TRANSITIONS + last * _FIELD, j, p)
+                s[at] += s[_row(_CURRENT, last, p)] * s[_row(_DRAWN, j, p)]
+                s[_row(_STAY, j, p)] += s[_row(_DRAWN, last, p)] * s[at]
+    for i in range(slots * ROW):
+        s[_CURRENT + i] = s[_DRAWN + i]
+    for j in range(slots if cue != NO_CUE else 0):
+        for p in range(ROW):
+            at, drawn = _row(_CUE_COUNTS + cue * _FIELD, j, p), s[_row(_DRAWN, j, p)]
+            opens = opens_table(b.alpha_cue * s[_row(_OMEGA, cue, p)], s[at], key, _FIELD + p)
+            s[_row(_CUE_TABLES, cue, p)] += drawn * opens
+            s[at] += drawn
+            s[_row(_VISITS, j, p)] += drawn
 
 
 @compiled
@@ -296,46 +322,44 @@ def _learn(s: Singles, size: int, feedback: Single, b: Beliefs, key: RandomKey) 
 
 
 @compiled
-def _draw_popularities(
-    s: Singles, index: Ints, slots: int, cues: int, b: Beliefs, sticky: Floats, plain: Floats, key: RandomKey
-) -> None:
-    """Draw β and ω. A context or cue that is new has one customer, who opens a table whatever its share was."""
-    scratch, waiting = s[_SCRATCH:], index[_WAITING:]
-    for i in range(slots * ROW):
-        s[_SHAPES + i] = _GAMMA * s[_NOVEL + i]
+def _recount_tables(s: Singles, slots: int, cues: int, b: Beliefs, key: RandomKey) -> None:
+    """Given β and ω. A context or cue that is new has one customer, who opens a table whatever its share was."""
+    for i in range(_FIELD):
+        s[_TABLES + i] = s[_CUE_TABLES + i] = ZERO
     for j in range(slots - 1):
-        tables, shares = s[_SHAPES + j * ROW :], s[_BETA + j * ROW :]
+        tables, shares = s[_TABLES + j * ROW :], s[_BETA + j * ROW :]
         for i in range(slots - 1):
-            customers, own = s[_TRANSITIONS + i * _FIELD + j * ROW :], subkey(key, 2 + i * _SLOTS + j)
-            stickiness, coefficients = (b.stickiness, sticky) if i == j else (ZERO, plain)
-            add_tables(tables, customers, shares, b.alpha, stickiness, coefficients, own, scratch, waiting)
+            customers, own = s[_TRANSITIONS + i * _FIELD + j * ROW :], subkey(key, i * _SLOTS + j)
+            add_tables(tables, customers, shares, b.alpha, b.stickiness if i == j else ZERO, own)
             for p in range(PARTICLES if i == j == 0 else 0):
                 tables[p] = max(tables[p], ONE)
-    draw_dirichlet(s[_BETA:], s[_SHAPES:], slots, subkey(key, 0), scratch)
-    if not cues:
-        return
-    for i in range((cues + 1) * ROW):
-        s[_SHAPES + i] = ZERO if i < cues * ROW else _GAMMA
-    for q in range(cues):
-        tables, shares = s[_SHAPES + q * ROW :], s[_OMEGA + q * ROW :]
-        for j in range(slots - 1):
-            customers, own = s[_CUE_COUNTS + q * _FIELD + j * ROW :], subkey(key, 2 + (_SLOTS + q) * _SLOTS + j)
-            add_tables(tables, customers, shares, b.alpha_cue, ZERO, plain, own, scratch, waiting)
-    draw_dirichlet(s[_OMEGA:], s[_SHAPES:], cues + 1, subkey(key, 1), scratch)
+        for q in range(cues):
+            customers, own = s[_CUE_COUNTS + q * _FIELD + j * ROW :], subkey(key, (_SLOTS + q) * _SLOTS + j)
+            add_tables(s[_CUE_TABLES + q * ROW :], customers, s[_OMEGA + q * ROW :], b.alpha_cue, ZERO, own)
 
 
-def run(
-    beliefs: Beliefs, feedback: Floats, trials: Ints, sticky: Floats, plain: Floats, seed: int, columns: int
-) -> Floats:
+@compiled
+def _draw_popularities(s: Singles, index: Ints, slots: int, cues: int, key: RandomKey) -> None:
+    """Draw β and ω, given the tables."""
+    for i in range(slots * ROW):
+        s[_SHAPES + i] = s[_TABLES + i] + _GAMMA * s[_NOVEL + i]
+    draw_dirichlet(s[_BETA:], s[_SHAPES:], slots, subkey(key, 0), s[_TOTAL:], index[_WAITING:])
+    if cues:
+        for i in range((cues + 1) * ROW):
+            s[_SHAPES + i] = s[_CUE_TABLES + i] if i < cues * ROW else _GAMMA
+        draw_dirichlet(s[_OMEGA:], s[_SHAPES:], cues + 1, subkey(key, 1), s[_TOTAL:], index[_WAITING:])
+
+
+def run(beliefs: Beliefs, feedback: Floats, trials: Ints, seed: int, columns: int) -> Floats:
     """`[trial, column]` of one run, with all `N_DETAILS` columns or only the first.
 
     `feedback` is NaN on a channel trial. `trials` has each trial's cue (numbered as they first appear), whether it is
-    erased, and the sign of its perturbation. `sticky` and `plain` are `log_coefficients` with and without stickiness.
+    erased, and the sign of its perturbation.
     """
     found = np.zeros((len(feedback), columns))
-    arrays = [np.array(beliefs, f32), np.array(feedback, f32), np.array(trials, np.int64, order="C"), sticky, plain]
-    work = np.zeros(_SCRATCH + SCRATCH, f32), np.zeros(_WAITING + ROW, np.int64), np.zeros((_SLOTS + 1, _SLOTS))
-    call(machine_code(_run, _SIGNATURE), (*arrays, *work, found, *found.shape, *sticky.shape, seed))
+    arrays = [np.array(beliefs, f32), np.array(feedback, f32), np.array(trials, np.int64, order="C")]
+    work = np.zeros(_SIZE, f32), np.zeros(_WAITING + _FIELD, np.int64), np.zeros((_SLOTS + 1, _SLOTS))
+    call(machine_code(_run, _SIGNATURE), (*arrays, *work, found, *found.shape, seed))
     return found
 
 
@@ -343,16 +367,12 @@ def _run(
     beliefs: Pointer,
     feedback: Pointer,
     trials_at: Pointer,
-    sticky_at: Pointer,
-    plain_at: Pointer,
     s_at: Pointer,
     index_at: Pointer,
     chain_at: Pointer,
     found_at: Pointer,
     n_trials: int,
     columns: int,
-    blocks: int,
-    tables: int,
     seed: RandomKey,
 ) -> None:
     """`run`, as a C function of its arrays' addresses and sizes."""
@@ -360,12 +380,12 @@ def _run(
         beliefs[0], beliefs[1], beliefs[2], beliefs[3], beliefs[4], beliefs[5], beliefs[6], beliefs[7], beliefs[8]
     )
     trials, found = carray(trials_at, (n_trials, 3)), carray(found_at, (n_trials, columns))
-    sticky, plain = carray(sticky_at, (blocks, tables)), carray(plain_at, (blocks, tables))
-    s, index = carray(s_at, _SCRATCH + SCRATCH), carray(index_at, _WAITING + ROW)
+    s, index = carray(s_at, _SIZE), carray(index_at, _WAITING + _FIELD)
     chain = carray(chain_at, (_SLOTS + 1, _SLOTS))
     for p in range(PARTICLES):
-        index[_ORDER + p], s[_BETA + p], s[_OMEGA + p] = p, ONE, ONE
+        index[_ORDER + p], s[_BETA + p], s[_OMEGA + p], s[_CURRENT + p] = p, ONE, ONE, ONE
     slots, cues = int(np.int64(1)), int(np.int64(0))  # as literals, Numba would compile each step twice
+    recount = 0
     for n in range(n_trials):
         key, cue, size = subkey(seed, n), trials[n, 0], slots * ROW
         _draw_parameters(s, size, b, subkey(key, 0))
@@ -383,7 +403,8 @@ def _run(
             _resample(s, index, slots, cues, subkey(key, 1))
         if columns > 1:
             _note_likeliest(s, index, slots)
-        _draw_contexts(s, index, slots, cue, trials[n, 2], b, subkey(key, 2))
+        _draw_contexts(s, index, slots, subkey(key, 2))
+        _count_step(s, slots, cue, trials[n, 2], b, subkey(key, 5))
         _learn(s, size, feedback[n], b, subkey(key, 3))
         most, total = 0, 0
         for p in range(PARTICLES):
@@ -391,4 +412,7 @@ def _run(
         if columns > 1:
             found[n, CONTEXTS] = total / PARTICLES
         slots, cues = most + 1, max(cues, cue + 1)
-        _draw_popularities(s, index, slots, cues, b, sticky, plain, subkey(key, 4))
+        if n == recount:
+            _recount_tables(s, slots, cues, b, subkey(key, 6))
+            recount += 1 + n // _RECOUNTS
+        _draw_popularities(s, index, slots, cues, subkey(key, 4))

@@ -78,8 +78,12 @@ class Person:
         return theta[..., index] if index >= 0 else np.full(theta.shape[:-1], constant)
 
     def beliefs(self, theta: Floats) -> runs.Values:
+        return tuple((name, float(theta[k]) if k >= 0 else constant) for name, k, constant in self._beliefs)
+
+    @cached_property
+    def _beliefs(self) -> list[tuple[str, int, float]]:
         own = (key for key, parameter in self.space.declared.items() if parameter.role == Role.LEARNING)
-        return tuple((key.name, float(self.value(key, theta))) for key in own)
+        return [(key.name, *self.space.setting(key)) for key in own]
 
     def expected(self, theta: Floats) -> runs.Expected:
         return runs.expected(self.schedule, self.beliefs(theta), self.simulation)

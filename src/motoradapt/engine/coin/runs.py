@@ -9,7 +9,6 @@ import numpy as np
 from motoradapt.base.arrays import Floats
 from motoradapt.base.seeds import random_for
 from motoradapt.engine.coin import particles
-from motoradapt.engine.coin.sampling import BLOCK, log_coefficients
 from motoradapt.engine.coin.schedules import Schedule
 from motoradapt.models.declaration import Simulation
 
@@ -30,11 +29,6 @@ IS_MOVEMENT = np.array([not name.startswith(("contexts", "probability")) for nam
 Values = tuple[tuple[str, float], ...]
 
 
-@lru_cache(maxsize=4)
-def _coefficients(stickiness: float, blocks: int) -> Floats:
-    return np.ascontiguousarray(log_coefficients(stickiness, blocks * BLOCK))
-
-
 def run_with(
     schedule: Schedule, values: Mapping[str, float], noise: Floats, keys: Sequence[int], detailed: bool
 ) -> Floats:
@@ -43,11 +37,10 @@ def run_with(
     dynamics = values["sd_process"], 1 - values["retention_mean"], values["retention_sd"], values["drift_sd"]
     rest = alpha, alpha * rho / (1 - rho), variance, values["alpha_cue"], values.get("bias_sd", 0)
     beliefs = particles.Beliefs(*np.array([*dynamics, *rest], dtype=np.float32))
-    sticky, plain = (_coefficients(each, len(schedule) // BLOCK) for each in (float(beliefs.stickiness), 0.0))
     feedback = schedule.perturbation + np.sqrt(variance) * noise
     trials, columns = schedule.trials, particles.N_DETAILS if detailed else 1
     runs = zip(feedback, keys, strict=True)
-    return np.array([particles.run(beliefs, own, trials, sticky, plain, key, columns) for own, key in runs])
+    return np.array([particles.run(beliefs, own, trials, key, columns) for own, key in runs])
 
 
 def paired_runs(schedule: Schedule, values: Mapping[str, float], pairs: int, seed: int, detailed: bool) -> Floats:

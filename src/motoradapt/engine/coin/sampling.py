@@ -1,4 +1,4 @@
-"""The draws that COIN needs for every particle on every trial, each in a time that does not grow with the session."""
+"""The draws that COIN needs for every particle on every trial."""
 
 import math
 
@@ -6,12 +6,11 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import int32 as i32
 
-from motoradapt.base.arrays import Floats, Ints
+from motoradapt.base.arrays import Ints
 from motoradapt.engine.coin.compiling import compiled, inlined
 from motoradapt.engine.coin.vectors import (
     HALF,
     ONE,
-    TWO,
     ZERO,
     RandomKey,
     Single,
@@ -22,139 +21,73 @@ from motoradapt.engine.coin.vectors import (
     subkey,
     uniform,
 )
-from motoradapt.engine.kernels.jit import entry_point
 
 PARTICLES = 100
-ROW = 104
+ROW = 112
 """Particles in memory: a whole number of vectors. The last few are padding, which is never weighed or counted."""
-BLOCK = 16
-"""Tables are drawn at once for whole blocks of this many customers, and one by one for the rest."""
-_CENTRE, _WIDTH, _LOG_WEIGHT, _MODE, _RATIO, _LEVEL = (ROW * i for i in range(6))
-SCRATCH = 6 * ROW
-
-
-def log_coefficients(stickiness: float, customers: int) -> Floats:
-    """`[b, k]`: the log coefficient of v^k in the product of (v + stickiness + i) over i below b blocks.
-
-    Times v^k, it is in proportion to the chance that so many customers open k tables.
-    """
-    blocks = customers // BLOCK
-    ratios = np.ones((blocks + 1, blocks * BLOCK + 2))
-    _fill_ratios(float(stickiness), ratios, np.zeros(ratios.shape[1]), np.zeros(ratios.shape[1]))
-    with np.errstate(divide="ignore"):
-        backward = np.log(ratios, out=ratios)[:, ::-1]
-    return np.cumsum(backward, axis=1, out=backward)[:, ::-1]
-
-
-@entry_point
-def _fill_ratios(stickiness: float, found: Floats, old: Floats, new: Floats) -> None:
-    """Write the ratio of each coefficient to the next, since the coefficients themselves would overflow."""
-    for n in range((len(found) - 1) * BLOCK):
-        shift = stickiness + n
-        for k in range(n):
-            new[k + 1] = old[k + 1] * (shift + old[k]) / (shift + old[k + 1])
-        new[n + 1] = shift + old[n]
-        old, new = new, old
-        if (n + 1) % BLOCK == 0:
-            for k in range(n + 1):
-                found[(n + 1) // BLOCK, k] = old[k + 1]
+_VECTOR = 16
 
 
 @inlined
-def _in_whole_blocks(customers: Single) -> Single:
-    return np.floor(customers * f32(1 / BLOCK)) * f32(BLOCK)
-
-
-@inlined
-def hat(customers: Single, weight: Single, stickiness: Single) -> tuple[Single, Single]:
-    """The mean number of tables, nearly, and the width of Stadlober's (1990) hat for a ratio of uniforms."""
-    first, middle = weight / (weight + stickiness), weight + stickiness + HALF
-    x = (customers - ONE) / middle
-    series = x * (ONE - x * (HALF - x * (f32(1 / 3) - x * (f32(1 / 4) - x * f32(1 / 5)))))
-    mean = first + weight * (series if x < f32(0.05) else log(ONE + x))
-    variance = mean - first * first - weight * x * (weight / (middle + customers - ONE))
-    return mean, f32(1.7156) * np.sqrt(abs(variance) + f32(0.6)) + f32(0.8990)
+def opens_table(weight: Single, others: Single, key: RandomKey, position: int) -> Single:
+    """1 with chance weight / (weight + others), and otherwise 0."""
+    return ONE if uniform(key, position) * (weight + others) <= weight else ZERO
 
 
 @compiled
 def add_tables(
-    tables: Singles,
-    customers: Singles,
-    shares: Singles,
-    concentration: Single,
-    stickiness: Single,
-    coefficients: Floats,
-    key: RandomKey,
-    scratch: Singles,
-    waiting: Ints,
+    tables: Singles, customers: Singles, shares: Singles, concentration: Single, stickiness: Single, key: RandomKey
 ) -> None:
     """Add, for each particle, the tables that its customers open and that stickiness did not open for them.
 
     With v = concentration · share, customer i opens such a table with chance v / (v + stickiness + i).
     """
-    most, most_left = i32(0), i32(0)
+    most = i32(0)
     for p in range(ROW):
-        most, most_left = max(most, i32(customers[p])), max(most_left, i32(i32(customers[p]) & i32(BLOCK - 1)))
-    for turn in range(most_left):
+        most = max(most, i32(customers[p]))
+    for i in range(most):
         for p in range(ROW):
-            i, weight = _in_whole_blocks(customers[p]) + f32(turn), concentration * shares[p]
-            opens = uniform(key, turn * ROW + p) * (weight + stickiness + i) <= weight
-            tables[p] += ONE if opens & (i < customers[p]) else ZERO
-    if most < BLOCK:
-        return
-    for p in range(ROW):
-        whole, weight = _in_whole_blocks(customers[p]), concentration * shares[p]
-        scratch[_CENTRE + p], scratch[_WIDTH + p] = hat(whole, weight, stickiness)
-        scratch[_LOG_WEIGHT + p] = log(weight)
-    count = 0
-    for p in range(PARTICLES):
-        blocks = int(customers[p]) // BLOCK
-        if blocks:
-            # The mode is one of the two whole numbers around the mean (Darroch 1964).
-            below = min(int(scratch[_CENTRE + p]), blocks * BLOCK - 1)
-            rises = coefficients[blocks, below + 1] + scratch[_LOG_WEIGHT + p] > coefficients[blocks, below]
-            scratch[_MODE + p], waiting[count] = below + rises, p
-            count += 1
-    while count:
-        key = subkey(key, 0)
-        for i in range((count + 7) & -8):
-            u = uniform(key, 2 * i)
-            scratch[_RATIO + i], scratch[_LEVEL + i] = (uniform(key, 2 * i + 1) - HALF) / u, TWO * log(u)
-        tried, count = count, 0
-        for i in range(tried):
-            p = waiting[i]
-            blocks, mode = int(customers[p]) // BLOCK, int(scratch[_MODE + p])
-            drawn = int(np.floor(scratch[_CENTRE + p] + HALF + scratch[_WIDTH + p] * scratch[_RATIO + i]))
-            k = min(max(drawn, 0), blocks * BLOCK)
-            level = coefficients[blocks, k] - coefficients[blocks, mode] + (k - mode) * scratch[_LOG_WEIGHT + p]
-            is_kept = (k == drawn) & (scratch[_LEVEL + i] <= level)
-            tables[p] += f32(k * is_kept)
-            waiting[count] = p
-            count += not is_kept
-
-
-@inlined
-def _try_gamma(shape: Single, key: RandomKey, position: int) -> Single:
-    """One try of Marsaglia and Tsang's (2000) method, or -1. A shape of 0 gives 0."""
-    d = (shape + ONE if shape < ONE else shape) - f32(1 / 3)
-    z = normals(key, position)[0]
-    root = ONE + z / np.sqrt(f32(9) * d)
-    cube = root * root * root
-    bound = HALF * z * z + d * (ONE - cube + log(abs(cube)))
-    is_kept = (root > ZERO) & (log(uniform(key, -1 - 2 * position)) < bound)
-    shrunk = exp(max(log(uniform(key, -2 - 2 * position)) / shape, f32(-45))) if shape < ONE else ONE
-    return (d * cube * shrunk if is_kept else -ONE) if shape > ZERO else ZERO
+            opens = opens_table(concentration * shares[p], stickiness + f32(i), key, i * ROW + p)
+            tables[p] += opens if f32(i) < customers[p] else ZERO
 
 
 @compiled
-def draw_dirichlet(shares: Singles, shapes: Singles, rows: int, key: RandomKey, scratch: Singles) -> None:
-    """For each particle, over its entries in the first `rows`."""
+def _try_gammas(found: Singles, shapes: Singles, count: int, key: RandomKey) -> None:
+    """One try of Marsaglia and Tsang's (2000) method for each, or -1. A shape of 0 gives 0."""
+    half = (count + 2 * _VECTOR - 1) // (2 * _VECTOR) * _VECTOR
+    for i in range(half):
+        found[i], found[np.uint64(half + i)] = normals(key, i)
+    for i in range((count + _VECTOR - 1) & -_VECTOR):
+        shape, z = shapes[i], found[i]
+        d = (shape + ONE if shape < ONE else shape) - f32(1 / 3)
+        root = ONE + z / np.sqrt(f32(9) * d)
+        cube = root * root * root
+        spare = log(uniform(key, -1 - i)) - (HALF * z * z + d * (ONE - cube + log(abs(cube))))
+        # Where the try is kept, what it had to spare is the log of a new uniform draw.
+        shrunk = exp(max(spare / shape, f32(-45))) if shape < ONE else ONE
+        found[i] = (d * cube * shrunk if (root > ZERO) & (spare < ZERO) else -ONE) if shape > ZERO else ZERO
+
+
+@compiled
+def draw_dirichlet(
+    shares: Singles, shapes: Singles, rows: int, key: RandomKey, scratch: Singles, waiting: Ints
+) -> None:
+    """For each particle, over its entries in the first `rows`. `scratch` needs one row more, and `shapes` is spoilt."""
+    _try_gammas(scratch, shapes, rows * ROW, key)
     for i in range(rows * ROW):
-        shares[i] = _try_gamma(shapes[i], key, i)
+        shares[i] = scratch[i]
+    count = 0
     for i in range(rows * ROW):
-        while shares[i] < ZERO:
-            key = subkey(key, 0)
-            shares[i] = _try_gamma(shapes[i], key, i)
+        if shares[i] < ZERO:
+            waiting[count], shapes[count] = i, shapes[i]
+            count += 1
+    while count:
+        key = subkey(key, 0)
+        _try_gammas(scratch, shapes, count, key)
+        tried, count = count, 0
+        for i in range(tried):
+            shares[waiting[i]], waiting[count], shapes[count] = scratch[i], waiting[i], shapes[i]
+            count += scratch[i] < ZERO
     normalise(shares, rows, scratch)
 
 

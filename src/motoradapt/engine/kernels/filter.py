@@ -78,7 +78,8 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
     """The step for any trial, or for those whose response `is_scored` or not. Only the first serves the smoother."""
     n, x = system.n_noisy, system.states
     (scale, sd_motor, sd_record), variables = system.gain_and_noise, [state.value for state in x[:n]]
-    pairs = sorted(((i, j) for i in range(n) for j in range(i + 1)), key=lambda pair: (pair[0] // _ROWS_AT_ONCE, pair[1]))
+    pairs = [(i, j) for i in range(n) for j in range(i + 1)]
+    pairs.sort(key=lambda pair: (pair[0] // _ROWS_AT_ONCE, pair[1]))
     certain = all(is_constant(sd, 0) for sd in (*system.state_sd, sd_motor, *system.initial_sd))
     entries = {pair: as_expr(0) if certain else symbol("covariance", str(pair)) for pair in pairs}
     covariance = [[entries[max(i, j), min(i, j)] for j in range(n)] for i in range(n)]

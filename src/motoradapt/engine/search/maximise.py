@@ -104,6 +104,11 @@ def _mark_trail(s: _Search, place: int) -> None:
 
 
 @compiled
+def _is_enough(limits: Limits, person: int, value: float) -> bool:
+    return len(limits.enough) > 0 and bool(value >= limits.enough[person])
+
+
+@compiled
 def _ascend(
     o: Objective, limits: Limits, person: int, s: _Search, tolerances: Tolerances, best: float, cutoff: float
 ) -> int:
@@ -112,6 +117,10 @@ def _ascend(
     for step in range(tolerances.most_steps + 1):
         value = value_at(o, person, a.trial, limits.upper[person])
         s.counts[0] += 1
+        if _is_enough(limits, person, value):
+            copy(a.trial, a.point)
+            a.state[VALUE] = value
+            return _OPTIMUM
         if value > a.state[VALUE]:
             if tolerances.is_plain and step > 0 and _is_known_optimum(s, value, tolerances.same_optimum):
                 return _JOINED
@@ -160,6 +169,8 @@ def _maximise_each(
         # An extra round polishes the best point, and a second if that one runs out of steps.
         for i in range(len(reach) + 2):
             is_final, highest, spent, pinned = i >= len(reach), found.value[person], s.counts[0], -1
+            if _is_enough(limits, person, highest):
+                break
             is_clear = not is_plain and second_best < highest - _CLOSE_SECOND
             if is_final:
                 needs_polish = i == len(reach) and tolerances.final_tolerance < tolerances.tolerance

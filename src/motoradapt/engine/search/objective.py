@@ -52,7 +52,13 @@ class Objective(NamedTuple):
 
 
 def make_objective(
-    kernels: Kernels, derived: Routine, sequences: Sequences, typical: Floats, is_variance: Bools, of_mean_alone: Bools, penalty: Floats
+    kernels: Kernels,
+    derived: Routine,
+    sequences: Sequences,
+    typical: Floats,
+    is_variance: Bools,
+    of_mean_alone: Bools,
+    penalty: Floats,
 ) -> Objective:
     filter_, size = load(kernels.filter), typical.shape[1]
     blocks, derived_blocks = size // filter_.lanes + 1, size // derived.lanes + 1

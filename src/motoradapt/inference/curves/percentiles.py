@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from motoradapt.base.arrays import Floats, Ints
 
@@ -24,7 +25,7 @@ class Percentiles:
     @cached_property
     def _shortfall_and_df(self) -> tuple[Floats, Floats]:
         """The factor by which each quantity's resampled SD is too small, and Welch's degrees of freedom."""
-        ranks = stats.rankdata(np.nan_to_num(self.values), axis=0) - (len(self.values) + 1) / 2
+        ranks = scipy.stats.rankdata(np.nan_to_num(self.values), axis=0) - (len(self.values) + 1) / 2
         sizes = np.bincount(self.stratum)[:, None]
         belongs = self.stratum == np.arange(len(sizes))[:, None]
         variances = belongs @ ((self.counts - 1).T @ ranks) ** 2 + 1e-12

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csgraph
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
@@ -40,6 +39,8 @@ class People:
 
     @classmethod
     def of(cls, study: Study) -> "People":
+        from scipy.sparse import csgraph  # slow to load
+
         person, groups = np.unique(persons_of(study), return_inverse=True)[1], groups_of(study).values()
         belongs = np.array([np.isin(np.arange(person.max() + 1), person[members]) for members in groups])
         linked = csgraph.connected_components(belongs @ belongs.T)[1]

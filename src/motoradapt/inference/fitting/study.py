@@ -50,7 +50,7 @@ class Study:
 
     @cached_property
     def participants(self) -> list[str]:
-        return list(self.people["participant"])
+        return list(self.table["participant"].array[self.first_row[:-1]])
 
     @property
     def person(self) -> Ints:

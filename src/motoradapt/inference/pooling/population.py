@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.workers import Arrays
@@ -37,7 +37,7 @@ class Derivatives(NamedTuple):
 
     def curvature(self, least: float) -> Floats:
         """The observed curvature, but in no direction below `least` times the expected."""
-        ratios, directions = linalg.eigh(self.observed, self.expected)
+        ratios, directions = scipy.linalg.eigh(self.observed, self.expected)
         back = self.expected @ directions
         return np.asarray(back * np.maximum(ratios, least) @ back.T)
 
@@ -75,7 +75,7 @@ class Population:
         """The derivatives of the weak priors' log density."""
         (sets, sources), relative = self.spreads.shape, self.spreads.ravel() / SPREAD_PRIOR_MODE
         tie = np.kron(np.eye(sets) - 1 / sets, np.eye(sources)) / SPREAD_TIE**2
-        normal = linalg.block_diag(np.eye(self.n_coefficients) / MEAN_PRIOR_SD**2, tie)
+        normal = scipy.linalg.block_diag(np.eye(self.n_coefficients) / MEAN_PRIOR_SD**2, tie)
         # At the optimum the data pull a spread down as hard as its prior pushes it up, which is itself a curvature.
         observed, expected = (
             normal + np.diag(np.append(np.zeros(self.n_coefficients), own / sets))

@@ -10,7 +10,8 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.workers import Arrays, Workers, joined
@@ -97,16 +98,16 @@ def even_draws(size: int, draws: int) -> tuple[Floats, Floats]:
     data tell is a small difference between that covariance and the prior's, which sampling error would swamp.
     """
     half = draws // 2
-    normal = special.ndtri(stats.qmc.Sobol(size, rng=0).random(half)).T
+    normal = special.ndtri(scipy.stats.qmc.Sobol(size, rng=0).random(half)).T
     length = np.linalg.norm(normal, axis=0)
-    squared = size * stats.f.ppf((stats.rankdata(length) - 0.5) / half, size, TAIL_DEGREES)
+    squared = size * scipy.stats.f.ppf((scipy.stats.rankdata(length) - 0.5) / half, size, TAIL_DEGREES)
     points = normal / length * np.sqrt(squared)
     points = np.hstack([points, -points])
-    log_density = np.asarray(stats.multivariate_t(np.zeros(size), df=TAIL_DEGREES).logpdf(points.T))
-    log_weight = special.log_softmax(stats.norm.logpdf(points).sum(axis=0) - log_density)
+    log_density = np.asarray(scipy.stats.multivariate_t(np.zeros(size), df=TAIL_DEGREES).logpdf(points.T))
+    log_weight = special.log_softmax(scipy.stats.norm.logpdf(points).sum(axis=0) - log_density)
     variances, axes = np.linalg.eigh(points * np.exp(log_weight) @ points.T)
     points = axes / np.sqrt(variances) @ axes.T @ points
-    return points, stats.norm.logpdf(points).sum(axis=0) - log_weight - np.log(draws)
+    return points, scipy.stats.norm.logpdf(points).sum(axis=0) - log_weight - np.log(draws)
 
 
 def weigh_draws(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.tables import Row
@@ -130,7 +130,7 @@ class Tables:
         if left <= 0:
             return {"note": f"not tested: {TOO_FEW}"}
         f = values @ np.linalg.pinv(gradients @ self.covariance @ gradients.T) @ values / count * left / degrees
-        return {"f": f, "df": count, "df_error": left, "p": stats.f.sf(f, count, left), "note": ""}
+        return {"f": f, "df": count, "df_error": left, "p": special.fdtrc(count, left, f), "note": ""}
 
     def test(self, estimand: Estimand) -> Row:
         """The t test and interval of a difference or a slope, unless it is flagged."""
@@ -144,7 +144,7 @@ class Tables:
         return found | {
             "lower": value - reach,
             "upper": value + reach,
-            "p": 2 * stats.t.sf(abs(value) / error, degrees),
+            "p": 2 * special.stdtr(degrees, -abs(value) / error),
         }
 
     def noted_test(self, estimand: Estimand) -> Row:
@@ -204,7 +204,7 @@ class Tables:
         variance, link = estimate[0], self.solution.links[self._key_of(level)]
         noise = max(self._error(estimate) * np.sqrt(degrees / 2) - variance, 0.0)
         unpushed = variance - max(float(estimate[1:] @ self.solution.covariance @ self.solution.population.push), 0.0)
-        low, high = (degrees / float(stats.chi2.ppf(share, degrees)) for share in (0.975, 0.025))
+        low, high = (degrees / float(special.chdtri(degrees, above)) for above in (0.025, 0.975))
         lower, upper = np.sqrt(max((unpushed + noise) * low - noise, 0.0)), np.sqrt((variance + noise) * high - noise)
         upper = min(upper, (link.high - link.low) / 2)  # no distribution between two bounds has a larger SD
         flags = TOO_FEW if degrees < FEWEST_DEGREES else NO_SPREAD if lower == 0 else ""

@@ -15,7 +15,8 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import linalg, special
+import scipy
+from scipy import special
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.density import LOG_LIKELIHOOD, Leaves, Sum, plain_sum, sum_over
@@ -99,7 +100,7 @@ class Hierarchy:
     def _root(self, entry: Callable[[int], Any], group: int) -> list[list[Any]]:
         """`[parameter, source]`, whose square is the covariance between people."""
         rows = self._correlation_root(entry)
-        ties = linalg.helmert(len(self.spreads))[:, group]
+        ties = scipy.linalg.helmert(len(self.spreads))[:, group]
         spreads = [
             np.exp(_log_spread(entry(first))[0] + sum(tie * entry(i) for tie, i in zip(ties, others, strict=True)))
             for first, *others in self.spreads.T
@@ -226,7 +227,7 @@ class Hierarchy:
         vector = random.normal(solution.population.vector, scatter)
         position, logs = random.normal(size=size), vector[self.spreads]
         position[: self.coefficients.size] = vector[: self.coefficients.size]
-        position[self.spreads] = np.vstack([_spread_entry(logs.mean(axis=0)), linalg.helmert(len(logs)) @ logs])
+        position[self.spreads] = np.vstack([_spread_entry(logs.mean(axis=0)), scipy.linalg.helmert(len(logs)) @ logs])
         position[len(vector) : self.n_shared] *= _WIDEST_START
         return position
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.base.seeds import random_for
@@ -12,6 +12,7 @@ from motoradapt.inference.fitting.curves import curves
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.health import covariances
 from motoradapt.inference.statistics.misses import Misses, block_misses
+from motoradapt.inference.statistics.normality import shapiro_wilk
 
 LAGS = 10
 SIMULATIONS = 39
@@ -68,16 +69,17 @@ def _summary(innovations: list[Floats], correlations: Floats, pairs: Floats) -> 
         return {"participants": 0}
     scored = [values[np.isfinite(values)] for values in innovations]
     pooled = np.concatenate(scored)
-    box_pierce = stats.chi2.sf(np.nansum(pairs * correlations**2, axis=1), np.maximum((pairs > 0).sum(axis=1), 1))
+    standard = (pooled - pooled.mean()) / (pooled.std() or np.nan)
+    box_pierce = special.chdtrc(np.maximum((pairs > 0).sum(axis=1), 1), np.nansum(pairs * correlations**2, axis=1))
     return {
         "participants": len(scored),
         "mean": pooled.mean(),
         "SD": pooled.std(),
-        "skewness": float(stats.skew(pooled)),
-        "excess kurtosis": float(stats.kurtosis(pooled)),
+        "skewness": float(np.mean(standard**2 * standard)),
+        "excess kurtosis": float(np.mean((standard**2) ** 2) - 3),
         "lag-1 correlation": float(pd.Series(correlations[:, 0]).mean()),
         "autocorrelated": int((box_pierce < 0.05).sum()),
-        "not normal": sum(bool(np.ptp(v) > 0 and stats.shapiro(v[:5000]).pvalue < 0.05) for v in scored),
+        "not normal": sum(bool(len(v) >= 3 and np.ptp(v) > 0 and shapiro_wilk(v[:5000])[1] < 0.05) for v in scored),
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
@@ -14,6 +14,7 @@ from motoradapt.base.numbers import named
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.parts import CRITERIA
 from motoradapt.inference.fitting.variants import unfair_beside
+from motoradapt.inference.statistics.normality import shapiro_wilk
 from motoradapt.inference.statistics.persons import persons_of
 from motoradapt.inference.statistics.selection import Selection, select_models
 
@@ -138,10 +139,10 @@ def pairwise_tests(fits: Sequence[Fit]) -> pd.DataFrame:
         row = {"first": fits[i].label, "second": fits[j].label, "mean_aic_difference": difference.mean()}
         if np.ptp(difference) > 1e-6:
             shared = np.hypot(errors[:, i].mean(), errors[:, j].mean())
-            t = stats.ttest_1samp(difference, 0).statistic / np.hypot(1, shared / stats.sem(difference))
-            row |= {"t": t, "df": len(aic) - 1, "p": 2 * stats.t.sf(abs(t), len(aic) - 1)}
+            t = difference.mean() / np.hypot(difference.std(ddof=1) / np.sqrt(len(aic)), shared)
+            row |= {"t": t, "df": len(aic) - 1, "p": 2 * special.stdtr(len(aic) - 1, -abs(t))}
             if len(aic) <= 5000:  # beyond which its p value is not accurate
-                row["shapiro_w"], row["shapiro_p"] = stats.shapiro(difference)
+                row["shapiro_w"], row["shapiro_p"] = shapiro_wilk(difference)
         rows.append(row)
     return pd.DataFrame(rows)
 

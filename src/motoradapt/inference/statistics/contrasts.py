@@ -7,6 +7,7 @@ estimate, interval and p value.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ BIASED_IN_BASELINE = "rates from baseline alone are biased"
 _PINNED = "pinned by an ordering, which --unordered lifts"
 _MOST_LEVELS_UNASKED = 5
 FEWEST = 3
+_VALUES_AT_ONCE = 100_000
 _MOST_PINNED = 1 / 3
 """A pinned estimate is its partner's. With a larger share of them in a sample, a test would be of that partner."""
 
@@ -179,7 +181,7 @@ def tabulated(fit: Fit, pairs: Iterable[Pair], test: Callable[[Pair], Row]) -> p
 
 def contrast_table(fits: Sequence[Fit], columns: Sequence[str], seed: int) -> pd.DataFrame:
     """The contrasts of separate fits, each by `contrast` on people's own estimates."""
-    tables = (_of_separate_fit(fit, columns, seed) for fit in fits)
+    tables = (_of_separate_fit(fit, columns, seed) for fit in fits if columns)
     return stacked(table for table in tables if len(table))
 
 
@@ -255,26 +257,39 @@ def contrast(first: Floats, second: Floats, paired: bool, random: np.random.Gene
 
 
 def _permutation_p(samples: Sequence[Floats], random: np.random.Generator) -> float:
-    from scipy import stats  # slow to load
+    """The share of relabellings whose |t| reaches the observed one: of all, if they are few, or else of random ones."""
+    values, size = np.concatenate(samples), len(samples[0])
+    most, is_paired = permutations_for(max(map(len, samples))), len(samples) == 1
+    is_exact = (2**size if is_paired else comb(len(values), size)) <= most
+    if is_exact:
+        sizes = range(size + 1) if is_paired else [size]
+        subsets = [set(chosen) for own in sizes for chosen in combinations(range(len(values)), own)]
+        batches: Iterable[Bools] = [np.array([[i in chosen for i in range(len(values))] for chosen in subsets])]
+    else:
+        at_once = max(_VALUES_AT_ONCE // len(values), 1)
+        draws = (random.random((min(at_once, most - first), len(values))) for first in range(0, most, at_once))
+        batches = (own < (0.5 if is_paired else np.sort(own, axis=1)[:, size, None]) for own in draws)
+    # The true labels, and any that tie with them, must count despite rounding.
+    observed = _size_of_t(values, np.arange(len(values))[None] < size, is_paired)[0] * (1 - 1e-9) - 1e-20
+    reaches = np.concatenate([_size_of_t(values, labels, is_paired) >= observed for labels in batches])
+    return float(reaches.mean() if is_exact else (1 + reaches.sum()) / (1 + most))
 
-    test = stats.permutation_test(
-        samples,
-        _absolute_t,
-        permutation_type="samples" if len(samples) == 1 else "independent",
-        vectorized=True,
-        n_resamples=permutations_for(max(map(len, samples))),
-        batch=500,
-        alternative="greater",
-        rng=random,
-    )
-    return float(test.pvalue)
 
+def _size_of_t(values: Floats, labels: Bools, is_paired: bool) -> Floats:
+    """For each row of labels, which mark the first sample, or the differences that keep their sign.
 
-def _absolute_t(*samples: Floats, axis: int) -> Floats:
-    difference = samples[0].mean(axis) - (samples[1].mean(axis) if len(samples) > 1 else 0)
-    variance = sum(sample.var(axis, ddof=1) / sample.shape[axis] for sample in samples)
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.abs(difference) / np.sqrt(variance))
+    What is returned is t² / (1 + t²), which has the same order, and is still accurate where t is huge.
+    """
+    if is_paired:
+        difference = (2 * (labels @ values) - values.sum()) / len(values)
+        variance = (np.mean(values**2) - difference**2) / (len(values) - 1)
+    else:
+        centred = values - values.mean()
+        terms = np.column_stack([np.ones(len(values)), centred, centred**2])
+        count, sums, squares = np.stack([first := labels @ terms, terms.sum(axis=0) - first]).transpose(2, 0, 1)
+        difference = sums[0] / count[0] - sums[1] / count[1]
+        variance = ((squares - sums**2 / count) / (count * (count - 1))).sum(axis=0)
+    return np.asarray(difference**2 / (difference**2 + variance))
 
 
 def holm_within(p: pd.Series, families: pd.Series) -> pd.Series:

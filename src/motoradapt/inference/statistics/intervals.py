@@ -25,6 +25,8 @@ FEWEST_REPLICATES = 39
 """The range of fewer holds a new one less than 95 times in 100."""
 REFIT_THOROUGHNESS = 0.3
 """A replicate is refitted from the estimate that generated it and from this share of the usual fresh starts."""
+_COST = 0.05
+"""Of a replicate, in global searches. It is set low, since the walks of several people are quicker taken together."""
 _ROWS_AT_ONCE = 1_000_000
 
 
@@ -65,7 +67,7 @@ def _profiles(fit: Fit, replicates: int, seed: int, workers: Workers) -> Interva
         names = [study.participants[i] for i in part.people]
         wanted = tuple(has_interval(fit, key) for key in part.problem.quantities)
         arguments = (part.theta, names, replicates, seed, part.log_likelihood, wanted)
-        found = map_pieces(_by_profile, part.problem, arguments, workers, label, replicates)
+        found = map_pieces(_by_profile, part.problem, arguments, workers, label, replicates * _COST)
         band[ranges(study.first_row, part.people)[0]] = found["band"]
         tables.append(interval_table(fit, part, found, replicates))
     table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True) if tables else pd.DataFrame()
@@ -107,7 +109,12 @@ def _by_profile(
     for i, name in enumerate(names):
         one, random = problem.take(np.array([i])), random_for(seed, "intervals", name)
         sources = np.unique(plausible[i], axis=0)
-        each = joined([_calibrated(one, source[None], random, count, seed, wanted) for source in sources])
+        # On a bound the simulated ratio is smaller than χ²'s, but the truth need not be on that bound.
+        cutoff, calibrations = np.where(wanted, profile.CHI_SQUARE_95, np.nan), []
+        for source in sources:
+            calibrations.append(_calibrated(one, source[None], random, count, seed, cutoff))
+            cutoff = calibrations[-1]["cutoff"][0]
+        each = joined(calibrations)
         band = each.pop("band").reshape(len(sources), -1, 2)
         widest = np.column_stack([band[..., 0].min(axis=0), band[..., 1].max(axis=0)])
         found.append({name: values.max(axis=0, keepdims=True) for name, values in each.items()} | {"band": widest})
@@ -117,14 +124,14 @@ def _by_profile(
 
 
 def _calibrated(
-    one: Problem, source: Floats, random: np.random.Generator, count: int, seed: int, wanted: tuple[bool, ...]
+    one: Problem, source: Floats, random: np.random.Generator, count: int, seed: int, least: Floats
 ) -> Arrays:
     many = one.replicated(source, [random], count)
     refits = many.search(seed, REFIT_THOROUGHNESS, np.tile(source, (count, 1, 1)), tolerances=ROUGH)
     quantities = profile.quantities_at(many, refits.theta)
     spread = profile.spreads(one, quantities[None])
     return {
-        "cutoff": profile.cutoffs(many, source[0], refits, spread[0], np.array(wanted))[None],
+        "cutoff": profile.cutoffs(many, source[0], refits, spread[0], least)[None],
         "spread": spread,
         "band": _percentiles(expected_curves(many, refits.theta)[..., 0]),
         "failed": np.isnan(quantities).sum(axis=0)[None],

@@ -19,6 +19,8 @@ _PLACES = np.array([1 / 3, 1])
 """In the interval of a state noise. Ratios are largest where it is there, but too small to be seen."""
 _STIFFNESS = 6.0
 """A derived quantity is held by a spring, this many times tighter than the data hold it."""
+_SURELY_UNDER = 0.9
+"""A replicate's ratio is left at this share of the least cut-off. The rest allows for the give of a spring."""
 _CAREFUL = Tolerances(tolerance=1e-4, final_tolerance=1e-6)
 _CLOSE_ENOUGH = 0.004
 """In likelihood ratio."""
@@ -44,6 +46,7 @@ def _hold(
     points: Floats,
     tolerances: Tolerances,
     search_seed: int | None = None,
+    enough: Floats | None = None,
 ) -> _Held:
     """Each person's best point with one quantity held at a target.
 
@@ -51,7 +54,7 @@ def _hold(
     """
     everyone, size = np.arange(len(problem)), problem.space.size
     pinned = quantity < size
-    limits = problem.limits()
+    limits = problem.limits() if enough is None else problem.limits()._replace(enough=enough)
     limits.lower[pinned, quantity[pinned]] = limits.upper[pinned, quantity[pinned]] = target[pinned]
     penalty = np.column_stack([quantity - size, target, np.where(pinned, 0, _STIFFNESS / spread)])
     if search_seed is None:
@@ -70,23 +73,26 @@ def spreads(problem: Problem, replicated: Floats) -> Floats:
     return np.asarray(np.maximum((high - low) / 2.56, 3e-4 * typical))
 
 
-def cutoffs(many: Problem, theta: Floats, refits: Optima, spread: Floats, wanted: Bools) -> Floats:
+def cutoffs(many: Problem, theta: Floats, refits: Optima, spread: Floats, least: Floats) -> Floats:
     """The likelihood ratio that 95% of one person's replicates stay under, at the values that generated them.
 
-    It is never below χ²'s. On a bound the simulated ratio is smaller, but the truth need not be on that bound.
-    A replicate that fails counts as exceeding every cut-off. Quantities that are not `wanted` get NaN.
+    It is never below `least`, so a ratio that falls under that need not be found exactly.
+    A replicate that fails counts as exceeding every cut-off. Quantities whose `least` is NaN get NaN.
     """
     points = np.stack(np.broadcast_arrays(refits.theta, theta), axis=1)
     truth, held_values, best = quantities_at(many, theta), [], refits.value
-    for q in np.flatnonzero(wanted):
-        held = _hold(many, np.full(len(many), q), np.full(len(many), truth[q]), spread[q], points, ROUGH)
+    wanted = np.flatnonzero(~np.isnan(least))
+    for q in wanted:
+        enough = best - _SURELY_UNDER * least[q] / 2
+        held = _hold(many, np.full(len(many), q), np.full(len(many), truth[q]), spread[q], points, ROUGH, None, enough)
+        has_stopped = held.log_likelihood - held.energy >= enough
         # The spring's pull is the profile's slope, which carries it the rest of the way to the target.
-        held_values.append(held.log_likelihood - 2 * held.energy)
+        held_values.append(held.log_likelihood - np.where(has_stopped, 1, 2) * held.energy)
         best = np.maximum(best, held.log_likelihood)
     with np.errstate(invalid="ignore"):
         ratios = np.nan_to_num(2 * (best[:, None] - np.column_stack(held_values)), nan=np.inf, posinf=np.inf)
     found = np.full(len(truth), np.nan)
-    found[wanted] = np.maximum(np.sort(ratios, axis=0)[int(np.ceil(0.95 * (len(many) + 1))) - 1], CHI_SQUARE_95)
+    found[wanted] = np.maximum(np.sort(ratios, axis=0)[int(np.ceil(0.95 * (len(many) + 1))) - 1], least[wanted])
     return found
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import integrate, special
+from scipy import special
 
 from motoradapt.base.arrays import Floats
 
@@ -37,9 +37,9 @@ def select_models(log_evidence: Floats) -> Selection:
 
 def exceedance_probabilities(alpha: Floats) -> Floats:
     """The chance that each share of a Dirichlet is the largest: that its gamma variate exceeds the others."""
-
-    def beats_others(quantile: float, k: int) -> float:
-        return float(np.prod(special.gammainc(np.delete(alpha, k), special.gammaincinv(alpha[k], quantile))))
-
-    found = np.array([integrate.quad(beats_others, 0, 1, (k,), full_output=True)[0] for k in range(len(alpha))])
+    # In normal scores the integrand is so smooth that an even grid is exact to rounding.
+    scores = np.linspace(-8, 8, 321)
+    variates = special.gammaincinv(alpha[:, None], special.ndtr(scores))
+    beaten = [special.gammainc(np.delete(alpha, k)[:, None], own).prod(axis=0) for k, own in enumerate(variates)]
+    found = np.array(beaten) @ np.exp(-(scores**2) / 2)
     return np.asarray(found / found.sum())
