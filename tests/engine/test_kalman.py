@@ -106,9 +106,10 @@ def test_a_varied_parameter_takes_its_value_from_the_row_that_teaches(seed):
     assert_same(evaluate(data, "two-rate", fixed, vary={"b_fast": "phase"}), twin, ["fast", "slow"])
 
 
+@pytest.mark.parametrize("more", [[], [100, 120, 140, 160]], ids=["few", "many"])
 @given(seeds)
-def test_states_per_target_match_a_dense_gaussian(seed):
-    targets = np.array([-170.0, 0, 30, 90, 180])
+def test_states_per_target_match_a_dense_gaussian(more, seed):
+    targets = np.array([-170.0, 0, 30, 90, *more, 180])
     data, p, _ = random_case(seed, target=targets)
     p |= {"width_fast": 40, "width_slow": 20, "floor_fast": 0.2, "floor_slow": -0.1, "visit_loss_slow": p["a_slow"] / 9}
 
@@ -118,7 +119,7 @@ def test_states_per_target_match_a_dense_gaussian(seed):
         return np.concatenate([p["b_fast"] * (0.2 + 0.8 * shapes[0]), p["b_slow"] * (-0.1 + 1.1 * shapes[1])])
 
     def retention(row):
-        return np.diag([*[p["a_fast"]] * 5, *(p["a_slow"] - p["visit_loss_slow"] * (targets == row.target))])
+        return np.diag([*[p["a_fast"]] * len(targets), *(p["a_slow"] - p["visit_loss_slow"] * (targets == row.target))])
 
     twin = dense_gaussian(data.table, retention, learning, lambda row: np.tile(targets == row.target, 2) * 1.0, p)
     states = [f"{name}[{target:g}]" for name in ("fast", "slow") for target in targets]

@@ -129,6 +129,7 @@ def pack(
 
 
 def _switched_off(parameter: Parameter) -> float | None:
+    """A term of learning that is 0 unless it is asked for is left out too."""
     is_optional = parameter.role == Role.LEARNING and parameter.fixed and parameter.default == 0
     return 0.0 if is_optional else _SWITCHED_OFF.get(parameter.role)
 

@@ -134,11 +134,14 @@ class Problem:
 
     def limits(self) -> Limits:
         """New arrays each time, so that a caller can narrow or pin them."""
+        return Limits(self._lower.copy(), np.tile(self.space.upper, (len(self), 1)), self.space.rows, self.space.least)
+
+    @cached_property
+    def _lower(self) -> Floats:
         space = self.space
-        lower, upper = np.tile(space.lower, (len(self), 1)), np.tile(space.upper, (len(self), 1))
         floored = np.array([space.is_main_noise(p) for p in space.parameters], dtype=bool)
         least = np.maximum(floored * NOISE_FLOOR * self.typical, self._rounding**2 / 12)
-        return Limits(np.where(space.is_variance, np.clip(least, lower, upper), lower), upper, space.rows, space.least)
+        return np.where(space.is_variance, np.clip(least, space.lower, space.upper), space.lower)
 
     def log_likelihood(self, points: Floats) -> Floats:
         return self.likelihood.log_likelihood(points)
@@ -218,13 +221,9 @@ class Problem:
         """
         if isinstance(self.likelihood, Simulated):
             return self.likelihood.search(seed)[0]
-        known = [np.empty((len(self), 0, self.space.size)) if also_from is None else also_from]
-        seeding, nested = tolerances or (UNPOLISHED if self.is_plain else None), np.full(len(self), -np.inf)
-        for case in self.special_cases if thoroughness >= 1 else ():
-            simpler = case.problem.search(seed, thoroughness, tolerances=seeding)
-            known.append(np.einsum("pj,wij->pwi", simpler.theta, case.matrices) + case.offsets)
-            nested = np.maximum(nested, simpler.value)
-        points, is_usual = np.concatenate(known, axis=1), limits is None and penalty is None and tolerances is None
+        points, nested = self.from_special_cases(seed, thoroughness, tolerances)
+        points = points if also_from is None else np.concatenate([also_from, points], axis=1)
+        is_usual = limits is None and penalty is None and tolerances is None
         limits = limits or self.limits()
         optima = self._climbs(points, seed, thoroughness, limits, penalty, tolerances)
         if is_usual and not self.is_plain and len(flat := np.flatnonzero(optima.value < nested + _CLEAR_GAIN)):
@@ -242,6 +241,18 @@ class Problem:
         ):
             return self.maximise_from(self._scattered(optima.theta, limits, seed), limits, penalty, tolerances)
         return optima
+
+    def from_special_cases(
+        self, seed: int, thoroughness: float, tolerances: Tolerances | None
+    ) -> tuple[Floats, Floats]:
+        """Their solutions as `points[person, i]` of this problem, and each person's best value among those."""
+        points, best = [np.empty((len(self), 0, self.space.size))], np.full(len(self), -np.inf)
+        for case in self.special_cases if thoroughness >= 1 else ():
+            seeding = tolerances or (UNPOLISHED if self.is_plain else None)
+            simpler = case.problem.search(seed, thoroughness, tolerances=seeding)
+            points.append(np.einsum("pj,wij->pwi", simpler.theta, case.matrices) + case.offsets)
+            best = np.maximum(best, simpler.value)
+        return np.concatenate(points, axis=1), best
 
     def _climbs(
         self,

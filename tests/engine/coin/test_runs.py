@@ -68,6 +68,12 @@ def test_simulated_people_match_the_authors_code(real_data, name):
         assert_alike(found.to_numpy().reshape(200, -1), *theirs[[f"{column}_mean", f"{column}_se"]].to_numpy().T)
 
 
+def test_rough_runs_are_close_to_exact_ones():
+    schedule = Schedule(np.repeat([0, 1, -1, np.nan], [30, 80, 10, 40]), np.full(160, -1), np.zeros(160, dtype=bool))
+    exact, rough = (paired_runs(schedule, coin_twin.USUAL, 100, 1, False, is_rough) for is_rough in (False, True))
+    assert 0 < np.sqrt(np.mean((rough - exact).mean(axis=(0, 1)) ** 2)) < 0.03
+
+
 @pytest.mark.parametrize("corner", range(8))
 def test_runs_stay_finite_at_the_bounds(corner):
     random = np.random.default_rng(corner)

@@ -6,7 +6,7 @@ from numba import njit
 from scipy import stats
 
 from motoradapt.engine.coin import sampling, vectors
-from motoradapt.engine.coin.sampling import PARTICLES, ROW
+from motoradapt.engine.coin.sampling import BLOCK, PARTICLES, ROW
 
 f32 = np.float32
 
@@ -36,21 +36,41 @@ def exact_tables(customers, weight, stickiness):
 
 
 @njit
-def many_tables(customers, weight, stickiness, found):
+def many_tables(customers, weight, stickiness, coefficients, found):
     given, shares = np.full(ROW, customers, f32), np.ones(ROW, f32)
+    scratch, waiting = np.zeros(6 * ROW, f32), np.zeros(ROW, np.int64)
     for i in range(len(found)):
         key = vectors.subkey(np.uint64(3), i)
-        sampling.add_tables(found[i], given, shares, weight, stickiness, key)
+        sampling.add_tables(found[i], given, shares, weight, stickiness, coefficients, key, scratch, waiting)
 
 
 @pytest.mark.parametrize("customers", [1, 5, 8, 43, 1000])
 @pytest.mark.parametrize(("weight", "stickiness"), [(0.3, 0), (5, 3), (0.01, 20), (300, 0), (1e5, 0), (2e6, 5e6)])
-def test_tables_follow_their_exact_distribution(customers, weight, stickiness):
+@pytest.mark.parametrize("by_blocks", [True, False])
+def test_tables_follow_their_exact_distribution(customers, weight, stickiness, by_blocks):
     found = np.zeros((500, ROW), f32)
-    many_tables(customers, f32(weight), f32(stickiness), found)
+    many_tables(
+        customers, f32(weight), f32(stickiness), sampling.log_coefficients(stickiness, customers * by_blocks), found
+    )
     observed = np.bincount(found[:, :PARTICLES].astype(int).ravel(), minlength=customers + 1) / (500 * PARTICLES)
     gap = np.abs(np.cumsum(observed - exact_tables(customers, weight, stickiness))).max()
     assert gap < 1.95 / np.sqrt(500 * PARTICLES)  # Kolmogorov's bound, at one in a thousand
+
+
+def test_the_hat_covers_every_distribution_of_tables():
+    """Otherwise the ratio of uniforms would be only nearly right."""
+    random, hat = np.random.default_rng(0), njit(lambda n, v, k: sampling.hat(n, v, k))
+    for stickiness in (0, 1e-4, 0.5, 30, 1e4, 1e9):
+        coefficients = sampling.log_coefficients(stickiness, 2000)
+        for blocks, weight in zip(
+            np.geomspace(1, 2000 // BLOCK, 400).astype(int), 10 ** random.uniform(-8, 7, 400), strict=True
+        ):
+            k = np.arange(blocks * BLOCK + 1)
+            levels = coefficients[blocks, k] + k * np.log(weight)
+            mean, width = hat(f32(blocks * BLOCK), f32(weight), f32(stickiness))
+            assert levels.argmax() - min(int(mean), k[-1] - 1) in (0, 1)
+            farthest = np.maximum(np.abs(k - mean - 0.5), np.abs(k + 1 - mean - 0.5))
+            assert (farthest * np.exp((levels - levels.max()) / 2)).max() <= width / 2
 
 
 @njit

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import motoradapt as ma
+from motoradapt.engine.coin.sampling import log_coefficients
 from motoradapt.engine.kernels import jit
 
 
@@ -36,6 +37,7 @@ def use_them_all():
     ma.fit(one, "single-state", intervals="profile", **options)
     ma.fit(one.assign(part=one["trial"] // 19), "single-state", vary={"b": "part"}, **options)
     ma.fit(table, "single-state", group_mean=True, share="a", **options)
+    log_coefficients(1.5, 48)
 
 
 def test_every_entry_point_writes_what_python_writes(monkeypatch):

@@ -161,7 +161,8 @@ def test_vectors_of_either_width_give_the_same_fits(study, monkeypatch):
     monkeypatch.setattr(programs, "_kernels", programs._kernels.__wrapped__)
     found = []
     for width in (4, 8):
-        monkeypatch.setattr("motoradapt.engine.kernels.emit.WIDEST", width)
+        for module in ("emit", "programs"):
+            monkeypatch.setattr(f"motoradapt.engine.kernels.{module}.WIDEST", width)
         result = ma.fit(study, "two-rate", preset="classic")
         assert f"<{width} x double>" in result.fitted.fits[0].parts[0].problem.likelihood.kernels.filter.assembly
         found.append(result.fits[[*RATES, "log_likelihood"]])

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -24,6 +25,21 @@ def test_a_contrast_matches_welch_and_every_permutation():
     assert found["p"] == pytest.approx(np.mean(np.abs(others.statistic) >= abs(welch.statistic) - 1e-12))
     student = stats.ttest_ind(second, first).statistic
     assert found["effect_size"] == pytest.approx(student * np.sqrt(1 / 5 + 1 / 6) * (1 - 3 / 35))
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_random_relabellings_agree_with_scipy(paired):
+    random = np.random.default_rng(2)
+    first, second = 1e6 + random.normal(0, 1, 20), 1e6 + random.normal(0.5, 3, 20 if paired else 13)
+    test, kind = (stats.ttest_rel, "samples") if paired else (partial(stats.ttest_ind, equal_var=False), "independent")
+    theirs = stats.permutation_test(
+        (first, second),
+        lambda a, b, axis: test(a, b, axis=axis).statistic ** 2,
+        permutation_type=kind,
+        alternative="greater",
+        rng=0,
+    )
+    assert contrast(first, second, paired, random)["p"] == pytest.approx(theirs.pvalue, abs=0.025)
 
 
 def test_a_paired_contrast_keeps_the_pairs():

@@ -53,7 +53,7 @@ positive, but can have tails so heavy that a mean of runs would never settle.
 
 _GAMMA = f32(0.1)
 _RECOUNTS = 8
-"""Tables are counted afresh each time that the session has grown by one part in this many."""
+"""A rough run counts its tables afresh only when the session has grown by one part in this many."""
 _SLOTS = MOST_CONTEXTS + 1
 _FIELD = _SLOTS * ROW
 # What a particle hands on to its copies. `_LOSS` is 1 - retention, and `_STAY` the current context's row of counts with
@@ -70,8 +70,8 @@ _SIZE = _TOTAL + _FIELD + ROW
 _ORDER, _OFFSPRING, _SPARE, _COUNT, _LIKELIEST, _WAITING = (ROW * i for i in range(6))
 
 Pointer = Any
-_POINTERS = ("float32", "float32", "int64", "float32", "int64", "float64", "float64")
-_SIGNATURE = f"void({', '.join(f'CPointer({kind})' for kind in _POINTERS)}, int64, int64, uint64)"
+_POINTERS = ("float32", "float32", "int64", "float64", "float64", "float32", "int64", "float64", "float64")
+_SIGNATURE = f"void({', '.join(f'CPointer({kind})' for kind in _POINTERS)}, int64, int64, int64, int64, uint64)"
 """That of `_run`."""
 
 
@@ -322,20 +322,27 @@ def _learn(s: Singles, size: int, feedback: Single, b: Beliefs, key: RandomKey) 
 
 
 @compiled
-def _recount_tables(s: Singles, slots: int, cues: int, b: Beliefs, key: RandomKey) -> None:
+def _recount_tables(
+    s: Singles, index: Ints, slots: int, cues: int, b: Beliefs, sticky: Floats, plain: Floats, key: RandomKey
+) -> None:
     """Given β and ω. A context or cue that is new has one customer, who opens a table whatever its share was."""
-    for i in range(_FIELD):
-        s[_TABLES + i] = s[_CUE_TABLES + i] = ZERO
+    scratch, waiting = s[_TOTAL:], index[_WAITING:]
+    for i in range(slots * ROW):
+        s[_TABLES + i] = ZERO
+    for i in range(cues * ROW):
+        s[_CUE_TABLES + i] = ZERO
     for j in range(slots - 1):
         tables, shares = s[_TABLES + j * ROW :], s[_BETA + j * ROW :]
         for i in range(slots - 1):
             customers, own = s[_TRANSITIONS + i * _FIELD + j * ROW :], subkey(key, i * _SLOTS + j)
-            add_tables(tables, customers, shares, b.alpha, b.stickiness if i == j else ZERO, own)
+            stickiness, coefficients = (b.stickiness, sticky) if i == j else (ZERO, plain)
+            add_tables(tables, customers, shares, b.alpha, stickiness, coefficients, own, scratch, waiting)
             for p in range(PARTICLES if i == j == 0 else 0):
                 tables[p] = max(tables[p], ONE)
         for q in range(cues):
             customers, own = s[_CUE_COUNTS + q * _FIELD + j * ROW :], subkey(key, (_SLOTS + q) * _SLOTS + j)
-            add_tables(s[_CUE_TABLES + q * ROW :], customers, s[_OMEGA + q * ROW :], b.alpha_cue, ZERO, own)
+            tables, shares = s[_CUE_TABLES + q * ROW :], s[_OMEGA + q * ROW :]
+            add_tables(tables, customers, shares, b.alpha_cue, ZERO, plain, own, scratch, waiting)
 
 
 @compiled
@@ -350,16 +357,19 @@ def _draw_popularities(s: Singles, index: Ints, slots: int, cues: int, key: Rand
         draw_dirichlet(s[_OMEGA:], s[_SHAPES:], cues + 1, subkey(key, 1), s[_TOTAL:], index[_WAITING:])
 
 
-def run(beliefs: Beliefs, feedback: Floats, trials: Ints, seed: int, columns: int) -> Floats:
+def run(
+    beliefs: Beliefs, feedback: Floats, trials: Ints, sticky: Floats, plain: Floats, seed: int, columns: int
+) -> Floats:
     """`[trial, column]` of one run, with all `N_DETAILS` columns or only the first.
 
     `feedback` is NaN on a channel trial. `trials` has each trial's cue (numbered as they first appear), whether it is
-    erased, and the sign of its perturbation.
+    erased, and the sign of its perturbation. `sticky` and `plain` are `log_coefficients` with and without stickiness.
+    If they are of no block at all, the run is *rough*, which takes half the time and is a little biased.
     """
     found = np.zeros((len(feedback), columns))
-    arrays = [np.array(beliefs, f32), np.array(feedback, f32), np.array(trials, np.int64, order="C")]
+    arrays = [np.array(beliefs, f32), np.array(feedback, f32), np.array(trials, np.int64, order="C"), sticky, plain]
     work = np.zeros(_SIZE, f32), np.zeros(_WAITING + _FIELD, np.int64), np.zeros((_SLOTS + 1, _SLOTS))
-    call(machine_code(_run, _SIGNATURE), (*arrays, *work, found, *found.shape, seed))
+    call(machine_code(_run, _SIGNATURE), (*arrays, *work, found, *found.shape, *sticky.shape, seed))
     return found
 
 
@@ -367,12 +377,16 @@ def _run(
     beliefs: Pointer,
     feedback: Pointer,
     trials_at: Pointer,
+    sticky_at: Pointer,
+    plain_at: Pointer,
     s_at: Pointer,
     index_at: Pointer,
     chain_at: Pointer,
     found_at: Pointer,
     n_trials: int,
     columns: int,
+    blocks: int,
+    tables: int,
     seed: RandomKey,
 ) -> None:
     """`run`, as a C function of its arrays' addresses and sizes."""
@@ -380,6 +394,7 @@ def _run(
         beliefs[0], beliefs[1], beliefs[2], beliefs[3], beliefs[4], beliefs[5], beliefs[6], beliefs[7], beliefs[8]
     )
     trials, found = carray(trials_at, (n_trials, 3)), carray(found_at, (n_trials, columns))
+    sticky, plain = carray(sticky_at, (blocks, tables)), carray(plain_at, (blocks, tables))
     s, index = carray(s_at, _SIZE), carray(index_at, _WAITING + _FIELD)
     chain = carray(chain_at, (_SLOTS + 1, _SLOTS))
     for p in range(PARTICLES):
@@ -404,15 +419,15 @@ def _run(
         if columns > 1:
             _note_likeliest(s, index, slots)
         _draw_contexts(s, index, slots, subkey(key, 2))
-        _count_step(s, slots, cue, trials[n, 2], b, subkey(key, 5))
-        _learn(s, size, feedback[n], b, subkey(key, 3))
         most, total = 0, 0
         for p in range(PARTICLES):
             most, total = max(most, index[_COUNT + p]), total + index[_COUNT + p]
+        _count_step(s, most, cue, trials[n, 2], b, subkey(key, 3))
+        _learn(s, most * ROW, feedback[n], b, subkey(key, 5))
         if columns > 1:
             found[n, CONTEXTS] = total / PARTICLES
         slots, cues = most + 1, max(cues, cue + 1)
         if n == recount:
-            _recount_tables(s, slots, cues, b, subkey(key, 6))
-            recount += 1 + n // _RECOUNTS
+            _recount_tables(s, index, slots, cues, b, sticky, plain, subkey(key, 6))
+            recount += 1 if blocks > 1 else 1 + n // _RECOUNTS
         _draw_popularities(s, index, slots, cues, subkey(key, 4))

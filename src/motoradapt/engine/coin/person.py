@@ -91,7 +91,10 @@ class Person:
     def rough_curves(self, points: Floats, pairs: int, seed: int) -> Floats:
         """`[point, pair, trial, output]` in COIN's unit, with the same random numbers at every point."""
         adds_parts = self.simulation.adds_parts
-        found = [runs.paired_runs(self.schedule, dict(self.beliefs(at)), pairs, seed, adds_parts) for at in points]
+        found = [
+            runs.paired_runs(self.schedule, dict(self.beliefs(at)), pairs, seed, adds_parts, is_rough=True)
+            for at in points
+        ]
         return runs.outputs_of(np.mean(found, axis=2), adds_parts)
 
     def recorded(self, theta: Floats, curves: Floats) -> Floats:

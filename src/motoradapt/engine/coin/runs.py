@@ -9,6 +9,7 @@ import numpy as np
 from motoradapt.base.arrays import Floats
 from motoradapt.base.seeds import random_for
 from motoradapt.engine.coin import particles
+from motoradapt.engine.coin.sampling import BLOCK, log_coefficients
 from motoradapt.engine.coin.schedules import Schedule
 from motoradapt.models.declaration import Simulation
 
@@ -29,21 +30,35 @@ IS_MOVEMENT = np.array([not name.startswith(("contexts", "probability")) for nam
 Values = tuple[tuple[str, float], ...]
 
 
+@lru_cache(maxsize=4)
+def _coefficients(stickiness: float, blocks: int) -> Floats:
+    return np.ascontiguousarray(log_coefficients(stickiness, blocks * BLOCK))
+
+
 def run_with(
-    schedule: Schedule, values: Mapping[str, float], noise: Floats, keys: Sequence[int], detailed: bool
+    schedule: Schedule,
+    values: Mapping[str, float],
+    noise: Floats,
+    keys: Sequence[int],
+    detailed: bool,
+    is_rough: bool = False,
 ) -> Floats:
-    """`[run, trial, column]`, where `noise[run]` is the standardised noise of its feedback."""
+    """`[run, trial, column]`, where `noise[run]` is the standardised noise of its feedback. Only a search `is_rough`."""
     alpha, rho, variance = values["alpha"], values["rho"], SD_SENSORY**2 + values["sd_motor"] ** 2
     dynamics = values["sd_process"], 1 - values["retention_mean"], values["retention_sd"], values["drift_sd"]
     rest = alpha, alpha * rho / (1 - rho), variance, values["alpha_cue"], values.get("bias_sd", 0)
     beliefs = particles.Beliefs(*np.array([*dynamics, *rest], dtype=np.float32))
+    blocks = 0 if is_rough else max(len(schedule) // BLOCK, 1)
+    sticky, plain = (_coefficients(each if blocks else 0.0, blocks) for each in (float(beliefs.stickiness), 0.0))
     feedback = schedule.perturbation + np.sqrt(variance) * noise
     trials, columns = schedule.trials, particles.N_DETAILS if detailed else 1
     runs = zip(feedback, keys, strict=True)
-    return np.array([particles.run(beliefs, own, trials, key, columns) for own, key in runs])
+    return np.array([particles.run(beliefs, own, trials, sticky, plain, key, columns) for own, key in runs])
 
 
-def paired_runs(schedule: Schedule, values: Mapping[str, float], pairs: int, seed: int, detailed: bool) -> Floats:
+def paired_runs(
+    schedule: Schedule, values: Mapping[str, float], pairs: int, seed: int, detailed: bool, is_rough: bool = False
+) -> Floats:
     """`[pair, 2, trial, column]`. A pair has opposite feedback noise, most of whose effect cancels in its mean.
 
     One seed gives the same random numbers at any values, and on any schedule as far as it goes.
@@ -51,7 +66,7 @@ def paired_runs(schedule: Schedule, values: Mapping[str, float], pairs: int, see
     random = np.random.default_rng(seed)
     keys = random.integers(2**63, size=2 * pairs).tolist()
     noise = random.standard_normal((len(schedule), pairs)).T[:, None] * np.array([[1], [-1]])
-    found = run_with(schedule, values, noise.reshape(2 * pairs, -1), keys, detailed)
+    found = run_with(schedule, values, noise.reshape(2 * pairs, -1), keys, detailed, is_rough)
     return found.reshape(pairs, 2, *found.shape[1:])
 
 

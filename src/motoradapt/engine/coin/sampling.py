@@ -1,4 +1,4 @@
-"""The draws that COIN needs for every particle on every trial."""
+"""The draws that COIN needs for every particle on every trial, each in a time that does not grow with the session."""
 
 import math
 
@@ -6,11 +6,12 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import int32 as i32
 
-from motoradapt.base.arrays import Ints
+from motoradapt.base.arrays import Floats, Ints
 from motoradapt.engine.coin.compiling import compiled, inlined
 from motoradapt.engine.coin.vectors import (
     HALF,
     ONE,
+    TWO,
     ZERO,
     RandomKey,
     Single,
@@ -21,11 +22,46 @@ from motoradapt.engine.coin.vectors import (
     subkey,
     uniform,
 )
+from motoradapt.engine.kernels.jit import entry_point
 
 PARTICLES = 100
-ROW = 112
+ROW, _VECTOR = 112, 16
 """Particles in memory: a whole number of vectors. The last few are padding, which is never weighed or counted."""
-_VECTOR = 16
+BLOCK = 16
+"""Tables are drawn at once for whole blocks of this many customers, and one by one for the rest."""
+_CENTRE, _WIDTH, _LOG_WEIGHT, _MODE, _RATIO, _LEVEL = (ROW * i for i in range(6))
+
+
+def log_coefficients(stickiness: float, customers: int) -> Floats:
+    """`[b, k]`: the log coefficient of v^k in the product of (v + stickiness + i) over i below b blocks.
+
+    Times v^k, it is in proportion to the chance that so many customers open k tables.
+    """
+    blocks = customers // BLOCK
+    ratios = np.ones((blocks + 1, blocks * BLOCK + 2))
+    _fill_ratios(float(stickiness), ratios, np.zeros(ratios.shape[1]), np.zeros(ratios.shape[1]))
+    with np.errstate(divide="ignore"):
+        backward = np.log(ratios, out=ratios)[:, ::-1]
+    return np.cumsum(backward, axis=1, out=backward)[:, ::-1]
+
+
+@entry_point
+def _fill_ratios(stickiness: float, found: Floats, old: Floats, new: Floats) -> None:
+    """Write the ratio of each coefficient to the next, since the coefficients themselves would overflow."""
+    for n in range((len(found) - 1) * BLOCK):
+        shift = stickiness + n
+        for k in range(n):
+            new[k + 1] = old[k + 1] * (shift + old[k]) / (shift + old[k + 1])
+        new[n + 1] = shift + old[n]
+        old, new = new, old
+        if (n + 1) % BLOCK == 0:
+            for k in range(n + 1):
+                found[(n + 1) // BLOCK, k] = old[k + 1]
+
+
+@inlined
+def _in_whole_blocks(customers: Single) -> Single:
+    return np.floor(customers * f32(1 / BLOCK)) * f32(BLOCK)
 
 
 @inlined
@@ -34,21 +70,74 @@ def opens_table(weight: Single, others: Single, key: RandomKey, position: int) -
     return ONE if uniform(key, position) * (weight + others) <= weight else ZERO
 
 
+@inlined
+def hat(customers: Single, weight: Single, stickiness: Single) -> tuple[Single, Single]:
+    """The mean number of tables, nearly, and the width of Stadlober's (1990) hat for a ratio of uniforms."""
+    first, middle = weight / (weight + stickiness), weight + stickiness + HALF
+    x = (customers - ONE) / middle
+    series = x * (ONE - x * (HALF - x * (f32(1 / 3) - x * (f32(1 / 4) - x * f32(1 / 5)))))
+    mean = first + weight * (series if x < f32(0.05) else log(ONE + x))
+    variance = mean - first * first - weight * x * (weight / (middle + customers - ONE))
+    return mean, f32(1.7156) * np.sqrt(abs(variance) + f32(0.6)) + f32(0.8990)
+
+
 @compiled
 def add_tables(
-    tables: Singles, customers: Singles, shares: Singles, concentration: Single, stickiness: Single, key: RandomKey
+    tables: Singles,
+    customers: Singles,
+    shares: Singles,
+    concentration: Single,
+    stickiness: Single,
+    coefficients: Floats,
+    key: RandomKey,
+    scratch: Singles,
+    waiting: Ints,
 ) -> None:
     """Add, for each particle, the tables that its customers open and that stickiness did not open for them.
 
-    With v = concentration · share, customer i opens such a table with chance v / (v + stickiness + i).
+    With v = concentration · share, customer i opens such a table with chance v / (v + stickiness + i). If the
+    `coefficients` are of no block at all, a coin is tossed for every customer.
     """
-    most = i32(0)
+    most, most_left, has_blocks = i32(0), i32(0), f32(len(coefficients) > 1)
     for p in range(ROW):
-        most = max(most, i32(customers[p]))
-    for i in range(most):
+        left = customers[p] - has_blocks * _in_whole_blocks(customers[p])
+        most, most_left = max(most, i32(customers[p])), max(most_left, i32(left))
+    for turn in range(most_left):
         for p in range(ROW):
-            opens = opens_table(concentration * shares[p], stickiness + f32(i), key, i * ROW + p)
-            tables[p] += opens if f32(i) < customers[p] else ZERO
+            i = has_blocks * _in_whole_blocks(customers[p]) + f32(turn)
+            opens = opens_table(concentration * shares[p], stickiness + i, key, turn * ROW + p)
+            tables[p] += opens if i < customers[p] else ZERO
+    if most < BLOCK or not has_blocks:
+        return
+    for p in range(ROW):
+        whole, weight = _in_whole_blocks(customers[p]), concentration * shares[p]
+        scratch[_CENTRE + p], scratch[_WIDTH + p] = hat(whole, weight, stickiness)
+        scratch[_LOG_WEIGHT + p] = log(weight)
+    count = 0
+    for p in range(PARTICLES):
+        blocks = int(customers[p]) // BLOCK
+        if blocks:
+            # The mode is one of the two whole numbers around the mean (Darroch 1964).
+            below = min(int(scratch[_CENTRE + p]), blocks * BLOCK - 1)
+            rises = coefficients[blocks, below + 1] + scratch[_LOG_WEIGHT + p] > coefficients[blocks, below]
+            scratch[_MODE + p], waiting[count] = below + rises, p
+            count += 1
+    while count:
+        key = subkey(key, 0)
+        for i in range((count + _VECTOR - 1) & -_VECTOR):
+            u = uniform(key, 2 * i)
+            scratch[_RATIO + i], scratch[_LEVEL + i] = (uniform(key, 2 * i + 1) - HALF) / u, TWO * log(u)
+        tried, count = count, 0
+        for i in range(tried):
+            p = waiting[i]
+            blocks, mode = int(customers[p]) // BLOCK, int(scratch[_MODE + p])
+            drawn = int(np.floor(scratch[_CENTRE + p] + HALF + scratch[_WIDTH + p] * scratch[_RATIO + i]))
+            k = min(max(drawn, 0), blocks * BLOCK)
+            level = coefficients[blocks, k] - coefficients[blocks, mode] + (k - mode) * scratch[_LOG_WEIGHT + p]
+            is_kept = (k == drawn) & (scratch[_LEVEL + i] <= level)
+            tables[p] += f32(k * is_kept)
+            waiting[count] = p
+            count += not is_kept
 
 
 @compiled

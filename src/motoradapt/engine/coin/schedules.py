@@ -11,7 +11,7 @@ from motoradapt.base.errors import InputError
 from motoradapt.engine.coin.particles import MOST_CUES, NO_CUE
 
 MOST_TRIALS = 10_000
-"""A fit of a longer session would take many minutes for each person."""
+"""The tables that keep a run's time in proportion to its length take 50 MB each at this length."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,7 @@ class _Survey:
     def _simulate(self, i: int) -> None:
         if i not in self._curves:
             values = {name: own[i] for name, own in self.values.items()}
-            found = runs.paired_runs(self._schedule, values, 1, self._seed, self._adds_parts)
+            found = runs.paired_runs(self._schedule, values, 1, self._seed, self._adds_parts, is_rough=True)
             self._curves[i] = runs.outputs_of(found.mean(axis=(0, 1)), self._adds_parts).copy()
 
 

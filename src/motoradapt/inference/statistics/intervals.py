@@ -107,7 +107,7 @@ def _by_profile(
 ) -> Arrays:
     found, plausible = [], profile.with_plausible_state_noise(problem, theta, best, seed)
     for i, name in enumerate(names):
-        one, random = problem.take(np.array([i])), random_for(seed, "intervals", name)
+        one, random = replace(problem, special_cases=()).take(np.array([i])), random_for(seed, "intervals", name)
         sources = np.unique(plausible[i], axis=0)
         # On a bound the simulated ratio is smaller than χ²'s, but the truth need not be on that bound.
         cutoff, calibrations = np.where(wanted, profile.CHI_SQUARE_95, np.nan), []

@@ -3,7 +3,7 @@
 A *quantity* is a free parameter or, after those, a derived one. Everything is in searched coordinates.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -98,9 +98,13 @@ def cutoffs(many: Problem, theta: Floats, refits: Optima, spread: Floats, least:
 
 @dataclass
 class _Sides:
-    """One walk for each person, quantity and side, between a target inside the interval and one outside."""
+    """One walk for each person, quantity and side, between a target inside the interval and one outside.
+
+    A global search also sets out from the `starts`, which stand in for the problem's special cases.
+    """
 
     problem: Problem
+    starts: Floats
     quantity: Ints
     direction: Floats
     limit: Floats
@@ -117,6 +121,7 @@ class _Sides:
     def attempt(self, walks: Ints, target: Floats, search_seed: int | None = None) -> Bools:
         """Try a target for each of these walks, keep it as the new inside or outside, and say which are inside."""
         points = np.stack([self.inside_theta[walks], self.outside_theta[walks]], axis=1)
+        points = points if search_seed is None else np.concatenate([points, self.starts[walks]], axis=1)
         problem = self.problem.take(walks)
         held = _hold(problem, self.quantity[walks], target, self.spread[walks], points, _CAREFUL, search_seed)
         ratio = np.maximum(2 * (self.best[walks] - held.log_likelihood), 0)
@@ -182,7 +187,8 @@ def profile_limits(
     )
     everyone, farthest = np.arange(len(person)), reach.argmax(axis=1)
     sides = _Sides(
-        problem.take(person),
+        replace(problem, special_cases=()).take(person),
+        problem.from_special_cases(seed, 1.0, _CAREFUL)[0][person],
         quantity,
         direction,
         limit,
