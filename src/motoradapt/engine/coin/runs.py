@@ -43,7 +43,7 @@ def run_with(
     detailed: bool,
     is_rough: bool = False,
 ) -> Floats:
-    """`[run, trial, column]`, where `noise[run]` is the standardised noise of its feedback. Only a search `is_rough`."""
+    """`[run, trial, column]`, where `noise[run]` is the standardised noise of its feedback. A search `is_rough`."""
     alpha, rho, variance = values["alpha"], values["rho"], SD_SENSORY**2 + values["sd_motor"] ** 2
     dynamics = values["sd_process"], 1 - values["retention_mean"], values["retention_sd"], values["drift_sd"]
     rest = alpha, alpha * rho / (1 - rho), variance, values["alpha_cue"], values.get("bias_sd", 0)

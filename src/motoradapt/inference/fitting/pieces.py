@@ -8,7 +8,7 @@ from motoradapt.base.arrays import Ints
 from motoradapt.base.workers import Arrays, Workers, joined
 from motoradapt.engine.problem import Problem
 
-_WORK_PER_PIECE = 1.5e7
+_WORK_PER_PIECE = 4.5e7
 """About a fifth of a second: long beside the overhead of a piece, and short enough for a progress bar."""
 _SHARES, _SHARES_PER_PIECE = 32, 4
 """Short work is still cut for this many cores, down to this fraction of a piece, where the overhead begins to show."""

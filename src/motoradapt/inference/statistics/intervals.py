@@ -25,7 +25,7 @@ FEWEST_REPLICATES = 39
 """The range of fewer holds a new one less than 95 times in 100."""
 REFIT_THOROUGHNESS = 0.3
 """A replicate is refitted from the estimate that generated it and from this share of the usual fresh starts."""
-_COST = 0.05
+_COST = 0.15
 """Of a replicate, in global searches. It is set low, since the walks of several people are quicker taken together."""
 _ROWS_AT_ONCE = 1_000_000
 
