@@ -48,9 +48,11 @@ class _TwoRate(MLEModel):
         self.hidden = trials.normal * np.isnan(trials.response)
         self.known = trials.normal - self.hidden
         self["design"], self["selection"] = np.ones((1, 2)), np.eye(2)
+        self.ssm.filter_univariate = True  # the quickest of its filters here
 
-    def update(self, params, **options):
-        share, b_fast, a_slow, ratio, sd_state, sd_output, bias = super().update(params, **options)
+    def loss(self, params):
+        """It goes straight to the filter, past the checks and transformations of `loglike`."""
+        share, b_fast, a_slow, ratio, sd_state, sd_output, bias = params
         b, transition, noise = (
             np.array([b_fast, ratio * b_fast]),
             np.diag([share * a_slow, a_slow]),
@@ -63,13 +65,14 @@ class _TwoRate(MLEModel):
         self["transition"], self["state_cov"] = transition, noise
         self["state_intercept"] = np.outer(b, self.drive - self.known * (self.recorded - bias))
         self["obs_intercept"], self["obs_cov"] = [bias], [[sd_output**2]]
+        return -self.ssm.loglike()
 
 
 def with_statsmodels(trials, points):
     model = _TwoRate(trials)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return _best(lambda x: -model.loglike(x), points)
+        return _best(model.loss, points)
 
 
 def _step(x, unseen, state, response, scored, drive, normal):

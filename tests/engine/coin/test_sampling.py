@@ -78,14 +78,19 @@ def many_others(shapes, shares, cases, cut):
     for i in range(len(shares)):
         key = vectors.subkey(np.uint64(5), i)
         sampling.draw_dirichlet(shares[i], shapes.copy(), 4, key, np.zeros(5 * ROW, f32), np.zeros(4 * ROW, np.int64))
-    for i, j in np.ndindex(cut.shape):
-        cut[i, j] = sampling.normal_within_unit(cases[i, 0], cases[i, 1], vectors.subkey(np.uint64(i), j))
+    size = cut.shape[1]
+    for i in range(len(cut)):
+        means, sds = np.full(size, cases[i, 0], f32), np.full(size, cases[i, 1], f32)
+        work = np.zeros(size, f32), np.zeros(size, np.int64)
+        sampling.keep_within_unit(cut[i], means, sds, size, vectors.subkey(np.uint64(i), 0), *work)
 
 
 def test_dirichlet_and_cut_normal():
     shapes, shares = np.array([1, 0.1, 0, 17.0]), np.zeros((300, 4 * ROW), f32)
-    cases = np.array([(0.2, 0.69), (0.05, 0.04), (-0.01, 0.001), (1.3, 0.1), (-0.5, 3), (0.9, 0.2)])
-    many_others(np.repeat(shapes, ROW).astype(f32), shares, cases, cut := np.empty((len(cases), 20_000)))
+    cases = np.array(
+        [(0.2, 0.69), (0.05, 0.04), (-0.01, 0.001), (1.3, 0.1), (-0.5, 3), (0.9, 0.2), (0.3, 0.6), (-2, 1e-3)]
+    )
+    many_others(np.repeat(shapes, ROW).astype(f32), shares, cases, cut := np.zeros((len(cases), 20_000), f32))
     for shape, drawn in zip(shapes, shares.reshape(300, 4, ROW).transpose(1, 0, 2).reshape(4, -1), strict=True):
         if shape:
             exact, levels = stats.beta(shape, shapes.sum() - shape), np.linspace(0.05, 0.95, 19)

@@ -17,7 +17,7 @@ from motoradapt.engine.coin.sampling import (
     add_rows,
     add_tables,
     draw_dirichlet,
-    normal_within_unit,
+    keep_within_unit,
     normalise,
     opens_table,
 )
@@ -96,7 +96,7 @@ def _row(field: int, j: int, p: int) -> Any:
 
 
 @compiled
-def _draw_parameters(s: Singles, size: int, b: Beliefs, key: RandomKey) -> None:
+def _draw_parameters(s: Singles, index: Ints, size: int, b: Beliefs, key: RandomKey) -> None:
     for_retention, for_drift = (b.sd_process / b.retention_sd) ** 2, (b.sd_process / b.drift_sd) ** 2
     outside = np.int32(0)
     for i in range(size):
@@ -106,9 +106,8 @@ def _draw_parameters(s: Singles, size: int, b: Beliefs, key: RandomKey) -> None:
         z, s[_NORMAL + i] = normals(key, i)
         s[_SHAPES + i], s[_SD + i], s[_LOSS + i] = mean, sd, mean + sd * z
         outside = max(outside, np.int32((s[_LOSS + i] <= ZERO) | (s[_LOSS + i] > ONE)))
-    for i in range(size if outside else 0):
-        if not ZERO < s[_LOSS + i] <= ONE:
-            s[_LOSS + i] = normal_within_unit(float(s[_SHAPES + i]), float(s[_SD + i]), subkey(key, i + 1))
+    if outside:
+        keep_within_unit(s[_LOSS:], s[_SHAPES:], s[_SD:], size, subkey(key, 1), s[_TOTAL:], index[_WAITING:])
     for i in range(size):
         variance, residual = ONE / (s[_N + i] + for_drift), s[_Y + i] - (b.mean_loss - s[_LOSS + i]) * s[_X + i]
         s[_DRIFT + i] = s[_N + i] * variance * residual + b.sd_process * np.sqrt(variance) * s[_NORMAL + i]
@@ -403,7 +402,7 @@ def _run(
     recount = 0
     for n in range(n_trials):
         key, cue, size = subkey(seed, n), trials[n, 0], slots * ROW
-        _draw_parameters(s, size, b, subkey(key, 0))
+        _draw_parameters(s, index, size, b, subkey(key, 0))
         _predict(s, size, b)
         if trials[n, 1]:
             _forget_context(s, index, b, chain)

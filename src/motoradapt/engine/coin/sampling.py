@@ -1,7 +1,5 @@
 """The draws that COIN needs for every particle on every trial, each in a time that does not grow with the session."""
 
-import math
-
 import numpy as np
 from numpy import float32 as f32
 from numpy import int32 as i32
@@ -198,21 +196,38 @@ def normalise(values: Singles, rows: int, totals: Singles) -> None:
             values[j * ROW + p] /= max(totals[p], f32(1e-36))
 
 
+@inlined
+def _try_within_unit(mean: Single, sd: Single, key: RandomKey, position: int) -> Single:
+    """One try, or -1. The proposal is normal, exponential or uniform, whichever suits (Robert 1995)."""
+    is_mirrored = mean > HALF
+    low, span = (mean - ONE if is_mirrored else -mean) / sd, ONE / sd
+    rate, u = (abs(low) + np.sqrt(low * low + f32(4))) * HALF, uniform(key, -1 - 2 * position)
+    is_normal, is_tail = (low < ZERO) & (span > TWO), (low >= ZERO) & (span * rate > ONE)
+    normal, tail, even = normals(key, position)[0] - low, -log(u) / rate, u * span
+    step = normal if is_normal else tail if is_tail else even
+    in_tail = (tail - ONE / rate) * (tail - ONE / rate)
+    inside, outside = (low + even) * (low + even), even * (TWO * low + even)
+    shortfall = ZERO if is_normal else in_tail if is_tail else inside if low < ZERO else outside
+    is_kept = (step > ZERO) & (step < span) & (uniform(key, -2 - 2 * position) < exp(-HALF * shortfall))
+    return (ONE - step * sd if is_mirrored else step * sd) if is_kept else -ONE
+
+
 @compiled
-def normal_within_unit(mean: float, sd: float, key: RandomKey) -> float:
-    """A normal cut to [0, 1], however little of it lies there (Robert 1995)."""
-    is_mirrored = mean > 0.5
-    low, span = (mean - 1 if is_mirrored else -mean) / sd, 1 / sd
-    rate, nearest = (low + math.sqrt(low * low + 4)) / 2, max(low, 0.0)
-    while True:
-        key = subkey(key, 0)
-        if low < 0 and span > 2:
-            step, chance = normals(key, 1)[0] - low, 1.0
-        elif low >= 0 and span * rate > 1:
-            step = -log(uniform(key, 1)) / rate
-            chance = exp(f32(-((low + step - rate) ** 2) / 2))
-        else:
-            step = uniform(key, 1) * span
-            chance = exp(f32((nearest**2 - (low + step) ** 2) / 2))
-        if 0 < step < span and uniform(key, 0) < chance:
-            return float(1 - step * sd if is_mirrored else step * sd)
+def keep_within_unit(
+    values: Singles, means: Singles, sds: Singles, size: int, key: RandomKey, scratch: Singles, waiting: Ints
+) -> None:
+    """Draw again those normal values that lie outside (0, 1], however little of their normal is inside.
+
+    `means` and `sds` are spoilt.
+    """
+    for i in range(size):
+        waiting[i], scratch[i] = i, values[i]
+    while size:
+        tried, size, key = size, 0, subkey(key, 0)
+        for i in range(tried):
+            at = np.uint64(size)
+            values[np.uint64(waiting[i])] = scratch[i]
+            waiting[at], means[at], sds[at] = waiting[i], means[i], sds[i]
+            size += (scratch[i] <= ZERO) | (scratch[i] > ONE)
+        for i in range((size + _VECTOR - 1) & -_VECTOR):
+            scratch[i] = _try_within_unit(means[i], sds[i], key, i)

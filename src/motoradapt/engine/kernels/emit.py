@@ -102,7 +102,8 @@ def emit(
     def table_row(trial: str | int) -> str:
         return w.offset("%table", w.new(f"load i64, ptr {w.offset('%regime', trial, 1)}"), len(slots) * lanes)
 
-    def step(kind: int, row: str, written: str, current: str, is_last: bool) -> None:
+    def step(kind: int, part: list[str]) -> None:
+        row, written, current = part
         own, (choice, picked, versions), known = roots[kind], cases[kind], borrowed[kind]
 
         def fetch(node: Expr) -> str:
@@ -121,7 +122,7 @@ def emit(
             for version in w.switch(fetch(choice), versions):
                 _write(w, into(current, version, len(kept)), (), fetch)
         stores = into(written, own[:n_outputs]) + into(current, own[n_outputs:])
-        if is_last and not borrows:
+        if part is arrays[-1] and not borrows:
             lend = partial(w.store_lane, lane=w.width - 1, base=lent_row)
             stores += [(node, partial(lend, index=i)) for node, i in lent[kind].items()]
         _write(w, stores, {*slots, *picked, *known}, fetch, list(zip(positions, own[n_outputs:], strict=True)))
@@ -140,10 +141,10 @@ def emit(
                 "blank:",
             ]
             for part in arrays:
-                step(1, *part, part is arrays[-1])
+                step(1, part)
             w.lines += ["br label %stepped", "usual:"]
         for part in arrays:
-            step(0, *part, part is arrays[-1])
+            step(0, part)
         w.begin("stepped")
     for last, written in parts(state, "%outputs") if outputs is None else ():
         for i in range(len(carried)):
@@ -239,8 +240,8 @@ def _write(
     for node in nodes:
         if node.args and node not in stored:
             registers[node] = w.compute(node.op, *map(operand, node.args), may_fuse=node not in apart)
-        for old in lost.get(node, []):
-            fetch(old)
+        for leaf in lost.get(node, []):
+            fetch(leaf)
         for store in places.get(node, []):
             store(operand(node))
         w.keep_block_short()
