@@ -88,11 +88,12 @@ def compare(name, versions):
     found = [[[fit(share, options) for fit in versions] for share in shares] for _ in range(rounds)]
     old, new = np.array([[[own[0] for own in turn] for turn in each] for each in found]).sum(axis=1).min(axis=0)
     before, after = (pd.concat(turn[i][1] for turn in found[0]) for i in range(2))
-    gain = after["log_likelihood"].to_numpy() - before["log_likelihood"].to_numpy()
+    values = after["log_likelihood"].to_numpy()
+    gain = values - before["log_likelihood"].to_numpy()
     print(
         f"{name}, {len(people)} people: {old:.3g} s before and {new:.3g} s now, 1/{old / new:.2f}. Of {len(gain)} "
         f"log-likelihoods {(gain > 0.01).sum()} gain over 0.01 and {(gain < -0.01).sum()} lose, "
-        f"at most {max(-gain.min(), 0):.2g}; their sum changes by {gain.sum():.2g}"
+        f"at most {max(-gain.min(), 0):.2g}; their sum changes by {gain.sum():.2g} to {values.sum():.1f}"
     )
     if "log_likelihood_error" in after:
         errors = [np.linalg.norm(fits["log_likelihood_error"]) for fits in (before, after)]

@@ -85,8 +85,8 @@ class Person:
         own = (key for key, parameter in self.space.declared.items() if parameter.role == Role.LEARNING)
         return [(key.name, *self.space.setting(key)) for key in own]
 
-    def expected(self, theta: Floats) -> runs.Expected:
-        return runs.expected(self.schedule, self.beliefs(theta), self.simulation)
+    def expected(self, theta: Floats, is_rough: bool = False) -> runs.Expected:
+        return runs.expected(self.schedule, self.beliefs(theta), self.simulation, is_rough)
 
     def rough_curves(self, points: Floats, pairs: int, seed: int) -> Floats:
         """`[point, pair, trial, output]` in COIN's unit, with the same random numbers at every point."""

@@ -100,12 +100,12 @@ class Expected(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def expected(schedule: Schedule, values: Values, simulation: Simulation) -> Expected:
+def expected(schedule: Schedule, values: Values, simulation: Simulation, is_rough: bool) -> Expected:
     """From runs whose seed is the values themselves. No search has seen them, and they can always be repeated."""
     pairs = max(simulation.runs // 2, 2)
     random = random_for(0, *(f"{value:.9e}" for _, value in values))
     sizes = [len(batch) for batch in np.array_split(range(pairs), min(BATCHES, pairs))]
-    batches = [paired_runs(schedule, dict(values), size, int(random.integers(2**63)), True) for size in sizes]
+    batches = [paired_runs(schedule, dict(values), size, int(random.integers(2**63)), True, is_rough) for size in sizes]
     each = np.concatenate(batches).reshape(2 * pairs, len(schedule), -1)
     states = np.ma.masked_invalid(states_of(each))
     outputs = outputs_of(np.array([batch.mean(axis=(0, 1)) for batch in batches]), simulation.adds_parts)

@@ -1,6 +1,6 @@
 """Search a noisy likelihood: CMA-ES from a person's best points of the survey, with races between stages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import cma
@@ -17,7 +17,7 @@ _CLIMBS, _BEST_OF_FOUR = 4, 0.70
 """The largest of four normal draws varies this much, as a share of their own SD."""
 _SAME_OPTIMUM, _MOST_ROUNDS = 4.0, 3
 """The climbs go on, round by round, until a second has ended within this log-likelihood of the best."""
-_SURVEYED, _RACED, _POPULATION, _GENERATIONS, _LAST_GENERATIONS = 1024, 24, 10, 15, 8
+_SURVEYED, _RACED, _POPULATION, _GENERATIONS, _LAST_GENERATIONS = 1024, 24, 10, 9, 8
 _NARROWEST, _WIDEST = 0.02, 0.15
 """The first steps of a climb, as shares of the plausible ranges."""
 
@@ -94,7 +94,8 @@ def search(person: Person, seed: int) -> tuple[Optima, Floats]:
     theta, ends = state.best_point(seed) if len(person.curve) else (person.guess, np.zeros(0))
     # The search took the jitter for motor noise, so the first pass takes it off. That moves the curve a little.
     for frees_motor_noise in (True, False):
-        person, curve = person.at(theta), person.expected(theta).outputs.mean(axis=0)
+        expected = person.expected(theta, is_rough=frees_motor_noise)
+        person, curve = replace(person, jitter=expected.jitter), expected.outputs.mean(axis=0)
         theta = person.with_best_noise(theta[None], curve[None], frees_motor_noise, is_final=True).theta[0]
     value, error = person.scored(theta)
     reached = ends[np.isfinite(ends)]
