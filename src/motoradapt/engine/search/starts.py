@@ -78,8 +78,8 @@ def plan(
             hop_reach[i] = levels == random.choice(levels[own])
         else:
             hop_reach[i] = random.random(space.size) < random.uniform(0.2, 0.7)
-    if len(set(levels[own])) == 1 and levels.any() and not (is_plain or has_kinks):
-        # Where only a nuisance has levels, such as a bias for each target, there is no phase to redraw.
+    if len(own) > _MOST_COUNTED and len(set(levels[own])) == 1 and levels.any() and not (is_plain or has_kinks):
+        # Where only the targets' biases have levels, a hop of one phase is just another fresh start.
         hops, hop_reach = hops[::3], hop_reach[::3]
     first, later = np.split(fresh, [len(fresh) if is_plain or not ends else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
     reach = [np.ones(first.shape), end_reach, np.ones(later.shape), hop_reach]
