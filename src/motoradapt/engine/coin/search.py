@@ -17,7 +17,7 @@ _CLIMBS, _BEST_OF_FOUR = 4, 0.70
 """The largest of four normal draws varies this much, as a share of their own SD."""
 _SAME_OPTIMUM, _MOST_ROUNDS = 4.0, 3
 """The climbs go on, round by round, until a second has ended within this log-likelihood of the best."""
-_SURVEYED, _RACED, _POPULATION, _GENERATIONS, _LAST_GENERATIONS = 1024, 24, 10, 9, 8
+_SURVEYED, _RACED, _POPULATION, _GENERATIONS, _LAST_GENERATIONS = 1024, 24, 10, 15, 8
 _NARROWEST, _WIDEST = 0.02, 0.15
 """The first steps of a climb, as shares of the plausible ranges."""
 
