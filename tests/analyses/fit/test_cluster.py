@@ -29,7 +29,7 @@ def client():
 
 def test_a_cluster_run_equals_the_local_one_even_when_a_worker_is_killed(client):
     data = ma.simulate("single-state", "rebound", set=TRUTH, participants=12)
-    options = {"intervals": "profile", "replicates": 39}
+    options = {"intervals": "profile", "replicates": 699}  # enough work for more pieces than workers
     local = ma.fit(data, [OWN, "single-state"], **options)
     killed = []
 
