@@ -6,7 +6,7 @@ from numba import njit
 from scipy import stats
 
 from motoradapt.engine.coin import sampling, vectors
-from motoradapt.engine.coin.sampling import BLOCK, PARTICLES, ROW, SCRATCH
+from motoradapt.engine.coin.sampling import BLOCK, PARTICLES, ROW
 
 f32 = np.float32
 
@@ -38,7 +38,7 @@ def exact_tables(customers, weight, stickiness):
 @njit
 def many_tables(customers, weight, stickiness, coefficients, found):
     given, shares = np.full(ROW, customers, f32), np.ones(ROW, f32)
-    scratch, waiting = np.zeros(SCRATCH, f32), np.zeros(ROW, np.int64)
+    scratch, waiting = np.zeros(6 * ROW, f32), np.zeros(ROW, np.int64)
     for i in range(len(found)):
         key = vectors.subkey(np.uint64(3), i)
         sampling.add_tables(found[i], given, shares, weight, stickiness, coefficients, key, scratch, waiting)
@@ -46,9 +46,12 @@ def many_tables(customers, weight, stickiness, coefficients, found):
 
 @pytest.mark.parametrize("customers", [1, 5, 8, 43, 1000])
 @pytest.mark.parametrize(("weight", "stickiness"), [(0.3, 0), (5, 3), (0.01, 20), (300, 0), (1e5, 0), (2e6, 5e6)])
-def test_tables_follow_their_exact_distribution(customers, weight, stickiness):
+@pytest.mark.parametrize("by_blocks", [True, False])
+def test_tables_follow_their_exact_distribution(customers, weight, stickiness, by_blocks):
     found = np.zeros((500, ROW), f32)
-    many_tables(customers, f32(weight), f32(stickiness), sampling.log_coefficients(stickiness, customers), found)
+    many_tables(
+        customers, f32(weight), f32(stickiness), sampling.log_coefficients(stickiness, customers * by_blocks), found
+    )
     observed = np.bincount(found[:, :PARTICLES].astype(int).ravel(), minlength=customers + 1) / (500 * PARTICLES)
     gap = np.abs(np.cumsum(observed - exact_tables(customers, weight, stickiness))).max()
     assert gap < 1.95 / np.sqrt(500 * PARTICLES)  # Kolmogorov's bound, at one in a thousand
@@ -74,15 +77,20 @@ def test_the_hat_covers_every_distribution_of_tables():
 def many_others(shapes, shares, cases, cut):
     for i in range(len(shares)):
         key = vectors.subkey(np.uint64(5), i)
-        sampling.draw_dirichlet(shares[i], shapes, 4, key, np.zeros(ROW, f32))
-    for i, j in np.ndindex(cut.shape):
-        cut[i, j] = sampling.normal_within_unit(cases[i, 0], cases[i, 1], vectors.subkey(np.uint64(i), j))
+        sampling.draw_dirichlet(shares[i], shapes.copy(), 4, key, np.zeros(5 * ROW, f32), np.zeros(4 * ROW, np.int64))
+    size = cut.shape[1]
+    for i in range(len(cut)):
+        means, sds = np.full(size, cases[i, 0], f32), np.full(size, cases[i, 1], f32)
+        work = np.zeros(size, f32), np.zeros(size, np.int64)
+        sampling.keep_within_unit(cut[i], means, sds, size, vectors.subkey(np.uint64(i), 0), *work)
 
 
 def test_dirichlet_and_cut_normal():
     shapes, shares = np.array([1, 0.1, 0, 17.0]), np.zeros((300, 4 * ROW), f32)
-    cases = np.array([(0.2, 0.69), (0.05, 0.04), (-0.01, 0.001), (1.3, 0.1), (-0.5, 3), (0.9, 0.2)])
-    many_others(np.repeat(shapes, ROW).astype(f32), shares, cases, cut := np.empty((len(cases), 20_000)))
+    cases = np.array(
+        [(0.2, 0.69), (0.05, 0.04), (-0.01, 0.001), (1.3, 0.1), (-0.5, 3), (0.9, 0.2), (0.3, 0.6), (-2, 1e-3)]
+    )
+    many_others(np.repeat(shapes, ROW).astype(f32), shares, cases, cut := np.zeros((len(cases), 20_000), f32))
     for shape, drawn in zip(shapes, shares.reshape(300, 4, ROW).transpose(1, 0, 2).reshape(4, -1), strict=True):
         if shape:
             exact, levels = stats.beta(shape, shapes.sum() - shape), np.linspace(0.05, 0.95, 19)

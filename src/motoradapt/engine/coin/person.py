@@ -78,16 +78,23 @@ class Person:
         return theta[..., index] if index >= 0 else np.full(theta.shape[:-1], constant)
 
     def beliefs(self, theta: Floats) -> runs.Values:
-        own = (key for key, parameter in self.space.declared.items() if parameter.role == Role.LEARNING)
-        return tuple((key.name, float(self.value(key, theta))) for key in own)
+        return tuple((name, float(theta[k]) if k >= 0 else constant) for name, k, constant in self._beliefs)
 
-    def expected(self, theta: Floats) -> runs.Expected:
-        return runs.expected(self.schedule, self.beliefs(theta), self.simulation)
+    @cached_property
+    def _beliefs(self) -> list[tuple[str, int, float]]:
+        own = (key for key, parameter in self.space.declared.items() if parameter.role == Role.LEARNING)
+        return [(key.name, *self.space.setting(key)) for key in own]
+
+    def expected(self, theta: Floats, is_rough: bool = False) -> runs.Expected:
+        return runs.expected(self.schedule, self.beliefs(theta), self.simulation, is_rough)
 
     def rough_curves(self, points: Floats, pairs: int, seed: int) -> Floats:
         """`[point, pair, trial, output]` in COIN's unit, with the same random numbers at every point."""
         adds_parts = self.simulation.adds_parts
-        found = [runs.paired_runs(self.schedule, dict(self.beliefs(at)), pairs, seed, adds_parts) for at in points]
+        found = [
+            runs.paired_runs(self.schedule, dict(self.beliefs(at)), pairs, seed, adds_parts, is_rough=True)
+            for at in points
+        ]
         return runs.outputs_of(np.mean(found, axis=2), adds_parts)
 
     def recorded(self, theta: Floats, curves: Floats) -> Floats:

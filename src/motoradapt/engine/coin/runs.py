@@ -36,21 +36,29 @@ def _coefficients(stickiness: float, blocks: int) -> Floats:
 
 
 def run_with(
-    schedule: Schedule, values: Mapping[str, float], noise: Floats, keys: Sequence[int], detailed: bool
+    schedule: Schedule,
+    values: Mapping[str, float],
+    noise: Floats,
+    keys: Sequence[int],
+    detailed: bool,
+    is_rough: bool = False,
 ) -> Floats:
-    """`[run, trial, column]`, where `noise[run]` is the standardised noise of its feedback."""
+    """`[run, trial, column]`, where `noise[run]` is the standardised noise of its feedback. A search `is_rough`."""
     alpha, rho, variance = values["alpha"], values["rho"], SD_SENSORY**2 + values["sd_motor"] ** 2
     dynamics = values["sd_process"], 1 - values["retention_mean"], values["retention_sd"], values["drift_sd"]
     rest = alpha, alpha * rho / (1 - rho), variance, values["alpha_cue"], values.get("bias_sd", 0)
     beliefs = particles.Beliefs(*np.array([*dynamics, *rest], dtype=np.float32))
-    sticky, plain = (_coefficients(each, len(schedule) // BLOCK) for each in (float(beliefs.stickiness), 0.0))
+    blocks = 0 if is_rough else max(len(schedule) // BLOCK, 1)
+    sticky, plain = (_coefficients(each if blocks else 0.0, blocks) for each in (float(beliefs.stickiness), 0.0))
     feedback = schedule.perturbation + np.sqrt(variance) * noise
     trials, columns = schedule.trials, particles.N_DETAILS if detailed else 1
     runs = zip(feedback, keys, strict=True)
     return np.array([particles.run(beliefs, own, trials, sticky, plain, key, columns) for own, key in runs])
 
 
-def paired_runs(schedule: Schedule, values: Mapping[str, float], pairs: int, seed: int, detailed: bool) -> Floats:
+def paired_runs(
+    schedule: Schedule, values: Mapping[str, float], pairs: int, seed: int, detailed: bool, is_rough: bool = False
+) -> Floats:
     """`[pair, 2, trial, column]`. A pair has opposite feedback noise, most of whose effect cancels in its mean.
 
     One seed gives the same random numbers at any values, and on any schedule as far as it goes.
@@ -58,7 +66,7 @@ def paired_runs(schedule: Schedule, values: Mapping[str, float], pairs: int, see
     random = np.random.default_rng(seed)
     keys = random.integers(2**63, size=2 * pairs).tolist()
     noise = random.standard_normal((len(schedule), pairs)).T[:, None] * np.array([[1], [-1]])
-    found = run_with(schedule, values, noise.reshape(2 * pairs, -1), keys, detailed)
+    found = run_with(schedule, values, noise.reshape(2 * pairs, -1), keys, detailed, is_rough)
     return found.reshape(pairs, 2, *found.shape[1:])
 
 
@@ -92,12 +100,12 @@ class Expected(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def expected(schedule: Schedule, values: Values, simulation: Simulation) -> Expected:
+def expected(schedule: Schedule, values: Values, simulation: Simulation, is_rough: bool) -> Expected:
     """From runs whose seed is the values themselves. No search has seen them, and they can always be repeated."""
     pairs = max(simulation.runs // 2, 2)
     random = random_for(0, *(f"{value:.9e}" for _, value in values))
     sizes = [len(batch) for batch in np.array_split(range(pairs), min(BATCHES, pairs))]
-    batches = [paired_runs(schedule, dict(values), size, int(random.integers(2**63)), True) for size in sizes]
+    batches = [paired_runs(schedule, dict(values), size, int(random.integers(2**63)), True, is_rough) for size in sizes]
     each = np.concatenate(batches).reshape(2 * pairs, len(schedule), -1)
     states = np.ma.masked_invalid(states_of(each))
     outputs = outputs_of(np.array([batch.mean(axis=(0, 1)) for batch in batches]), simulation.adds_parts)

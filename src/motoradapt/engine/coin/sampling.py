@@ -1,7 +1,5 @@
 """The draws that COIN needs for every particle on every trial, each in a time that does not grow with the session."""
 
-import math
-
 import numpy as np
 from numpy import float32 as f32
 from numpy import int32 as i32
@@ -25,12 +23,11 @@ from motoradapt.engine.coin.vectors import (
 from motoradapt.engine.kernels.jit import entry_point
 
 PARTICLES = 100
-ROW = 104
+ROW, _VECTOR = 112, 16
 """Particles in memory: a whole number of vectors. The last few are padding, which is never weighed or counted."""
 BLOCK = 16
 """Tables are drawn at once for whole blocks of this many customers, and one by one for the rest."""
 _CENTRE, _WIDTH, _LOG_WEIGHT, _MODE, _RATIO, _LEVEL = (ROW * i for i in range(6))
-SCRATCH = 6 * ROW
 
 
 def log_coefficients(stickiness: float, customers: int) -> Floats:
@@ -66,6 +63,12 @@ def _in_whole_blocks(customers: Single) -> Single:
 
 
 @inlined
+def opens_table(weight: Single, others: Single, key: RandomKey, position: int) -> Single:
+    """1 with chance weight / (weight + others), and otherwise 0."""
+    return ONE if uniform(key, position) * (weight + others) <= weight else ZERO
+
+
+@inlined
 def hat(customers: Single, weight: Single, stickiness: Single) -> tuple[Single, Single]:
     """The mean number of tables, nearly, and the width of Stadlober's (1990) hat for a ratio of uniforms."""
     first, middle = weight / (weight + stickiness), weight + stickiness + HALF
@@ -90,17 +93,19 @@ def add_tables(
 ) -> None:
     """Add, for each particle, the tables that its customers open and that stickiness did not open for them.
 
-    With v = concentration · share, customer i opens such a table with chance v / (v + stickiness + i).
+    With v = concentration · share, customer i opens such a table with chance v / (v + stickiness + i). If the
+    `coefficients` are of no block at all, a coin is tossed for every customer.
     """
-    most, most_left = i32(0), i32(0)
+    most, most_left, has_blocks = i32(0), i32(0), f32(len(coefficients) > 1)
     for p in range(ROW):
-        most, most_left = max(most, i32(customers[p])), max(most_left, i32(i32(customers[p]) & i32(BLOCK - 1)))
+        left = customers[p] - has_blocks * _in_whole_blocks(customers[p])
+        most, most_left = max(most, i32(customers[p])), max(most_left, i32(left))
     for turn in range(most_left):
         for p in range(ROW):
-            i, weight = _in_whole_blocks(customers[p]) + f32(turn), concentration * shares[p]
-            opens = uniform(key, turn * ROW + p) * (weight + stickiness + i) <= weight
-            tables[p] += ONE if opens & (i < customers[p]) else ZERO
-    if most < BLOCK:
+            i = has_blocks * _in_whole_blocks(customers[p]) + f32(turn)
+            opens = opens_table(concentration * shares[p], stickiness + i, key, turn * ROW + p)
+            tables[p] += opens if i < customers[p] else ZERO
+    if most < BLOCK or not has_blocks:
         return
     for p in range(ROW):
         whole, weight = _in_whole_blocks(customers[p]), concentration * shares[p]
@@ -117,7 +122,7 @@ def add_tables(
             count += 1
     while count:
         key = subkey(key, 0)
-        for i in range((count + 7) & -8):
+        for i in range((count + _VECTOR - 1) & -_VECTOR):
             u = uniform(key, 2 * i)
             scratch[_RATIO + i], scratch[_LEVEL + i] = (uniform(key, 2 * i + 1) - HALF) / u, TWO * log(u)
         tried, count = count, 0
@@ -133,28 +138,43 @@ def add_tables(
             count += not is_kept
 
 
-@inlined
-def _try_gamma(shape: Single, key: RandomKey, position: int) -> Single:
-    """One try of Marsaglia and Tsang's (2000) method, or -1. A shape of 0 gives 0."""
-    d = (shape + ONE if shape < ONE else shape) - f32(1 / 3)
-    z = normals(key, position)[0]
-    root = ONE + z / np.sqrt(f32(9) * d)
-    cube = root * root * root
-    bound = HALF * z * z + d * (ONE - cube + log(abs(cube)))
-    is_kept = (root > ZERO) & (log(uniform(key, -1 - 2 * position)) < bound)
-    shrunk = exp(max(log(uniform(key, -2 - 2 * position)) / shape, f32(-45))) if shape < ONE else ONE
-    return (d * cube * shrunk if is_kept else -ONE) if shape > ZERO else ZERO
+@compiled
+def _try_gammas(found: Singles, shapes: Singles, count: int, key: RandomKey) -> None:
+    """One try of Marsaglia and Tsang's (2000) method for each, or -1. A shape of 0 gives 0."""
+    half = (count + 2 * _VECTOR - 1) // (2 * _VECTOR) * _VECTOR
+    for i in range(half):
+        found[i], found[np.uint64(half + i)] = normals(key, i)
+    for i in range((count + _VECTOR - 1) & -_VECTOR):
+        shape, z = shapes[i], found[i]
+        d = (shape + ONE if shape < ONE else shape) - f32(1 / 3)
+        root = ONE + z / np.sqrt(f32(9) * d)
+        cube = root * root * root
+        spare = log(uniform(key, -1 - i)) - (HALF * z * z + d * (ONE - cube + log(abs(cube))))
+        # Where the try is kept, what it had to spare is the log of a new uniform draw.
+        shrunk = exp(max(spare / shape, f32(-45))) if shape < ONE else ONE
+        found[i] = (d * cube * shrunk if (root > ZERO) & (spare < ZERO) else -ONE) if shape > ZERO else ZERO
 
 
 @compiled
-def draw_dirichlet(shares: Singles, shapes: Singles, rows: int, key: RandomKey, scratch: Singles) -> None:
-    """For each particle, over its entries in the first `rows`."""
+def draw_dirichlet(
+    shares: Singles, shapes: Singles, rows: int, key: RandomKey, scratch: Singles, waiting: Ints
+) -> None:
+    """For each particle, over its entries in the first `rows`. `scratch` needs one row more, and `shapes` is spoilt."""
+    _try_gammas(scratch, shapes, rows * ROW, key)
     for i in range(rows * ROW):
-        shares[i] = _try_gamma(shapes[i], key, i)
+        shares[i] = scratch[i]
+    count = 0
     for i in range(rows * ROW):
-        while shares[i] < ZERO:
-            key = subkey(key, 0)
-            shares[i] = _try_gamma(shapes[i], key, i)
+        if shares[i] < ZERO:
+            waiting[count], shapes[count] = i, shapes[i]
+            count += 1
+    while count:
+        key = subkey(key, 0)
+        _try_gammas(scratch, shapes, count, key)
+        tried, count = count, 0
+        for i in range(tried):
+            shares[waiting[i]], waiting[count], shapes[count] = scratch[i], waiting[i], shapes[i]
+            count += scratch[i] < ZERO
     normalise(shares, rows, scratch)
 
 
@@ -176,21 +196,38 @@ def normalise(values: Singles, rows: int, totals: Singles) -> None:
             values[j * ROW + p] /= max(totals[p], f32(1e-36))
 
 
+@inlined
+def _try_within_unit(mean: Single, sd: Single, key: RandomKey, position: int) -> Single:
+    """One try, or -1. The proposal is normal, exponential or uniform, whichever suits (Robert 1995)."""
+    is_mirrored = mean > HALF
+    low, span = (mean - ONE if is_mirrored else -mean) / sd, ONE / sd
+    rate, u = (abs(low) + np.sqrt(low * low + f32(4))) * HALF, uniform(key, -1 - 2 * position)
+    is_normal, is_tail = (low < ZERO) & (span > TWO), (low >= ZERO) & (span * rate > ONE)
+    normal, tail, even = normals(key, position)[0] - low, -log(u) / rate, u * span
+    step = normal if is_normal else tail if is_tail else even
+    in_tail = (tail - ONE / rate) * (tail - ONE / rate)
+    inside, outside = (low + even) * (low + even), even * (TWO * low + even)
+    shortfall = ZERO if is_normal else in_tail if is_tail else inside if low < ZERO else outside
+    is_kept = (step > ZERO) & (step < span) & (uniform(key, -2 - 2 * position) < exp(-HALF * shortfall))
+    return (ONE - step * sd if is_mirrored else step * sd) if is_kept else -ONE
+
+
 @compiled
-def normal_within_unit(mean: float, sd: float, key: RandomKey) -> float:
-    """A normal cut to [0, 1], however little of it lies there (Robert 1995)."""
-    is_mirrored = mean > 0.5
-    low, span = (mean - 1 if is_mirrored else -mean) / sd, 1 / sd
-    rate, nearest = (low + math.sqrt(low * low + 4)) / 2, max(low, 0.0)
-    while True:
-        key = subkey(key, 0)
-        if low < 0 and span > 2:
-            step, chance = normals(key, 1)[0] - low, 1.0
-        elif low >= 0 and span * rate > 1:
-            step = -log(uniform(key, 1)) / rate
-            chance = exp(f32(-((low + step - rate) ** 2) / 2))
-        else:
-            step = uniform(key, 1) * span
-            chance = exp(f32((nearest**2 - (low + step) ** 2) / 2))
-        if 0 < step < span and uniform(key, 0) < chance:
-            return float(1 - step * sd if is_mirrored else step * sd)
+def keep_within_unit(
+    values: Singles, means: Singles, sds: Singles, size: int, key: RandomKey, scratch: Singles, waiting: Ints
+) -> None:
+    """Draw again those normal values that lie outside (0, 1], however little of their normal is inside.
+
+    `means` and `sds` are spoilt.
+    """
+    for i in range(size):
+        waiting[i], scratch[i] = i, values[i]
+    while size:
+        tried, size, key = size, 0, subkey(key, 0)
+        for i in range(tried):
+            at = np.uint64(size)
+            values[np.uint64(waiting[i])] = scratch[i]
+            waiting[at], means[at], sds[at] = waiting[i], means[i], sds[i]
+            size += (scratch[i] <= ZERO) | (scratch[i] > ONE)
+        for i in range((size + _VECTOR - 1) & -_VECTOR):
+            scratch[i] = _try_within_unit(means[i], sds[i], key, i)

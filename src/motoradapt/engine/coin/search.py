@@ -1,6 +1,6 @@
 """Search a noisy likelihood: CMA-ES from a person's best points of the survey, with races between stages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import cma
@@ -94,7 +94,8 @@ def search(person: Person, seed: int) -> tuple[Optima, Floats]:
     theta, ends = state.best_point(seed) if len(person.curve) else (person.guess, np.zeros(0))
     # The search took the jitter for motor noise, so the first pass takes it off. That moves the curve a little.
     for frees_motor_noise in (True, False):
-        person, curve = person.at(theta), person.expected(theta).outputs.mean(axis=0)
+        expected = person.expected(theta, is_rough=frees_motor_noise)
+        person, curve = replace(person, jitter=expected.jitter), expected.outputs.mean(axis=0)
         theta = person.with_best_noise(theta[None], curve[None], frees_motor_noise, is_final=True).theta[0]
     value, error = person.scored(theta)
     reached = ends[np.isfinite(ends)]
