@@ -63,8 +63,8 @@ def test_mypy_checks_a_users_keywords(tmp_path):
     assert re.findall(r"script.py:(\d+): error", printed) == ["5", "6", "7"], printed
 
 
-def test_a_refusal_speaks_its_callers_language(data, command, tmp_path):
-    with pytest.raises(ma.InputError, match=r"^holdout= takes a share"):
+def test_a_refusal_names_the_option(data, command, tmp_path):
+    with pytest.raises(ma.InputError, match=r"^--holdout takes a share"):
         ma.fit(data, holdout=2)
     data.table.to_csv(tmp_path / "a.csv", index=False)
     assert "--holdout takes a share" in command("fit", tmp_path / "a.csv", "--holdout", 2, "--out", tmp_path / "r")[1]

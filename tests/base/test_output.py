@@ -110,7 +110,7 @@ def test_every_command_that_writes_takes_overwrite():
 def test_overwrite_in_python():
     result = ma.fit("p1.csv", "single-state")
     fill(Path(), {"out/fits.csv": "mine", "out/notes.txt": "mine"})
-    with pytest.raises(ma.InputError, match="add overwrite=True to"):
+    with pytest.raises(ma.InputError, match="add --overwrite to"):
         result.save("out", report=False)
     result.save("out", report=False, overwrite=True)
     assert visible("out")["fits.csv"].startswith("participant") and visible("out")["notes.txt"] == "mine"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVa
 
 from motoradapt.base.converters import Converter, Given, OutOfRangeError, boolean, integer
 from motoradapt.base.errors import InputError, unknown
-from motoradapt.base.spelling import flag_of
+from motoradapt.base.questions import flag_of
 
 Taken = TypeVar("Taken")
 Held = TypeVar("Held")

@@ -1,10 +1,10 @@
 """What a refusal asks, as data. An answer is a set of options, which a shell, Python or a button spells its own way."""
 
+import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
-
-from motoradapt.base.spelling import flag_of, quoted
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,20 @@ def added(given: Mapping[str, Any], change: Mapping[str, Any]) -> dict[str, Any]
         elif isinstance(value, list):
             joined[name] = list(dict.fromkeys([*given.get(name, ()), *value]))
     return joined
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def quoted(value: str) -> str:
+    """A value as cmd.exe, PowerShell and POSIX shells all take it. cmd.exe knows no single quotes."""
+    if re.fullmatch(r"[\w=.:/+-]+", value):
+        return value
+    # No quotes protect these in all three, so the choice falls to the two that agree.
+    if re.search(r'["$`]|!(?!=)|\\(?:\\|$)', value):
+        return shlex.quote(value)
+    return f'"{value}"'
 
 
 def words_of(options: Mapping[str, Any]) -> list[str]:

@@ -4,8 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from motoradapt.base.converters import Given
-from motoradapt.base.questions import Answer, Question, added, words_of
-from motoradapt.base.spelling import flag_of, quoted
+from motoradapt.base.questions import Answer, Question, added, flag_of, quoted, words_of
 from motoradapt.cli.commands import COMMANDS
 from motoradapt.cli.terminal import say
 

@@ -10,7 +10,7 @@ from motoradapt.analyses.planning.options import PowerOptions, RecoverOptions
 from motoradapt.analyses.savings.options import SavingsOptions
 from motoradapt.base.files import user_path
 from motoradapt.base.options import Declaration, Options, RunOptions
-from motoradapt.base.spelling import flag_of
+from motoradapt.base.questions import flag_of
 from motoradapt.data.measuring.options import MeasureOptions
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.inference.options import EstimationOptions, ParameterOptions

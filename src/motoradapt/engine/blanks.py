@@ -9,7 +9,7 @@ import numpy as np
 from motoradapt.base.arrays import Bools, Ints
 from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import quoted
 from motoradapt.data.trial_table import teaches
 from motoradapt.engine.columns import Columns
 from motoradapt.models.calculus import ordered, symbols_in

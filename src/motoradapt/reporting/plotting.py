@@ -9,7 +9,7 @@ import numpy as np
 
 from motoradapt.base.converters import several
 from motoradapt.base.errors import InputError, listed, unknown
-from motoradapt.base.spelling import flag_of
+from motoradapt.base.questions import flag_of
 from motoradapt.reporting.options import SheetOptions, ViewOptions
 from motoradapt.reporting.page import Picture, Section
 from motoradapt.reporting.style import Sheet, drawing_on

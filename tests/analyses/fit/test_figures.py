@@ -196,7 +196,7 @@ def test_the_users_style_is_followed(result):
         ({"models": "two-rat"}, "Did you mean 'two-rate'"),
         ({"groups": "15", "participants": "p1"}, "None of those"),
         ({"kind": "intervals"}, "Its kinds are: curves, states"),
-        ({"kind": "comparison", "bin": 4}, "cannot use bin="),
+        ({"kind": "comparison", "bin": 4}, "cannot use --bin"),
         ({"width": 85}, "with its unit"),
         ({"font_size": 5}, "from 6"),
         ({"font": "No Such Sans"}, "no font"),

@@ -118,7 +118,7 @@ def test_data_in_memory_are_averaged_into_the_fits_own_cycles(sessions):
     data = ma.read(sessions)
     result = ma.fit(data, "single-state", cycle=4, jobs=1)
     assert result.predict(data)["expected"].tolist() == pytest.approx(result.trials["expected"].tolist())
-    with pytest.raises(ma.InputError, match="cycle=4"):
+    with pytest.raises(ma.InputError, match="--cycle 4"):
         result.predict(ma.read(sessions, cycle=2))
 
 

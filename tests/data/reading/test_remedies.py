@@ -8,8 +8,7 @@ import pytest
 from data.reading.experimenter import answer_until_right, is_right
 from data.reading.studies import study, wide
 
-from motoradapt.base.questions import words_of
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import quoted, words_of
 
 NAMES = [f"p{i}" for i in range(1, 7)]
 SIZES = np.repeat([0.0, 30, 0], [20, 60, 40])

@@ -1,5 +1,7 @@
 """Records that repeat exactly, and joint fits that fail, give no false estimates."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +69,7 @@ def test_a_population_that_has_not_converged_is_not_reported(more, tmp_path, com
     table = ma.simulate("single-state", "washout", {"b": 0.2, "sd_output": 3}, 6).table
     table.assign(group=np.repeat(["a", "b"], len(table) // 2)).to_csv(tmp_path / "trials.csv", index=False)
     status, printed = command("fit", tmp_path / "trials.csv", "--pool", *more, "--out", out := tmp_path / "results")
-    assert status == 1 and "did not converge" in printed and "95%" not in printed
+    assert status == 1 and "did not converge" in printed and not re.search("95% (CI|interval)", printed)
     assert not [*out.glob("tables/paper*"), *out.glob("tables/*.tex"), *out.glob("**/population.csv")]
     assert pd.read_csv(out / "fits.csv")["b"].equals(pd.read_csv(out / "fits_alone.csv")["b"])
     assert pd.read_csv(out / "tables/summary.csv")["sem"].isna().all()

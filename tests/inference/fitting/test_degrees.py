@@ -20,7 +20,7 @@ def scaled(table, factor):
 def test_pea_is_refused_in_radians_and_the_remedy_gives_the_fit_in_degrees(size):
     clamp = ma.Paradigm("clamp", [ma.Block(20), ma.Block(60, feedback="clamp", clamp_error=size)])
     table = ma.simulate("single-state", clamp, {"a": 0.9, "b": 0.1, "sd_output": 1}).table
-    with pytest.raises(ma.InputError, match=r"pea needs movements in degrees.*radians=\"both\""):
+    with pytest.raises(ma.InputError, match=r"pea needs movements in degrees.*--radians"):
         ma.fit(scaled(table, np.pi / 180), "pea")
     converted, plain = ma.fit(scaled(table, np.pi / 180), "pea", radians="both"), ma.fit(table, "pea")
     assert converted.fits["log_likelihood"][0] == pytest.approx(plain.fits["log_likelihood"][0], abs=1e-4)

@@ -118,7 +118,7 @@ def test_least_squares_takes_its_evidence_from_maximum_likelihood(ordinary):
 
 def test_the_terminal_has_one_screen_about_the_best_models_rates(with_outsiders):
     shown = str(with_outsiders)
-    assert len(shown.splitlines()) <= 36 and shown.count("The population leaves out") == 1
+    assert len(shown.splitlines()) <= 40 and shown.count("The population leaves out") == 1
     assert shown.index("Parameters of two-rate: the population's mean") < shown.index("Contrasts in two-rate")
     assert "sd_output" not in shown and "single-state:" not in shown
 

@@ -149,7 +149,7 @@ def test_each_fault_fails_the_diagnostics():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"pool": False}, "Add pool=True"),
+        ({"pool": False}, "Add --pool"),
         ({"sample": False}, "belongs to the posterior"),
         ({"method": "ls"}, "least squares has none"),
         ({"prior": "bais=0:1"}, "Did you mean 'bias'"),
@@ -157,7 +157,7 @@ def test_each_fault_fails_the_diagnostics():
         ({"prior": "bias=0:"}, "strictly inside"),
         ({"prior_spread": "bias=0"}, "above 0"),
         ({"correlate": "bias"}, "two or more parameters"),
-        ({"prior_correlation": 1}, "Add correlate"),
+        ({"prior_correlation": 1}, "Add --correlate"),
     ],
 )
 def test_refusals_name_the_remedy(options, message):

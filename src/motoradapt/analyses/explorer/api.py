@@ -15,8 +15,8 @@ from motoradapt.base.errors import InputError
 from motoradapt.base.files import user_path
 from motoradapt.base.folder import staged_files
 from motoradapt.base.options import FilePath, Options
+from motoradapt.base.questions import flag_of
 from motoradapt.base.signatures import called_with
-from motoradapt.base.spelling import flag_of
 from motoradapt.data.paradigms import ParadigmChoice, load_paradigm
 from motoradapt.inference.fitting.variants import ModelChoice, one_spelling
 from motoradapt.models.lookup import get_model

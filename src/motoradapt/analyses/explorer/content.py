@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from motoradapt.base.arrays import Floats
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import quoted
 from motoradapt.engine.portable import expected_program, likelihood_program
 from motoradapt.engine.space import Space
 from motoradapt.engine.variant import Variant

@@ -19,7 +19,7 @@ from motoradapt.analyses.fit.figures.view import View
 from motoradapt.analyses.fit.record import Record
 from motoradapt.base.arrays import Ints
 from motoradapt.base.numbers import counted
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import quoted
 from motoradapt.data.trial_table import follows_break
 from motoradapt.engine.columns import Columns
 from motoradapt.engine.likelihood import DRIVE, PIVOT

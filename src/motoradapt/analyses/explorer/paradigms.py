@@ -19,7 +19,7 @@ from motoradapt.analyses.explorer.content import (
     starting_at,
 )
 from motoradapt.base.errors import InputError, listed, unknown
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import quoted
 from motoradapt.data.paradigms import PARADIGMS, Block, Paradigm
 from motoradapt.data.paradigms.block import MOST_TRIALS
 from motoradapt.data.paradigms.files import to_toml

@@ -19,7 +19,7 @@ from motoradapt.base.errors import InputError, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.options import FilePath
 from motoradapt.base.progress import progress_bar
-from motoradapt.base.spelling import flag_of
+from motoradapt.base.questions import flag_of
 from motoradapt.base.tables import Row, stacked
 from motoradapt.base.workers import Workers
 from motoradapt.inference.fitting.estimates import Fit

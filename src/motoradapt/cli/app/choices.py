@@ -14,8 +14,7 @@ from motoradapt.analyses.fit.options import FitOptions
 from motoradapt.base.converters import integer, text
 from motoradapt.base.files import read_checked, write_checked
 from motoradapt.base.options import Declaration, Options, option
-from motoradapt.base.questions import words_of
-from motoradapt.base.spelling import flag_of, quoted
+from motoradapt.base.questions import flag_of, quoted, words_of
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.inference.options import NamedVariant
 from motoradapt.reporting.options import SheetOptions, ViewOptions

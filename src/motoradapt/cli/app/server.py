@@ -13,7 +13,7 @@ from flask import Flask, Response, abort, redirect, render_template, request, se
 from flask.typing import ResponseReturnValue
 
 from motoradapt.base.errors import InputError
-from motoradapt.base.spelling import flag_of
+from motoradapt.base.questions import flag_of
 from motoradapt.base.text import printable
 from motoradapt.cli.app import chart
 from motoradapt.cli.app.actions import ACTIONS, BLOCK_KINDS, Outcome

@@ -10,8 +10,7 @@ import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import InputError, ask, listed, unknown
-from motoradapt.base.questions import Answer, Question
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer, Question, quoted
 from motoradapt.data.reading.cells import BLANKS, between, distinct, equal_to, key, label, number_in, numbers_in, parse
 from motoradapt.data.reading.options import ROLES, ReadOptions
 

@@ -7,7 +7,9 @@ import cma
 import numpy as np
 
 from motoradapt.base.arrays import Floats
+from motoradapt.base.progress import CancelledError
 from motoradapt.base.seeds import random_for
+from motoradapt.base.workers import is_abandoned
 from motoradapt.engine.coin.person import Person
 from motoradapt.engine.coin.survey import surveyed
 from motoradapt.engine.likelihood import Optima
@@ -38,6 +40,8 @@ class _Search:
 
     def race(self, points: Floats, pairs: int) -> Optima:
         """The points with their best noise. All get the same new random numbers, so that they differ less by chance."""
+        if is_abandoned():
+            raise CancelledError
         self.evaluations += len(points)
         curves = self.person.rough_curves(points, self.scaled(pairs), int(self.random.integers(2**63)))
         return self.person.with_best_noise(points, curves.mean(axis=1))

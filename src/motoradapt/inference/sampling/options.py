@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from motoradapt.base.converters import Given, OutOfRangeError, assignments, integer, interval, names, number
 from motoradapt.base.errors import InputError
 from motoradapt.base.options import Names, Numbers, Option, Options, Texts, option, switch
-from motoradapt.base.spelling import flag_of
+from motoradapt.base.questions import flag_of
 
 DRAWS = 2000
 

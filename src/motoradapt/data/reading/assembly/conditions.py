@@ -8,8 +8,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, run_starts
 from motoradapt.base.errors import InputError, ask
 from motoradapt.base.numbers import counted
-from motoradapt.base.questions import Answer, Question
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer, Question, quoted
 from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
 from motoradapt.data.reading.assembly.kinds import CLAMP, NORMAL, Kinds, kinds_of_trial

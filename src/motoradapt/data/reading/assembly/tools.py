@@ -9,8 +9,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools
 from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.numbers import counted
-from motoradapt.base.questions import Answer
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer, quoted
 from motoradapt.data.reading.assembly.file_names import check_unnamed_files
 from motoradapt.data.reading.assembly.joins import join_table
 from motoradapt.data.reading.assembly.roles import RoleFinder, no_such_column

@@ -14,8 +14,7 @@ from motoradapt.base.converters import Given
 from motoradapt.base.errors import InputError, ask
 from motoradapt.base.files import user_path
 from motoradapt.base.numbers import counted
-from motoradapt.base.questions import Answer
-from motoradapt.base.spelling import flag_of
+from motoradapt.base.questions import Answer, flag_of
 from motoradapt.data.reading.cells import key
 from motoradapt.data.reading.options import ReadOptions
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.numbers import short
-from motoradapt.base.questions import Answer, Question
-from motoradapt.base.spelling import quoted
+from motoradapt.base.questions import Answer, Question, quoted
 from motoradapt.data.reading.assembly.cycles import cycle_starts, which_cycle
 from motoradapt.data.reading.cells import BLANKS, distinct, natural, numbers_in
 from motoradapt.data.reading.expressions import as_name
