@@ -335,3 +335,8 @@ def test_separate_fits_are_not_taken_to_test_the_size_of_a_clamp():
     for options, is_warned in (({}, True), ({"group_mean": True, "share": "all"}, False)):
         warnings = ma.fit(table, "single-state", **options).account.warnings
         assert any("--share all" in str(each) for each in warnings) == is_warned
+
+
+def test_a_probe_on_the_first_trial_of_training_does_not_shift_a_curve():
+    groups = {"a": simulated("20 at 0, 40 at 30"), "b": simulated("20 at 0, 1 dark, 39 at 30", seed=1)}
+    assert ma.describe(stacked("group", **groups)).curves.groupby("group")["trial"].min().tolist() == [1, 1]

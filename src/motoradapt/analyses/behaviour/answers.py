@@ -32,7 +32,8 @@ def answers_of(found: Description, words: Wording) -> Iterator[Finding]:
         clusters = tables["clusters"]
         rows = clusters[clusters["p_adjusted"] < ALPHA].drop_duplicates("group").itertuples() if len(clusters) else ()
         pairs = [f"between {row.first_condition!s} and {row.second_condition!s}" for row in rows]
-        told = f"Yes: {listed(pairs, _MOST_NAMED)}." if pairs else "No difference was established."
+        more = f"; and in {len(pairs) - _MOST_NAMED} more pairs" * (len(pairs) > _MOST_NAMED)
+        told = f"Yes: {'; '.join(pairs[:_MOST_NAMED])}{more}." if pairs else "No difference was established."
         yield answer("Do the whole curves differ?", told)
     for name in found.people.covariates if len(tables["correlations"]) else ():
         own = tables["correlations"].query("is_covariate").dropna(subset="p")

@@ -97,7 +97,10 @@ def _people_in_bins(view: View, condition: str, curve: pd.DataFrame) -> pd.DataF
 
 
 def draw_band(axes: Axes, curve: pd.DataFrame, shade: Any) -> None:
-    curve = curve.dropna(subset="mean")
+    curve = curve.dropna(subset="mean").reset_index(drop=True)
+    # The line joins sparse probes, but does not cross a block without any.
+    steps = curve["trial"].diff()
+    curve = curve.reindex([*curve.index, *(curve.index[steps > 10 * steps.median()] - 0.5)]).sort_index()
     axes.fill_between(
         curve["trial"], curve["mean"] - curve["sem"], curve["mean"] + curve["sem"], color=shade, alpha=0.22, linewidth=0
     )

@@ -65,9 +65,12 @@ class Timeline:
         is_exposed = self.trials["exposure"].to_numpy() > 0
         return pd.Series(self.number[is_exposed]).groupby(self.sequence[is_exposed]).first()
 
-    @property
+    @cached_property
     def is_from_onset(self) -> bool:
-        return self._onsets.nunique() > 1
+        """Whether training starts on different trials. Probes just before its first may be part of it already."""
+        is_before = self.trials["teaches"].to_numpy() & (self.places(self.trials["exposure"].to_numpy() > 0)[0] == 0)
+        last_before = pd.Series(self.number[is_before]).groupby(self.sequence[is_before]).last()
+        return bool(last_before.reindex(self._onsets.index).max() >= self._onsets.min())
 
     @cached_property
     def step(self) -> Ints:

@@ -235,7 +235,7 @@ class Rows:
         return found
 
     def _matches(self, column: str, value: str, flag: str) -> Bools:
-        cells, ends = self.frame[column], _ends(value)
+        cells, ends = self.frame[column], ends_of(value)
         if cells.dtype.kind in "biuf" and (ends or value.casefold() in BLANKS):
             return between(parse(cells)[0], *ends) if ends else np.isnan(parse(cells)[0])
         if ends or not value:
@@ -253,7 +253,7 @@ class Rows:
             return in_table
         own, option = self.trials_in_file(), f"{flag} {quoted(f'trial={value}')}"
         found = replace(self, frame=pd.DataFrame({"trial": own}))._matches("trial", value, flag)
-        if any(own.max() < end <= self["trial"].max() for end in _ends(value) or [number_in(value)]):
+        if any(own.max() < end <= self["trial"].max() for end in ends_of(value) or [number_in(value)]):
             raise InputError(
                 f"{option} counts as your files do, and their numbers end at {own.max():.0f}. For one session only, "
                 f"mark its trials first, as in --derive \"marked=session=='NAME' and trial>20\" {flag} marked=1. "
@@ -270,7 +270,7 @@ class Rows:
             raise ask("counting", f"{text} files are joined. {TO_COUNT_IN_TABLE} Otherwise:", [in_file])
 
 
-def _ends(value: str) -> tuple[float, float] | None:
+def ends_of(value: str) -> tuple[float, float] | None:
     """Those of a range `LOW:HIGH`, of which either may be left open, or of one such as `11-40`."""
     low, colon, high = re.sub(r"^(\d+) ?[-–] ?(\d+)$", r"\1:\2", value).partition(":")
     ends = number_in(low) if low else -np.inf, number_in(high) if high else np.inf

@@ -69,5 +69,5 @@ def _with_unequal_spreads(effect: Floats, weights: Floats, covariances: Floats, 
     expected = np.diag(projection) @ np.trace(of_means, axis1=1, axis2=2)
     products = projection**2 * np.einsum("aij,bij->ab", of_means, of_means)
     df, df_error = expected**2 / products.sum(), expected**2 / (np.diag(products) / (counts - 1)).sum()
-    f = (effect**2).sum() / expected
+    df, df_error, f = round(df, 10), round(df_error, 10), (effect**2).sum() / expected  # whole numbers stay whole
     return {"df_box": df, "df_error_box": df_error, "f_box": f, "p_box": special.fdtrc(df, df_error, f)}

@@ -16,7 +16,7 @@ from motoradapt.data.reading.cells import BLANKS, distinct, is_empty, key, numbe
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.names import CLAMP_FLAGS, CURSOR_FLAGS, NO_CURSOR_FLAGS
 from motoradapt.data.reading.options import ROLES, ReadOptions
-from motoradapt.data.reading.rows import FILE, Rows, is_ignored, split
+from motoradapt.data.reading.rows import FILE, Rows, ends_of, is_ignored, split
 
 NORMAL, CLAMP, NONE, UNKNOWN = range(4)
 _WORDS = {
@@ -57,7 +57,7 @@ def kinds_of_trial(rows: Rows, options: ReadOptions) -> Kinds:
         _ask_about_words(rows, kind, options)
     begun = [name for name in rows.columns if any(t.startswith(normal_where(rows, name, "")) for t in options.accept)]
     # A column with a role is about something else, and one that is marked by a range counts or measures.
-    ranged = {rows.find(name) for name, value, _ in map(split, _conditions(options)) if ":" in value}
+    ranged = {rows.find(name) for name, value, _ in map(split, _conditions(options)) if ":" in value or ends_of(value)}
     for name in dict.fromkeys([*named, *odd_flags, *begun]):
         if name not in (*ROLES, *ranged):
             _account_for(rows, name, (kind == NORMAL) & in_files.get(name, True), name in named, options)
