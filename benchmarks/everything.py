@@ -65,7 +65,7 @@ COMMANDS = [
     "describe long.csv --no-report --out long",
     "savings twice.csv --out saved",
     "recover fitted --out recovered",
-    "power --paradigm rebound --effect b_fast=0.1 --participants {people} --simulations 20 --out powered",
+    "power --paradigm rebound --effect b_fast=0.1 --participants {people} --simulations 100 --out powered",
 ]
 
 

@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import least_squares
 
 import motoradapt as ma
+from motoradapt.base import cache
 from motoradapt.engine.columns import levels_in
 from motoradapt.inference.simulation import catalogue
 from motoradapt.inference.simulation.effects import effect_sizes
@@ -146,12 +147,13 @@ def test_exponentials_flag_bounds_and_leave_hopeless_curves_blank():
 @pytest.fixture
 def runs(tmp_path, monkeypatch):
     """The models that the catalogue has run. It has two of them, one source file and an empty cache."""
-    source = tmp_path / "package" / "inference" / "simulation" / "catalogue.py"
+    source = tmp_path / "package" / "base" / "cache.py"
     source.parent.mkdir(parents=True)
     source.write_text("first")
     os.utime(source, (0, 0))
     monkeypatch.setenv("MOTORADAPT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(catalogue, "__file__", str(source))
+    monkeypatch.setattr(cache, "__file__", str(source))
+    monkeypatch.setattr(cache, "_code", cache._code.__wrapped__)  # so each call is as from a new process
     monkeypatch.setattr(catalogue, "MODELS", {name: MODELS[name] for name in ("global-mean", "two-rate")})
     ran = []
     monkeypatch.setattr(catalogue, "effect_sizes", lambda model, *rest: ran.append(model) or effect_sizes(model, *rest))
@@ -166,7 +168,7 @@ def test_the_list_is_run_once_and_comes_back_exactly(runs):
 
 def test_the_list_is_run_again_after_any_edit(runs):
     ma.catalogue()
-    Path(catalogue.__file__).write_text("other")
+    Path(cache.__file__).write_text("other")
     ma.catalogue()
     assert len(runs) == 4
     ma.catalogue()  # this process still has the old code, so it must not have stored its result

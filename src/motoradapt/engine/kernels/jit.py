@@ -4,12 +4,13 @@ import ctypes
 import struct
 import threading
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from motoradapt.base.cache import kept
 from motoradapt.engine.kernels.loops import Translator
 from motoradapt.engine.kernels.machine import address_of
 from motoradapt.engine.kernels.scalars import BOOL, FLOAT, INT, Array, Scalar, of_kind
@@ -75,6 +76,14 @@ def _flattened(value: Any, words: list[int], arrays: list[tuple[Any, Any]]) -> A
 
 @cache
 def _machine_code(function: FunctionType, types: Any) -> Callable[[bytes], None]:
+    """Translating takes a sixth of a short command, so the assembly of our own loops is kept."""
+    key, translate = f"loop {function.__module__}.{function.__qualname__} {types}", partial(_assembly, function, types)
+    is_ours = function.__module__.startswith("motoradapt.")
+    address = address_of(kept(key, translate) if is_ours else translate(), has_branches=True)
+    return cast(Callable[[bytes], None], ctypes.CFUNCTYPE(None, ctypes.c_char_p)(address))
+
+
+def _assembly(function: FunctionType, types: Any) -> str:
     w, count = Translator({call: _write_call}), 0
 
     def unpacked(kind: Any) -> Any:
@@ -90,5 +99,4 @@ def _machine_code(function: FunctionType, types: Any) -> Callable[[bytes], None]
         return w.scalar(kind, f"load {kind}, ptr {w.offset('%words', count - 1, 1)}, align 1")
 
     w.inline(function, list(unpacked(types)))
-    address = address_of(w.function("ptr noalias %words"), has_branches=True)
-    return cast(Callable[[bytes], None], ctypes.CFUNCTYPE(None, ctypes.c_char_p)(address))
+    return w.function("ptr noalias %words")

@@ -1,15 +1,12 @@
 """Which model produces which classic effect, found by running them."""
 
-import hashlib
 import json
-import time
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.cache import fetch, store
+from motoradapt.base.cache import kept
 from motoradapt.base.converters import several
 from motoradapt.inference.simulation.effects import EFFECTS, RUNS, THRESHOLD, effect_sizes
 from motoradapt.inference.simulation.options import ModelOptions
@@ -17,7 +14,6 @@ from motoradapt.models.builtin import MODELS
 from motoradapt.models.declaration import Model
 from motoradapt.models.keys import Level
 from motoradapt.models.lookup import get_model
-from motoradapt.version import __version__
 
 CAVEAT = (
     "Each model was run without noise at its default values, and other values may give other effects. At the "
@@ -25,7 +21,6 @@ CAVEAT = (
     "The -vp models had the same rates in every phase; with a higher rate in readaptation they give lasting savings. "
     f"coin is random, and its sizes are rough: they are from the mean of {RUNS} runs."
 )
-_IMPORTED_AT = time.time()
 
 
 def percent(size: float) -> str:
@@ -70,13 +65,6 @@ def catalogue(
 
 
 def _of_builtins() -> pd.DataFrame:
-    """Running them all takes seconds. The result depends on nothing but the code, so that is its key in the cache."""
-    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
-    code = hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()
-    key = f"catalogue {__version__} {np.__version__} {pd.__version__} {code}"
-    if stored := fetch(key):
-        return pd.DataFrame(json.loads(stored))
-    table = catalogue(list(MODELS))
-    if all(path.stat().st_mtime < _IMPORTED_AT for path in sources):  # or else older code may be what has just run
-        store(key, json.dumps(table.to_dict("list")).encode())
-    return table
+    """Running them all takes seconds."""
+    key = f"catalogue {np.__version__} {pd.__version__}"
+    return pd.DataFrame(json.loads(kept(key, lambda: json.dumps(catalogue(list(MODELS)).to_dict("list")))))
