@@ -1,6 +1,5 @@
 """Compiled code and other slow work, kept in the user's cache folder. Any entry may be lost."""
 
-import hashlib
 import os
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from motoradapt.base.files import prune_checked, read_checked, user_path, write_checked
+from motoradapt.version import __version__
 
 _MOST_BYTES = 100_000_000
 _IMPORTED_AT = time.time()
@@ -33,11 +33,14 @@ def store(key: str, content: bytes) -> None:
 
 @cache
 def _code() -> str | None:
-    """A hash of our sources, unless they have changed since they were imported, when other code is what runs."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    if any(path.stat().st_mtime >= _IMPORTED_AT for path in sources):
-        return None
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()
+    """What tells our sources from others, as Python tells them: their sizes and times.
+
+    It is None if they have changed since they were imported, when other code is what runs.
+    """
+    package = Path(__file__).parents[1]
+    found = [path.stat() for path in package.rglob("*.py")]
+    stamps = sorted((each.st_mtime, each.st_size) for each in found)
+    return f"{__version__} {package} {hash(tuple(stamps))}" if stamps[-1][0] < _IMPORTED_AT else None
 
 
 def kept(key: str, make: Callable[[], str]) -> str:

@@ -78,7 +78,7 @@ def _flattened(value: Any, words: list[int], arrays: list[tuple[Any, Any]]) -> A
 def _machine_code(function: FunctionType, types: Any) -> Callable[[bytes], None]:
     """Translating takes a sixth of a short command, so the assembly of our own loops is kept."""
     key, translate = f"loop {function.__module__}.{function.__qualname__} {types}", partial(_assembly, function, types)
-    is_ours = function.__module__.startswith("motoradapt.")
+    is_ours = str(function.__module__).startswith("motoradapt.")
     address = address_of(kept(key, translate) if is_ours else translate(), has_branches=True)
     return cast(Callable[[bytes], None], ctypes.CFUNCTYPE(None, ctypes.c_char_p)(address))
 
