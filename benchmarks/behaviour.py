@@ -77,6 +77,16 @@ def of_the_true_model(seed):
     return described(untidy(seed, STEP, 12, a_slow=0, b_fast=b), model="single-state")
 
 
+@cache
+def of_own_errors(seed):
+    """Half of the trials are dark, and the learner corrects own and imposed errors alike."""
+    schedule = pd.DataFrame({"perturbation": at_random(seed), "feedback": "normal"})
+    schedule.loc[np.random.default_rng([seed, 7]).random(len(schedule)) < 0.5, "feedback"] = "none"
+    learner = {"a": 0.9, "b": 0.3, "sd_output": 2.5, "sd_state": 0.5}
+    table = ma.simulate("single-state", schedule.assign(participant="p", response=0.0), learner, 12, seed).table
+    return described(table, model="single-state", preset="classic")
+
+
 def effect(found, name, test="p_box"):
     return lambda seed: found(seed).anova.set_index("effect")[test][name] < 0.05
 
@@ -110,7 +120,7 @@ TESTS = {
     ),
     "Sensitivity of non-learners, triplet": t_test(of_random_errors, "sensitivity", "young"),
     "Sensitivity of non-learners, next": t_test(lambda seed: of_random_errors(seed, "next"), "sensitivity", "young"),
-    "Their sensitivity to own error": t_test(of_random_errors, "own_sensitivity", "young"),
+    "Sensitivity to own error, against the true model": row(of_own_errors, "explained", "measure == 'own_sensitivity'"),
     "Early learning, against the true model": row(of_the_true_model, "explained", "measure == 'early'"),
     "Aftereffect, against the true model": row(of_the_true_model, "explained", "measure == 'aftereffect'"),
 }
@@ -131,6 +141,7 @@ SCENARIOS = [
     (Claim.NOT_ZERO, "describe: sensitivity of non-learners", says(of_random_errors, Claim.NOT_ZERO)),
     (Claim.ESTIMATE, "describe: a rate, of non-learners", says(of_idle_people, Claim.ESTIMATE, parameter="rate")),
     (Claim.UNEXPLAINED, "describe: of the true model", says(of_the_true_model, Claim.UNEXPLAINED)),
+    (Claim.UNEXPLAINED, "describe: of the true model, with random errors", says(of_own_errors, Claim.UNEXPLAINED)),
 ]
 
 
@@ -155,7 +166,7 @@ if __name__ == "__main__":
     checks, made = TESTS | {f"`{claim}`, {case}": is_made for claim, case, is_made in SCENARIOS}, []
     for seed in range(count):
         made.append([bool(check(seed)) for check in checks.values()])
-        for found in (of_learners, of_three_groups, of_idle_people, of_random_errors, of_the_true_model):
+        for found in (of_learners, of_three_groups, of_idle_people, of_random_errors, of_the_true_model, of_own_errors):
             found.cache_clear()
     for name, share in zip(checks, np.mean(made, axis=0), strict=True):
         print(f"| {name} | {100 * share:.1f} |")

@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 import motoradapt as ma
+from motoradapt.inference.fitting.preparation import prepare
+from motoradapt.inference.options import EstimationOptions
 from motoradapt.reporting.findings import Claim, Standing
 from motoradapt.reporting.lettering import faults
 
@@ -264,9 +266,10 @@ def at_random(b, count=12, **values):
 def test_the_change_after_an_error_by_a_slow_twin(form):
     data = at_random(0.3, 3)
     table = data.table.assign(break_before=data.table["trial"] == 100)
+    table.loc[table["trial"] % 3 == 2, "feedback"] = "none"
     found, own = ma.describe(replace(data, table=table), single_trial=form, outliers="keep"), table[:300]
     y, error = own["response"].to_numpy(), own["perturbation"].to_numpy()
-    trials = [n for n in range(form == "triplet", 299) if n != 98 and (n != 99 or form == "next")]
+    trials = [n for n in range(form == "triplet", 299) if n % 3 != 1 and n != 98 and (n != 99 or form == "next")]
     change = np.array([y[n + 1] - y[n - (form == "triplet")] for n in trials])
     rows = found.single_trial.query("participant == 'p1'")
     np.testing.assert_allclose(rows["change"], [change[error[trials] == size].mean() for size in rows["error"]])
@@ -340,3 +343,86 @@ def test_separate_fits_are_not_taken_to_test_the_size_of_a_clamp():
 def test_a_probe_on_the_first_trial_of_training_does_not_shift_a_curve():
     groups = {"a": simulated("20 at 0, 40 at 30"), "b": simulated("20 at 0, 1 dark, 39 at 30", seed=1)}
     assert ma.describe(stacked("group", **groups)).curves.groupby("group")["trial"].min().tolist() == [1, 1]
+
+
+def test_one_who_stops_early_has_no_late_learning():
+    table = simulated()
+    stops = table["participant"].map({"p1": 35, "p2": 55}).fillna(99)
+    found = ma.describe(table[table["trial"] <= stops], as_is=True)
+    late = by_hand(table[table["trial"] <= stops], 51, 60)
+    np.testing.assert_allclose(found.measures["late"], [np.nan, *late])
+    assert found.correlations.query("second == 'late'")["p"].count() == 1
+
+
+def test_a_probe_on_the_last_trial_of_training_is_no_aftereffect():
+    table = simulated("10 at 0, 40 at 30, 6 at -30, 30 clamped at 0")
+    is_probe = table["trial"].isin([20, 30, 40]) | ((table["trial"] == 50) & (table["participant"] == "p1"))
+    found = ma.describe(table.assign(feedback=table["feedback"].mask(is_probe, "clamp"), clamp_error=0), as_is=True)
+    assert "aftereffect" not in found.measures
+    np.testing.assert_allclose(found.measures["rebound"], by_hand(table, 67, 86))
+
+
+def test_washout_is_the_block_with_feedback_if_there_is_one():
+    for blocks, start in (("20 at 30, 10 dark, 20 at 0", 31), ("20 at 30, 10 dark", 21), ("20 at 30, 20 at 0", 21)):
+        assert ma.describe(simulated(blocks), window="w=washout").windows["start"].tolist() == [start]
+
+
+def test_a_level_that_dwarfs_the_perturbation_is_not_turned_unasked():
+    table = simulated("20 at 0, 40 at 0.25", values={"bias": 1, "sd_output": 0.03}, counterbalance=True)
+    with pytest.raises(ma.InputError) as refusal:
+        ma.describe(table, as_is=True)
+    subtracted, kept = (ma.describe(table, as_is=True, **each.options) for each in refusal.value.questions[0].answers)
+    assert subtracted.measures["late"].between(0.15, 0.3).all()
+    assert kept.measures["baseline"].abs().between(0.9, 1.1).all()
+
+
+def test_a_crossover_is_paired_by_treatment():
+    table = stacked("session", **{"1": simulated(seed=1), "2": simulated(seed=2)})
+    starts_on_drug = table["participant"].isin(["p1", "p2", "p3"])
+    table["treatment"] = np.where(starts_on_drug == (table["session"] == "1"), "drug", "placebo")
+    found = ma.describe(table, by="treatment")
+    drug, placebo = (by_hand(table[table["treatment"] == name], 51, 60) for name in ("drug", "placebo"))
+    test = found.tests.query("measure == 'late' and factor == 'treatment'").iloc[0]
+    assert test["p_t"] == pytest.approx(stats.ttest_rel(drug, placebo).pvalue)
+    assert found.anova["effect"].tolist() == ["window", "treatment", "window:treatment"]
+
+
+def test_windows_can_name_sessions_and_are_placed_in_each():
+    table = stacked("session", **{"1": simulated("10 at 0, 60 at 30"), "2": simulated("10 at 0, 30 at 30", seed=1)})
+    late = ma.describe(table).windows.query("measure == 'late'")
+    assert late[["condition", "start"]].to_numpy().tolist() == [["session 2", 31], ["session 1", 61]]
+    found = ma.describe(table, window=["end=session 1:last 5", "start=session 2:1-5"], measure="lost=end-start")
+    first, second = (table[table["session"] == day] for day in "12")
+    np.testing.assert_allclose(found.measures["lost"], by_hand(first, 66, 70) - by_hand(second, 1, 5))
+
+
+def test_a_plateau_or_a_decay_has_no_rate_of_learning():
+    found = ma.describe(simulated("40 at 30, 30 at 0"), exponential=["1-40", "21-40", "41-70"])
+    assert found.mean_exponentials["note"].str.contains("start near zero").tolist() == [False, True, True]
+    assert found.exponentials.groupby("trials")["rate"].count().tolist() == [6, 0, 0]
+
+
+@pytest.mark.parametrize("dark", [0, 0.5])
+def test_the_slope_on_own_error_is_given_only_where_it_can_show_and_is_never_set_against_the_other(dark):
+    random = np.random.default_rng(0)
+    schedule = pd.DataFrame({"participant": "p", "perturbation": random.choice([-4.0, 0, 4], 400), "response": 0.0})
+    schedule["feedback"] = np.where(random.random(400) < dark, "none", "normal")
+    found = ma.describe(ma.simulate("single-state", schedule, {"a": 0.9, "b": 0.3, "sd_output": 3}, 8).table)
+    assert ("own_sensitivity" in found.measures) == bool(dark)
+    assert not found.tests["p_t"][found.tests["measure"].str.contains("own")].count()
+
+
+def test_the_text_says_what_was_measured_and_the_methods_only_what_was_done():
+    found = ma.describe(stacked("group", a=simulated(), b=simulated(seed=1)), statistic="sd")
+    assert "late SD" in str(found.account.headline) and found.clusters.empty and found.exponentials.empty
+    methods = " ".join(ma.describe(simulated(count=2), reliability=True).account.methods)
+    assert not any(word in methods for word in ("t tests", "variance", "jackknife", "Pearson", "reliability"))
+
+
+def test_probes_at_an_edge_and_stopping_early_make_no_schedule_of_their_own():
+    table = simulated("10 at 0, 30 at 30, 10 at 0")
+    who, trial = table["participant"], table["trial"]
+    table["feedback"] = table["feedback"].mask((who == "p1") & (trial == 11), "none")
+    table["perturbation"] = table["perturbation"].mask((who == "p6") & (trial == 11), 0)
+    study = prepare(ma.read(table[(who != "p2") | (trial < 25)], as_is=True), EstimationOptions())
+    assert study.schedule.tolist() == [0, 0, 0, 0, 0, 1]

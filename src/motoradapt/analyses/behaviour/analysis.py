@@ -10,11 +10,11 @@ import pandas as pd
 
 from motoradapt.analyses.behaviour.contrasts import Sample, adjusted, against_zero, tests_of, unexplained
 from motoradapt.analyses.behaviour.curves import Curves
-from motoradapt.analyses.behaviour.design import Design, has_sessions
+from motoradapt.analyses.behaviour.design import Design, with_sessions
 from motoradapt.analyses.behaviour.facts import OBSERVED, Details, Kind, Measure
 from motoradapt.analyses.behaviour.measures import Measuring
 from motoradapt.analyses.behaviour.models import expected_on, fit_table, fits_of, simulated_on
-from motoradapt.analyses.behaviour.options import DescribeOptions
+from motoradapt.analyses.behaviour.options import DescribeOptions, Span
 from motoradapt.analyses.behaviour.people import MOST_CORRELATED, People
 from motoradapt.analyses.quantities import OUTPUT_NAMES, response_unit
 from motoradapt.base.arrays import Floats
@@ -69,14 +69,16 @@ class Description:
     measuring: Measuring
     fits: list[Fit]
     notes: list[str]
-    compared_curves: list[str] = field(default_factory=list)
+    compared_curves: dict[str, str] = field(default_factory=dict)
     in_anova: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, data: Data, models: ModelChoice, options: DescribeOptions) -> "Description":
         study = study_of(data, options)
-        design = Design.of(study, [*options.by, *["session"] * has_sessions(study)])
+        spans = map(Span.parse, [*options.window.values(), *options.exponential])
+        design = with_sessions(Design.of(study, options.by), [span.phase for span in spans])
         found = cls(Measuring(design, options), [], [*data.notes, *study.notes, *person_notes(study), *design.notes()])
+        found.measuring.check_origin()
         if found.values.empty:
             raise InputError(f"Nothing could be measured, since no window holds a value of '{found.measuring.column}'.")
         if models or options.variant or options.preset == "zarahn":
@@ -177,13 +179,17 @@ class Description:
         return copies.groupby(level=0).mean()[self.values.columns]
 
     def _windows(self) -> Iterator[Row]:
-        """With the steps on which each starts and stops for the median participant."""
+        """With the median participant's first and last step, or those of each series where they lie apart."""
         timeline, step = self.measuring.timeline, self.design.study.data.step
         for name in self.named(Kind.WINDOW):
             rows, span = self.measuring.windows[name], self.measuring.spans[name]
             own = pd.Series(timeline.step[rows]).groupby(timeline.sequence[rows]).agg(["min", "max", "size"])
-            start, stop, count = own.quantile(0.5, interpolation="lower").astype(int)
-            yield {"measure": name, "trials": str(span), "start": start, "stop": stop, "n_trials": count}
+            usual = own.groupby(timeline.series[own.index], sort=False).quantile(0.5, interpolation="lower")
+            lie_apart = usual["min"].max() > usual["max"].min()
+            places = usual if lie_apart else own.quantile(0.5, interpolation="lower").to_frame("").T
+            for (start, stop, count), alike in places.groupby(["min", "max", "size"]):
+                row = {"measure": name, "trials": str(span), "start": start, "stop": stop, "n_trials": count}
+                yield row | {"condition": "; ".join(alike.index)}
             if (span.first < 0 or span.last > 0) and (is_short := own["size"] < span.last - span.first + 1).any():
                 who = timeline.trials["participant"].iloc[timeline.starts[own.index[is_short]]].unique()
                 self.notes.append(f"The window '{name}' has fewer {step}s than it asks for in {named(list(who))}.")
@@ -192,16 +198,13 @@ class Description:
         for each in self.measures:
             for row in tests_of(Sample(self.values[each.name].to_numpy()), self.design, each.has_zero):
                 yield {"measure": each.name} | row
-        windows, slopes = self.named(Kind.WINDOW), self.named(Kind.SLOPE)
-        if len(windows) > MOST_LEVELS:
+        if len(windows := self.named(Kind.WINDOW)) > MOST_LEVELS:
             self.notes.append(f"There are {len(windows)} windows, and at most {MOST_LEVELS} are compared in pairs.")
-        for factor, names in {"window": windows * (len(windows) <= MOST_LEVELS), "slope": slopes[::-1]}.items():
-            for first, second in combinations(names, 2):
-                for cell, row in against_zero(
-                    Sample((self.values[second] - self.values[first]).to_numpy()), self.design
-                ):
-                    labels = {"factor": factor, "first": first, "second": second, "at": cell.label()}
-                    yield {"measure": f"{second} minus {first}"} | row | labels
+            return
+        for first, second in combinations(windows, 2):
+            for cell, row in against_zero(Sample((self.values[second] - self.values[first]).to_numpy()), self.design):
+                labels = {"factor": "window", "first": first, "second": second, "at": cell.label()}
+                yield {"measure": f"{second} minus {first}"} | row | labels
 
     def _anovas(self, people: People) -> dict[str, pd.DataFrame]:
         """One of the windows that every group has, or else of the sizes of error, and one of each measure alone."""
@@ -282,6 +285,12 @@ class Description:
             for source, copies in ({OBSERVED: [observed]} | self._series).items()
             for cell in design.cells
         )
+        has_feedback = (design.study.table["feedback"] == "normal").any()
+        if single.form == "triplet" and has_feedback and not single.sees_own.any():
+            self.notes.append(
+                "There is no sensitivity to own error: with feedback on nearly every trial, that slope is 0 in any "
+                "learner. A fit tells the noise that is corrected (sd_output) from that which is not (sd_measure)."
+            )
         if single.is_binned:
             self.notes.append(
                 f"Errors have many sizes, so they were sorted into up to {BINS} bins, named by their means."

@@ -8,6 +8,7 @@ from motoradapt.analyses.behaviour.analysis import Description
 from motoradapt.analyses.behaviour.facts import Kind
 from motoradapt.analyses.behaviour.wording import Wording
 from motoradapt.base.errors import listed
+from motoradapt.base.numbers import counted
 from motoradapt.base.text import and_list
 from motoradapt.reporting.findings import CARE, MOST_TOLD, Finding, answer, passed_in, question_of
 from motoradapt.reporting.typesetting.digits import ALPHA, fixed, number
@@ -24,16 +25,18 @@ def answers_of(found: Description, words: Wording) -> Iterator[Finding]:
     for factor in found.design.factors:
         yield answer(question_of(factor), _overall(tables["anova"], factor), words.whether_cells_differ(tests, factor))
     if len(terms := tables["anova"]) and len(found.design.factors) > 1:
-        crossed = terms[[len(set(term.split(":")) - {"window"}) > 1 for term in terms["effect"]]]
+        crossed = terms[[len(set(term.split(":")) - {"window", "error"}) > 1 for term in terms["effect"]]]
         shown = [term.replace(":", " × ") for term in crossed["effect"][crossed["p_box"] < ALPHA]]
         told = f"There is an effect of {and_list(shown)}." if shown else "No interaction of them was established."
         yield from [answer("Do the factors interact?", told)] if crossed["p_box"].count() else []
     if found.compared_curves:
         clusters = tables["clusters"]
         rows = clusters[clusters["p_adjusted"] < ALPHA].drop_duplicates("group").itertuples() if len(clusters) else ()
-        pairs = [f"between {row.first_condition!s} and {row.second_condition!s}" for row in rows]
+        pairs = [f"between {found.compared_curves[str(row.group)]}" for row in rows]
         more = f"; and in {len(pairs) - _MOST_NAMED} more pairs" * (len(pairs) > _MOST_NAMED)
         told = f"Yes: {'; '.join(pairs[:_MOST_NAMED])}{more}." if pairs else "No difference was established."
+        if skipped := len([*found.design.pairs()]) - len(found.compared_curves):
+            told += f" {counted(skipped, 'pair')} of curves could not be compared."
         yield answer("Do the whole curves differ?", told)
     for name in found.people.covariates if len(tables["correlations"]) else ():
         own = tables["correlations"].query("is_covariate").dropna(subset="p")
@@ -84,7 +87,11 @@ def _overall(anova: pd.DataFrame, factor: str) -> Rich:
     """Box's test decides, as in the results."""
     p = anova.set_index("effect")["p_box"].dropna() if len(anova) else pd.Series(dtype=float)
     told = []
-    if factor in p:
+    if f"{factor}:error" in p:
+        # Errors of both signs cancel in the mean change, so the factor's own effect says nothing of learning.
+        shown = "a" if p[f"{factor}:error"] < ALPHA else "no clear"
+        told.append(f"The analysis of variance shows {shown} difference in how errors are corrected.")
+    elif factor in p:
         told.append(f"The analysis of variance shows {'an' if p[factor] < ALPHA else 'no clear'} overall difference.")
     if (p.reindex([f"{factor}:window", f"window:{factor}"]) < ALPHA).any():
         told.append("It shows a difference that depends on the window.")
@@ -94,5 +101,7 @@ def _overall(anova: pd.DataFrame, factor: str) -> Rich:
 def _of_models_and_notes(tests: pd.DataFrame, explained: pd.DataFrame, words: Wording) -> Iterator[Finding]:
     if len(explained):
         yield words.whether_models_fit(explained)
-    if noted := [words.noun(name) for name in tests["measure"][tests["note"].fillna("") != ""].unique()]:
-        yield answer(CARE, f"The tables have notes, as on who was left out, for: {listed(noted, _MOST_NAMED)}.")
+    noted = tests["measure"][(tests["note"].fillna("") != "") & (tests["factor"] != "window")].unique()
+    if len(noted):
+        nouns = listed(map(words.noun, noted), _MOST_NAMED)
+        yield answer(CARE, f"A test is missing, or leaves someone out, for: {nouns}. The tables say why.")

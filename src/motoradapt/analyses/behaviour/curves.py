@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.behaviour.contrasts import labels_of_pair, name_of_pair
-from motoradapt.analyses.behaviour.design import Cell
+from motoradapt.analyses.behaviour.design import Cell, level_in_words
 from motoradapt.analyses.behaviour.measures import Measuring
 from motoradapt.analyses.behaviour.options import Span
 from motoradapt.base.arrays import Bools, Floats, Ints
@@ -91,16 +91,21 @@ class Curves:
             tables.append(pd.DataFrame(columns | {"value": own[row, step]}))
         return stacked(tables)
 
-    def clusters(self, seed: int) -> tuple[pd.DataFrame, list[str], list[str]]:
-        """The clusters, the pairs of curves that were compared, and notes. `p_adjusted` allows for their number."""
+    def clusters(self, seed: int) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+        """The clusters, words for each pair of curves that was compared, and notes. `p_adjusted` allows for the pairs.
+
+        A curve is of means, so none is compared where the measures are SDs.
+        """
         pairs = [pair for pair in self.measuring.design.pairs() if set(pair[1:]) <= set(self._observed)]
+        if self.measuring.options.statistic == "sd":
+            return pd.DataFrame(), {}, []
         if len(pairs) > MOST_PAIRS:
             return (
                 pd.DataFrame(),
-                [],
+                {},
                 [f"No curves were compared: there are {len(pairs)} pairs, and the limit is {MOST_PAIRS}."],
             )
-        tables, compared, notes = [], [], []
+        tables, compared, notes = [], {}, []
         for factor, *cells in pairs:
             (first, one), (second, other) = (self._observed[cell] for cell in cells)
             (kept, paired, remark), name = matched(first, second), name_of_pair(factor, *cells)
@@ -114,7 +119,7 @@ class Curves:
             labels = {"group": name} | labels_of_pair(factor, *cells)
             labels |= {"first_condition": cells[0].label(), "second_condition": cells[1].label()}
             tables.append(pd.DataFrame(labels | ends | {"mass": found.mass, "p": found.p}))
-            compared.append(name)
+            compared[name] = " and ".join(level_in_words("group", cell.label()) for cell in cells)
             notes += [f"The comparison of the curves of {name} {remark}."] if remark else []
         table = stacked(tables)
         return (
@@ -133,7 +138,8 @@ class Curves:
                     f"An exponential curve rises from zero, so it cannot be fitted to '{measuring.column}'."
                 )
             return given
-        if not measuring.is_movement or timeline.usual_length("exposure 1") < exponentials.FEWEST_TRIALS:
+        is_of_level = measuring.is_movement and measuring.options.statistic != "sd"
+        if not is_of_level or timeline.usual_length("exposure 1") < exponentials.FEWEST_TRIALS:
             return []
         sizes = (timeline.sign * timeline.trials["drive"])[timeline.phases["exposure 1"]]
         own = sizes[sizes > 0].groupby(timeline.sequence[sizes.index[sizes > 0]])

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.arrays import Floats, Ints, run_starts
+from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import InputError, unknown
+from motoradapt.base.text import and_list
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.statistics.contrasts import MOST_LEVELS
 from motoradapt.inference.statistics.persons import persons_of
@@ -69,6 +70,8 @@ class Design:
     unit: Ints
     units: pd.DataFrame
     person: Ints
+    has_sessions: bool = False
+    """Whether each session is measured on its own, with its trials counted afresh."""
 
     @classmethod
     def of(cls, study: Study, by: Sequence[str] = ()) -> "Design":
@@ -150,6 +153,8 @@ class Design:
     def notes(self) -> Iterator[str]:
         if "group" in self.study.people and (count := self.study.people["group"].nunique()) > MOST_CELLS:
             yield f"There are {count} groups, and the limit is {MOST_CELLS}, so everyone is tested together."
+        if self.has_sessions and "session" not in self.factors:
+            yield f"Each session has its own {and_list(self.within)}, so the order of the sessions is not a factor."
         for name, levels in self.factors.items():
             if len(levels) > MOST_LEVELS:
                 yield f"'{name}' has {len(levels)} levels, and at most {MOST_LEVELS} are compared in pairs."
@@ -157,17 +162,35 @@ class Design:
             yield f"A factor is blank on {blank:,} trials, which count in no measure."
 
 
-def has_sessions(study: Study) -> bool:
-    """Whether sessions are a factor without being asked for."""
-    if "session" not in study.table or "session" in study.data.options.ignore:
-        return False
-    return 1 < study.table["session"].nunique() <= MOST_LEVELS
+def session_phases(study: Study) -> dict[str, Bools]:
+    """The rows of each session, under the name by which a window chooses it."""
+    if "session" not in study.table:
+        return {}
+    codes, levels = pd.factorize(study.table["session"])
+    return {f"session {level_name(level)}": codes == code for code, level in enumerate(levels)}
+
+
+def with_sessions(design: Design, phases: Sequence[str]) -> Design:
+    """Sessions are a factor without being asked for, unless windows choose among them by these `phases`.
+
+    In a crossover another factor tells a person's sessions apart, and with both nobody would have every condition.
+    """
+    study, sessions = design.study, session_phases(design.study)
+    if "session" in design.factors:
+        return replace(design, has_sessions=True)
+    if not 1 < len(sessions) <= MOST_LEVELS or "session" in study.data.options.ignore:
+        return design
+    if {*map(str.casefold, sessions)} & {*map(str.casefold, phases)}:
+        return design
+    if study.table["session"].groupby(design.unit).nunique().drop(-1, errors="ignore").max() == 1 and design.within:
+        return replace(design, has_sessions=True)
+    return replace(Design.of(study, [*design.factors, "session"]), has_sessions=True)
 
 
 def sequence_starts(design: Design) -> Ints:
     """The row on which each participant begins, or each of their sessions, and lastly the table's length."""
     study = design.study
-    sessions = [pd.factorize(study.table["session"])[0]] if "session" in design.factors else []
+    sessions = [pd.factorize(study.table["session"])[0]] if design.has_sessions else []
     return np.append(np.flatnonzero(run_starts(study.person, *sessions)), len(study.table))
 
 

@@ -149,7 +149,7 @@ def draw_curves(axes: Axes, view: View, conditions: Mapping[str, Any], with_mode
     if "break" in table and len(places := shares.index[schedule["break"].min() > 0.5]):
         entries["break"] = draw_breaks(axes, places.to_numpy())
     axes.set(xlim=(shares.index[0] - 0.5, shares.index[-1] + 0.5), ylabel=view.quantity)
-    origin = " from the onset" if details.is_from_onset else " of the session" if "session" in details.within else ""
+    origin = " from the onset" if details.is_from_onset else " of the session" * ("session" in details.within)
     axes.set_xlabel(details.step.capitalize() + origin + f" (bins of {view.options.bin})" * (view.options.bin > 1))
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     _draw_windows(axes, view.found.windows)

@@ -30,13 +30,14 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Measure:
-    """One that `has_zero` is tested against 0, which a reaction time or an SD is not."""
+    """One that `has_zero` is tested against 0, which a reaction time or an SD is not. Its name says what it is `of`."""
 
     name: str
     kind: Kind
     definition: str = ""
     has_zero: bool = True
     error: float = 0.0
+    of: str = ""
 
     @property
     def noun(self) -> str:
@@ -46,9 +47,9 @@ class Measure:
         if self.kind == Kind.SAVINGS:
             words = str(label(self.name))
             return words[0].lower() + words[1:]
-        if self.kind != Kind.DERIVED and self.has_zero and self.name in _NOUNS:
+        if self.kind != Kind.DERIVED and not self.of and self.name in _NOUNS:
             return _NOUNS[self.name]
-        return self.name.replace("_", " ")
+        return f"{self.name.replace('_', ' ')} {self.of}".strip()
 
     @property
     def title(self) -> str:

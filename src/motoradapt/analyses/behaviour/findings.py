@@ -42,6 +42,12 @@ def findings_of(found: Description) -> Iterator[Finding]:
             yield replace(
                 finding, warns=finding.claim == Claim.UNEXPLAINED and finding.standing == Standing.ESTABLISHED
             )
+    if "own_sensitivity" in found.values:
+        yield advice(
+            "The sensitivity to own error understates what is learned from it, since the trial before is often "
+            "corrected too. So it is not tested against zero or against the imposed error's. To test it against a "
+            "learner who corrects both alike, add --model single-state --preset classic."
+        )
     if found.measuring.options.single_trial and not is_random(found.design.study):
         yield advice(
             "The errors were not imposed at random, so the change after one also holds what was learned from those "
@@ -87,7 +93,6 @@ def _of_measures(found: Description, words: Wording) -> Iterator[Finding]:
     yield from words.against_zero(means[means["measure"].isin(names)])
     if count == 1:
         yield from words.between_measures(pairs)
-    yield from words.between_measures(tests[tests["factor"] == "slope"])
 
 
 def _rows(table: pd.DataFrame) -> Iterator[Any]:
@@ -163,21 +168,21 @@ def _of_each_measure(found: Description, words: Wording) -> Iterator[Finding]:
 def _of_clusters(found: Description) -> Iterator[Finding]:
     """A cluster shows that two curves differ, and not where they start or cease to."""
     table, step, others = found.tables.get("clusters", pd.DataFrame()), found.details.step, []
-    for name in found.compared_curves:
+    for name, pair in found.compared_curves.items():
         own = table[table["group"] == name] if len(table) else table
         row = next(_rows(own.loc[[own["mass"].abs().idxmax()]])) if len(own) else None
         if row is None or row.p_adjusted >= ALPHA:
-            others.append(marked("{} ({})", name, "no cluster" if row is None else apa.p_value(row.p_adjusted)))
+            others.append(marked("{} ({})", pair, "no cluster" if row is None else apa.p_value(row.p_adjusted)))
             continue
         text = marked(
-            "The curves differed for {} (mass {}, {}). The largest cluster lay at about {}.",
-            *(name, fixed(row.mass, 1), apa.p_value(row.p_adjusted), Span("", row.start, row.stop).in_words(step)),
+            "The curves of {} differed (mass {}, {}). The largest cluster lay at about {}.",
+            *(pair, fixed(row.mass, 1), apa.p_value(row.p_adjusted), Span("", row.start, row.stop).in_words(step)),
         )
         yield Finding(
             Claim.CURVES_DIFFER, text, about={"group": name}, evidence={"mass": row.mass, "p_adjusted": row.p_adjusted}
         )
     if others:
-        text = marked("No difference between whole curves was established for {}.", in_a_list(others))
+        text = marked("No difference between whole curves was established for {}.", joined(others, "; "))
         yield Finding(Claim.CURVES_DIFFER, text, Standing.NOT_ESTABLISHED)
 
 
@@ -219,6 +224,8 @@ def _of_reliability(table: pd.DataFrame) -> Iterator[Finding]:
         return
     each = (
         marked("{} for {} (95% CI [{}, {}])", value, row.parameter, low, high)
+        if row.reliability > 0
+        else marked("nil for {} (the halves correlated at {})", row.parameter, apa.bounded(fixed(row.r, 2)))
         for row in _rows(table.head(MOST_TOLD))
         for value, low, high in [[apa.bounded(fixed(own, 2)) for own in (row.reliability, row.lower, row.upper)]]
     )

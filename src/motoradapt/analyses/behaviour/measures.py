@@ -12,7 +12,9 @@ from motoradapt.analyses.behaviour.facts import Kind, Measure
 from motoradapt.analyses.behaviour.options import DescribeOptions, Span
 from motoradapt.analyses.behaviour.windows import Timeline
 from motoradapt.base.arrays import Bools, Floats
-from motoradapt.base.errors import InputError, unknown
+from motoradapt.base.errors import InputError, ask, unknown
+from motoradapt.base.numbers import short
+from motoradapt.base.questions import Answer
 from motoradapt.data.reading.cells import parse
 from motoradapt.data.reading.expressions import Expression
 from motoradapt.data.trial_table import REPORTS
@@ -20,7 +22,6 @@ from motoradapt.inference.behaviour.single_trial import SingleTrials, is_random
 from motoradapt.inference.statistics.reliability import BLOCKS, FEWEST_BLOCKS
 from motoradapt.models.keys import level_name
 
-SLOPES = ("sensitivity", "own_sensitivity")
 MOST_MEASURES = 40
 
 
@@ -76,6 +77,26 @@ class Measuring:
         """Values by row, with the trained direction positive, and blank on trials that do not count."""
         return np.where(self.chosen, series * self.timeline.sign if self.is_movement else series, np.nan)
 
+    def check_origin(self) -> None:
+        """A saccade's gain counts from 1. To turn it would make that 1 the largest effect in the study."""
+        timeline, reading = self.timeline, self.design.study.data.options
+        rows = timeline.phases.get("before exposure 1", False) & np.isfinite(self.observed)
+        if not (self.is_movement and rows.any() and (timeline.sign < 0).any()) or reading.other_units:
+            return
+        levels = pd.Series(self.observed[rows]).groupby(timeline.sequence[rows]).mean()
+        size, trials = timeline.trials["drive"].abs().max(), timeline.number[rows]
+        if (np.sign(levels.median()) * levels).quantile(0.1) > size and "level" not in reading.accept:
+            raise ask(
+                "level",
+                f"Before any perturbation the {self.column} is about {short(levels.median())}, which is more than the "
+                f"perturbation's {short(size)}. Measures count the trained direction as positive, so some people's "
+                "would be turned over, with that level in them. Should it be subtracted?",
+                [
+                    Answer("Yes, measure the change from it", {"baseline": f"{trials.min()}-{trials.max()}"}),
+                    Answer("No, it is part of what I measure", {"accept": [*reading.accept, "level"]}),
+                ],
+            )
+
     @cached_property
     def single(self) -> SingleTrials | None:
         study, form = self.design.study, self.options.single_trial
@@ -110,9 +131,13 @@ class Measuring:
         """All that are asked for, though some may have no values."""
         step, statistic = self.design.study.data.step, self.options.statistic
         has_zero = self.is_movement and statistic != "sd"
-        found = [Measure(name, Kind.WINDOW, span.in_words(step), has_zero) for name, span in self.spans.items()]
+        if self.column == "response":
+            of = "SD" * (statistic == "sd")
+        else:
+            of = {"mean": "", "median": "median ", "sd": "SD of "}[statistic] + self.column
+        found = [Measure(name, Kind.WINDOW, own.in_words(step), has_zero, of=of) for name, own in self.spans.items()]
         if self.single:
-            found += [Measure(name, Kind.SLOPE) for name in SLOPES]
+            found += [Measure("sensitivity", Kind.SLOPE), Measure("own_sensitivity", Kind.SLOPE, has_zero=False)]
             found += [
                 Measure(f"change[{level_name(size)}]", Kind.CHANGE, error=size) for size in self.single.sizes.tolist()
             ]

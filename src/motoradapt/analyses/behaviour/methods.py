@@ -10,11 +10,18 @@ from motoradapt.base.text import and_list
 from motoradapt.inference.behaviour.clusters import PERMUTATIONS
 from motoradapt.version import __version__
 
-_STATISTICS = {"mean": "mean", "median": "median", "sd": "standard deviation"}
+_STATISTICS = {"mean": "mean", "median": "median", "sd": "standard deviation of the"}
+_OUTCOMES = {"anova": "f", "anova_by_measure": "f", "tests": "lower", "mean_exponentials": "rate"}
+_OUTCOMES |= {"correlations": "p", "reliability": "r", "explained": "t"}
+"""The column that shows whether a table's analysis could be made."""
+
+
+def _has(found: Description, table: str, column: str) -> bool:
+    return bool(column in found.tables.get(table, ()) and found.tables[table][column].count())
 
 
 def methods_of(found: Description) -> Iterator[str]:
-    study, tables = found.design.study, {name for name, table in found.tables.items() if len(table)}
+    study, tables = found.design.study, {name for name, column in _OUTCOMES.items() if _has(found, name, column)}
     yield f"We analysed {people_of(study)} with motoradapt {__version__}."
     yield from preparation_of(study, found.measuring.options)
     yield from _of_measures(found)
@@ -31,11 +38,12 @@ def methods_of(found: Description) -> Iterator[str]:
             "which assumes neither equal variances nor sphericity (Brunner, Dette and Munk 1997), and generalized η². "
             "Its table also has the usual F test, with the Greenhouse–Geisser correction."
         )
-    yield (
-        "Means were compared by two-sided t tests, paired within participants and Welch's between them, with Hedges's "
-        "g (of the differences, where paired). Their p values were adjusted within each family (Holm 1979): the tests "
-        "against zero were one, and the contrasts of each factor another."
-    )
+    if "tests" in tables:
+        yield (
+            "Means were compared by two-sided t tests, paired within participants and Welch's between them, with "
+            "Hedges's g (of the differences, where paired). Their p values were adjusted within each family (Holm "
+            "1979): the tests against zero were one, and the contrasts of each factor another."
+        )
     if count := len(found.compared_curves):
         flips = bool(found.design.between) * (
             "Between groups, we took the larger p of permuting labels and of flipping the signs of deviations from "
@@ -69,20 +77,20 @@ def methods_of(found: Description) -> Iterator[str]:
             if found.needs_noise
             else "Each fit's expected curve was"
         )
-        yield (
-            f"We fitted {and_list(models)} to each participant by {how}. {what} measured as the responses were, and "
-            "compared with them by paired t tests, which were adjusted together."
-        )
+        tested = ", and compared with them by paired t tests, which were adjusted together" * ("explained" in tables)
+        yield f"We fitted {and_list(models)} to each participant by {how}."
+        yield f"{what} measured as the responses were{tested}."
 
 
 def _of_measures(found: Description) -> Iterator[str]:
     measuring, options, step = found.measuring, found.measuring.options, found.details.step
-    if windows := [f"{each.noun} ({each.definition})" for each in found.measures if each.kind == Kind.WINDOW]:
-        signed = ", with the trained direction positive," * measuring.is_movement
+    if own := [each for each in found.measures if each.kind == Kind.WINDOW]:
+        windows = [f"{each.name if each.of else each.noun} ({each.definition})" for each in own]
+        signed = ", with the trained direction positive," * own[0].has_zero
         each_session = " in each session" * measuring.timeline.has_sessions
         quantity = f"{_STATISTICS[options.statistic]} {measuring.column}{signed}{each_session}"
         yield f"We took each participant's {quantity} for {and_list(windows)}."
-        if measuring.is_movement and not found.design.study.data.options.baseline:
+        if own[0].has_zero and not found.design.study.data.options.baseline:
             yield "No baseline was subtracted."
     if options.where:
         yield f"Only {step}s with {options.where} were measured."

@@ -15,7 +15,7 @@ from motoradapt.base.errors import InputError, listed
 from motoradapt.base.tables import Row
 from motoradapt.inference.behaviour.anova import anova
 from motoradapt.inference.behaviour.correlations import correlation
-from motoradapt.inference.statistics.contrasts import holm_within
+from motoradapt.inference.statistics.contrasts import FEWEST, holm_within
 from motoradapt.inference.statistics.reliability import split_half
 
 MOST_CORRELATED = 12
@@ -91,8 +91,8 @@ class People:
         }
         between = {name: int(codes.max(initial=0)) + 1 for name, codes in levels.items()}
         cells = np.ravel_multi_index([np.zeros(is_whole.sum(), int), *levels.values()], [1, *between.values()])
-        if np.bincount(cells, minlength=int(np.prod([*between.values()]))).min() < 2:
-            return [], "it needs two people with every measure in each combination of the groups"
+        if np.bincount(cells, minlength=int(np.prod([*between.values()]))).min() < FEWEST:
+            return [], f"it needs {FEWEST} people with every measure" + " in each group" * bool(between)
         rows = anova(scores[is_whole], cells, *({n: k for n, k in own.items() if k > 1} for own in (between, within)))
         return [row | {"n": len(cells), "note": self._lacking(~is_whole, "with a missing value")} for row in rows], ""
 

@@ -89,7 +89,10 @@ class Behaviour(Analysed[Details]):
     def _printed(self) -> dict[str, Table]:
         """The tables of the report, by name. Those that are not folded also go into the paper."""
         shown, anova, in_words = self._shown, ("df", "df_error", "f", "epsilon", "p", "ges"), self._in_words
-        windows = [each for each in self.details.measures if each.kind == Kind.WINDOW]
+        definitions, windows = {each.name: each.definition for each in self.details.measures}, self.windows
+        if len(windows):
+            windows = windows.assign(trials=windows["measure"].map(definitions))
+            windows = windows if (windows["condition"].fillna("") != "").any() else windows.drop(columns="condition")
         criteria = (
             self.fits.groupby("model", sort=False)[["n_parameters", "aic", "bic"]].mean().reset_index()
             if len(self.fits)
@@ -97,7 +100,7 @@ class Behaviour(Analysed[Details]):
         )
         tables: dict[str, tuple[pd.DataFrame, Rich | str]] = {
             "windows": (
-                self.windows.assign(trials=[each.definition for each in windows]) if windows else self.windows,
+                windows,
                 f"The windows, and the {self.details.step}s on which they start and stop for the median participant.",
             ),
             "means": (
@@ -117,9 +120,7 @@ class Behaviour(Analysed[Details]):
                 marked("Contrasts, by Welch's *t* test between participants and the paired one within them."),
             ),
             "window_contrasts": (
-                shown(self._tests_of("window", "slope"), "measure", "group", *_T_TEST).rename(
-                    columns={"mean": "difference"}
-                ),
+                shown(self._tests_of("window"), "measure", "group", *_T_TEST).rename(columns={"mean": "difference"}),
                 marked("Differences between measures, by paired *t* tests."),
             ),
             "clusters": (

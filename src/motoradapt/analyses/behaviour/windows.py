@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from motoradapt.analyses.behaviour.design import Design, sequence_starts
+from motoradapt.analyses.behaviour.design import Cell, Design, sequence_starts, session_phases
 from motoradapt.analyses.behaviour.options import Span
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError, unknown
@@ -19,7 +19,6 @@ _USUAL = {"trial": (10, 3, 11, 30), "cycle": (5, 1, 3, 8)}
 _PLAIN_NAMES = {
     "baseline": "before exposure 1",
     "adaptation": "exposure 1",
-    "washout": "after exposure 1",
     "readaptation": "exposure 2",
 }
 """They serve where the data name no phases."""
@@ -43,6 +42,14 @@ class Timeline:
     @cached_property
     def trials(self) -> pd.DataFrame:
         return labelled_trials(self.design.study, False, self.starts)
+
+    @cached_property
+    def series(self) -> np.ndarray:
+        """Words for each sequence's levels, such as its group and session. Those alike should have the same trials."""
+        table = self.design.study.table[list(self.design.factors)]
+        names = [name for name in self.design.factors if table[name].groupby(self.sequence).nunique().max() == 1]
+        firsts = table[names].iloc[self.starts[:-1]].map(level_name).to_numpy()
+        return np.array([Cell(dict(zip(names, own, strict=True)), self.starts[:0]).label() for own in firsts])
 
     @cached_property
     def sign(self) -> Floats:
@@ -110,10 +117,14 @@ class Timeline:
             found[f"after exposure {k}"] = block_after(exposure == k) & (is_idle | (kind == "unperturbed"))
         found["reversal"] = block_after(exposure == 1) & (kind == "opposite")
         found["after reversal"] = block_after(found["reversal"]) & is_idle
+        if "phase" not in table and (after := found.get("after exposure 1")) is not None:
+            with_feedback = block_after(after & is_idle) & (kind == "unperturbed")
+            found["washout"] = with_feedback | (after & (self.places(with_feedback)[1] == 0))
         counts = ~self.is_probe & ~trials["is_padding"].to_numpy()
         found = {name: rows & counts for name, rows in found.items() if (rows & counts).any()}
         found["from onset"] = self.places(exposure > 0)[0] > 0
         found = {name: self._with_controls(rows) for name, rows in found.items()} | {"all": np.ones(len(table), bool)}
+        found |= {} if self.has_sessions else session_phases(self.design.study)
         if "phase" not in table:
             return found | {plain: found[name] for plain, name in _PLAIN_NAMES.items() if name in found}
         codes, names = pd.factorize(table["phase"])
@@ -155,8 +166,18 @@ class Timeline:
             raise InputError(
                 f"For {name}, {span} does not fit. The {data.step}s of {whole} run from {least} to {most}."
             )
+        count = self._planned(inside, count) if span.first < 0 else count
         first, last = (each if each >= 0 else count + 1 + each for each in (span.first, span.last))
         return np.asarray(inside & (first <= number) & (number <= last))
+
+    def _planned(self, inside: Bools, count: Ints) -> Ints:
+        """One who stopped within a phase never reached its last trials. It has the length that most of theirs have."""
+        own = pd.Series(count[self.starts[:-1]]).where(lambda counts: counts > 0)
+        usual = own.groupby(self.series).transform("median")
+        is_usual = (own == usual).where(own.notna()).groupby(self.series).transform("mean") > 0.5
+        ends = np.maximum.reduceat(np.arange(len(inside)) * ~self.is_probe, self.starts[:-1])
+        planned = own.mask(inside[ends] & is_usual & (own < usual), usual).fillna(0)
+        return np.asarray(planned, dtype=np.int64)[self.sequence]
 
     def usual_length(self, phase: str) -> int:
         """That of the shorter quarter of the sequences that have it."""

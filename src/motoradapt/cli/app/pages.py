@@ -177,7 +177,7 @@ def behaviour(visit: Visit) -> Context:
             "phase": phase,
             "offset": 1 - means.first if phase == "all:" and means else 0,
         }
-        found["windows"] = [(each["measure"], each["trials"]) for each in windows]
+        found["windows"] = [*{each["measure"]: each["trials"] for each in windows}.items()]
         found["picture"] = visit.session.figure("behaviour", job, {"kind": ["measures" if means else "summary"]})
     return found
 

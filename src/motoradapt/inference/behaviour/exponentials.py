@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import fft, special
 
-from motoradapt.base.arrays import Floats
+from motoradapt.base.arrays import Bools, Floats
 from motoradapt.base.tables import Row
 
 FEWEST_TRIALS, FEWEST_PEOPLE = 8, 3
 NO_RATE = "no rate, because errors do not fall beyond their noise"
 NO_ASYMPTOTE = "no rate, because the curve does not level off"
+NO_START = "no rate, because the curve does not start near zero"
 COLUMNS = ("rate", "rate_lower", "rate_upper", "asymptote", "asymptote_lower", "asymptote_upper")
 _LOG_RATES = np.linspace(np.log(1e-4), 0, 600)
 _MOST_LEFT_OUT = 100
@@ -39,6 +40,11 @@ def _best(curves: Floats, explained: Floats) -> tuple[Floats, Floats]:
     rate = np.exp(np.interp(middle + steps, np.arange(len(_LOG_RATES)), _LOG_RATES))
     shapes = exponential(rate, curves.shape[1]) * np.isfinite(curves)
     return rate, np.nansum(curves * shapes, axis=1) / np.maximum((shapes**2).sum(axis=1), 1e-300)
+
+
+def _starts_late(first: Floats, error: Floats, asymptote: Floats) -> Bools:
+    """Whether the first value is clearly over halfway to the asymptote, as in a plateau or a decay."""
+    return np.asarray(np.abs(first) - 3 * error > np.abs(asymptote) / 2)
 
 
 def of_people(curves: Floats) -> pd.DataFrame:
@@ -71,8 +77,10 @@ def of_people(curves: Floats) -> pd.DataFrame:
     # Where the profile reaches the slowest rate, a straight line fits too, and no asymptote is too high.
     table.loc[inside[:, 0], ["rate_lower", "asymptote_upper"]] = 0, np.inf
     beyond_constant = explained.max(axis=1) - np.nansum(curves, axis=1) ** 2 / np.maximum(count, 1)
+    scatter = np.sqrt((residuals[:, 1:] ** 2).sum(axis=1) / np.maximum(count, 1))
     reasons = {
         f"no rate, because there are under {FEWEST_TRIALS} responses": count < FEWEST_TRIALS,
+        NO_START: _starts_late(curves[:, 0], scatter, asymptote),
         NO_RATE: (asymptote <= 0) | (beyond_constant <= allowed + 1e-12 * explained.max(axis=1)),
         NO_ASYMPTOTE: explained.argmax(axis=1) == 0,
     }
@@ -101,6 +109,8 @@ def of_mean(curves: Floats) -> Row:
             values[0] + special.stdtrit(sets - 1, [0.025, 0.975]) * np.sqrt((sets - 1) * values[1:].var())
         )
 
+    if _starts_late(means[0, 0], np.sqrt((sets - 1) * means[1:, 0].var()), asymptote[0]):
+        return found | {"note": NO_START}
     if asymptote[0] <= 0 or limits(rises)[0] <= 1e-9 * asymptote[0]:
         return found | {"note": NO_RATE}
     if (explained.argmax(axis=1) == 0).any():

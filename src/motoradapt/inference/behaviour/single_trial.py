@@ -18,6 +18,11 @@ MOST_SIZES, BINS = 15, 9
 _MOST_ALIKE = 0.4
 """The correlation of successive errors up to which a schedule counts as random."""
 _FEWEST_FOR_A_SLOPE, _OWN_BINS = 5, 5
+_FEWEST_UNSEEN = 0.2
+"""The share of triplets that must begin on a trial that showed no own error, for a slope on that error to be given.
+
+The slope is cov(y[n], y[n−1]) − cov(y[n+1], y[n]), over a variance. Where both trials are corrected, that is 0.
+"""
 
 
 def is_random(study: Study) -> bool:
@@ -43,7 +48,7 @@ class SingleTrials:
     """By row of the study. `counts` marks the trials n that showed an error, and have their neighbours in one run.
 
     `size` is the place of the `imposed` error, or of its bin, among the `sizes`. A person `sees_own` error where the
-    feedback is normal.
+    feedback is normal, but that is left unmarked where triplets could not show what they learn from it.
     """
 
     form: Form
@@ -63,7 +68,10 @@ class SingleTrials:
         if is_binned := size.nunique() > MOST_SIZES:
             size = size.groupby(pd.qcut(size, BINS, labels=False, duplicates="drop")).transform("mean").round(4)
         place, sizes = pd.factorize(size.to_numpy(), sort=True)
-        return cls(form, counts, imposed, place, sizes.astype(float), is_binned, (feedback == "normal").to_numpy())
+        sees_own = (feedback == "normal").to_numpy()
+        is_unseen = ~np.roll(sees_own, 1)[counts & sees_own]
+        can_show = form == "triplet" and is_unseen.sum() >= _FEWEST_UNSEEN * len(is_unseen)
+        return cls(form, counts, imposed, place, sizes.astype(float), is_binned, sees_own & can_show)
 
     def changes(self, responses: Floats) -> Floats:
         """y[n+1] − y[n] or, for a triplet, y[n+1] − y[n−1]."""
@@ -71,7 +79,7 @@ class SingleTrials:
 
     def own_errors(self, responses: Floats) -> Floats:
         """−y[n], but never for `next`: its change holds y[n] too, so a person who learns nothing would seem to."""
-        return np.where(self.sees_own & (self.form == "triplet"), -responses, np.nan)
+        return np.where(self.sees_own, -responses, np.nan)
 
     def by_size(self, responses: Floats, units: Ints, count: int) -> tuple[Floats, Ints]:
         """`[unit, size]`: the mean change, and the trials that it is of. `units` is by row, and −1 for none."""

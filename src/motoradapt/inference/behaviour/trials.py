@@ -1,5 +1,6 @@
 """The study's trials, each labelled with its place in the schedule."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise, takewhile
 from typing import Any
@@ -75,6 +76,7 @@ def _layout(drive: Floats, teaching: Bools, hand: Ints, target: Ints) -> dict[st
     It is 0 elsewhere. A hand or target is trained if the latest exposure trained it, or in the baseline the first.
     """
     blocks, sign = find_blocks(drive, teaching, partial(_changes_of_hand, hand))
+    blocks = _with_last_probes(blocks, teaching)
     trained = _not_by_chance([block for block in blocks if block.kind == "trained"], sign * drive, teaching)
     taught = {block: block.first + np.flatnonzero(sign * drive[block.first : block.end] > 0) for block in trained}
     exposures = [block for block in trained if set(hand[taught[block]]) == set(hand[taught[trained[0]]])]
@@ -97,6 +99,20 @@ def _layout(drive: Floats, teaching: Bools, hand: Ints, target: Ints) -> dict[st
         "in_baseline": (row < first.first) & (drive == 0),
         "after_training": row >= first.end,
     }
+
+
+def _with_last_probes(blocks: list[Stretch], teaching: Bools) -> list[Stretch]:
+    """Where a probe happens to be a block's last trial, it is no block of its own between that and the next."""
+    kept: list[Stretch] = []
+    for block in blocks:
+        if kept and block.kind == "idle" and block is not blocks[-1]:
+            begins, lengths = runs(teaching[kept[-1].first : kept[-1].end] * 1)
+            probes = lengths[~teaching[kept[-1].first + begins]]
+            if block.end - block.first <= probes.max(initial=0):
+                kept[-1] = replace(kept[-1], end=block.end)
+                continue
+        kept.append(block)
+    return kept
 
 
 def _changes_of_hand(hand: Ints, rows: Ints) -> Ints:

@@ -7,9 +7,13 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.data.blocks import LONGEST_CATCH
 from motoradapt.data.reading.data import Data
-from motoradapt.data.trial_table import drive_of, first_rows
+from motoradapt.data.trial_table import drive_of, first_rows, teaches
 from motoradapt.models.keys import level_name
+
+_MOST_LEADING = 20
+"""Of the schedules with which each is compared. Random ones are as many as the people."""
 
 
 def wild_column(output: str) -> str:
@@ -88,12 +92,22 @@ class Study:
 
     @cached_property
     def schedule(self) -> Ints:
-        """A number per person that is equal for equal schedules, wherever the probes fall."""
-        drive = pd.Series(drive_of(self.table) * self.upward[self.person])
-        steady = drive.where((self.table["feedback"] == "normal") | (drive != 0)).groupby(self.person).ffill().fillna(0)
-        steps = np.round(steady.to_numpy() / max(np.abs(steady).max(), 1e-300), 3) + 0.0
-        each = np.array([part.tobytes() for part in np.split(steps, self.first_row[1:-1])], dtype=object)
-        return pd.factorize(each)[0]
+        """A number per person that is equal for equal schedules, wherever the probes fall and if they stopped early."""
+        drive = drive_of(self.table) * self.upward[self.person]
+        shown = pd.Series(np.round(drive / max(np.abs(drive).max(), 1e-300), 3) + 0.0).where(teaches(self.table))
+        before, after = shown.groupby(self.person).ffill().fillna(0), shown.groupby(self.person).bfill(LONGEST_CATCH)
+        # A probe at the edge of a block could stand for either side.
+        each = np.split(before.where((before == after) | after.isna()).to_numpy(), self.first_row[1:-1])
+        codes = pd.factorize(np.array([own.tobytes() for own in each], dtype=object))[0]
+        kinds, counts = [each[i] for i in np.unique(codes, return_index=True)[1]], np.bincount(codes)
+        leading: list[int] = []
+        merged = np.arange(len(kinds))
+        for kind in np.lexsort((-counts, -np.array([*map(len, kinds)]))):
+            own, may_be_cut = kinds[kind], counts[kind] == 1
+            whole = (k for k in leading[:_MOST_LEADING] if may_be_cut or len(kinds[k]) == len(own))
+            merged[kind] = next((k for k in whole if not (np.abs(kinds[k][: len(own)] - own) > 0).any()), kind)
+            leading += [kind] * bool(merged[kind] == kind)
+        return pd.factorize(merged[codes])[0]
 
     def is_per_person(self, column: str) -> bool:
         """Whether a column has one value for each participant."""
