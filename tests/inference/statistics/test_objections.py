@@ -73,3 +73,15 @@ def test_those_left_out_of_a_contrast_are_named(mode):
     row = fitted(table, **MODES[mode]).contrasts.set_index("parameter").loc["b"]
     assert row["n_first"] == 4 and "1 with no fit (A2)" in row["note"] and np.isfinite(row["p"])
     assert (row["n_second"], "(B5)" in row["note"]) == ((4, True) if mode == "pooled" else (5, False))
+
+
+def test_a_washout_alone_gives_no_retention_and_no_rate_but_a_time_constant():
+    learner = {"a": 0.99, "b": 0.1, "sd_output": 3}
+    table = ma.simulate("single-state", "30 at 0, 60 at 30, 60 at 0, 60 at 30", learner, 16, 1).table
+    result = ma.fit(table.drop(columns="phase", errors="ignore"), "single-state-vp")
+    tested = result.contrasts.dropna(subset="p").query("first == '2' or second == '2'")
+    assert set(tested["parameter"]) == {"time_constant"} and not (result.contrasts["p_adjusted"] < 0.05).any()
+    assert result.summary.set_index("parameter")["mean"][["a[1]", "a[2]"]].isna().tolist() == [False, True]
+    assert result.flags.query("quantity == 'b[2]' and flag == 'not determined'")["participant"].is_unique
+    one_rate = ma.fit(table.assign(phase=np.digitize(table["trial"], [91, 151])), "single-state", vary="b=phase")
+    assert one_rate.contrasts["p"].notna().all()

@@ -81,8 +81,19 @@ class Fit:
         for part in self.parts:
             marks = np.hstack([part.undetermined, part.derived_undetermined])
             for key, own in zip(part.problem.quantities, marks.T, strict=True):
-                is_open[key][part.people] = own
+                is_open[key][part.people] = own | (key in self.confounded)
         return is_open
+
+    @cached_property
+    def confounded(self) -> set[Key]:
+        """A washout's curve shows only retention less learning rate. The noise alone then pushes retention to 1."""
+        found, varying = set[Key](), self.variant.varying
+        for column in set(varying.values()) & set(self.study.table):
+            rates = [key for key in self.learning if varying.get(key.name) == column]
+            if len({self.declared[key].spacing == "near-one" for key in rates}) == 2:
+                levels, plateaus = self.study.washout_levels(column), (k for k in self.derived if k.name == "asymptote")
+                found |= {key for key in (*rates, *plateaus) if key.level in levels}
+        return found
 
     @property
     def unidentified(self) -> set[Key]:
@@ -113,7 +124,10 @@ class Fit:
     def flags(self) -> list[Flagged]:
         """In the order of the participants."""
         failed = (Flagged(person, Flag.NOT_FITTED, detail=why) for person, why in self.failures.items())
-        return sorted([*failed, *(each for part in self.parts for each in part.flags())], key=lambda each: each.person)
+        raised = [each for part in self.parts for each in part.flags()]
+        for key in (key for key in self.values if key in self.confounded):
+            raised += [Flagged(i, Flag.UNDETERMINED, str(key)) for i in np.flatnonzero(self.undetermined[key]).tolist()]
+        return sorted(dict.fromkeys([*failed, *raised]), key=lambda each: each.person)
 
     @cached_property
     def table(self) -> pd.DataFrame:

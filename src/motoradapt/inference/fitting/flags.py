@@ -27,7 +27,7 @@ _MEANINGS = {
     Flag.NO_LEARNING: "The responses follow a learning curve no better than drift would",
     Flag.MAY_BE_DRIFT: "There is some sign of learning but a wandering baseline could give as much",
     Flag.ON_BOUND: "The best value is at a limit or equals the one that it is ordered with",
-    Flag.UNDETERMINED: "Its 95% interval would be as wide as its whole range",
+    Flag.UNDETERMINED: "The data leave it open, as where its 95% interval would span its whole range",
 }
 
 

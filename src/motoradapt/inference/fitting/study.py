@@ -124,6 +124,11 @@ class Study:
             if not count
         ]
 
+    def washout_levels(self, column: str) -> list[str]:
+        """The values of a column whose trials all have feedback and no perturbation."""
+        is_plain = pd.Series(teaches(self.table) & (drive_of(self.table) == 0), self.table.index)
+        return [level_name(level) for level, own in is_plain.groupby(self.table[column]) if own.all()]
+
     def of_output(self, name: str | None) -> "Study":
         """The study with a further output in the response's place, for whatever looks at one series."""
         if name is None:
