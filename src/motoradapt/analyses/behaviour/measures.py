@@ -79,18 +79,14 @@ class Measuring:
 
     def check_origin(self) -> None:
         """A saccade's gain counts from 1. To turn it would make that 1 the largest effect in the study."""
-        timeline, reading = self.timeline, self.design.study.data.options
-        rows = timeline.phases.get("before exposure 1", False) & np.isfinite(self.observed)
-        if not (self.is_movement and rows.any() and (timeline.sign < 0).any()) or reading.other_units:
-            return
-        levels = pd.Series(self.observed[rows]).groupby(timeline.sequence[rows]).mean()
-        size, trials = timeline.trials["drive"].abs().max(), timeline.number[rows]
-        if (np.sign(levels.median()) * levels).quantile(0.1) > size and "level" not in reading.accept:
+        study, timeline = self.design.study, self.timeline
+        reading, trials = study.data.options, timeline.number[timeline.trials["in_baseline"]]
+        if self.column == "response" and (timeline.sign < 0).any() and study.level and "level" not in reading.accept:
             raise ask(
                 "level",
-                f"Before any perturbation the {self.column} is about {short(levels.median())}, which is more than the "
-                f"perturbation's {short(size)}. Measures count the trained direction as positive, so some people's "
-                "would be turned over, with that level in them. Should it be subtracted?",
+                f"Before any perturbation the response is about {short(study.level)}, which is more than the "
+                "perturbation. Measures count the trained direction as positive, so some people's would be turned "
+                "over, with that level in them. Should it be subtracted?",
                 [
                     Answer("Yes, measure the change from it", {"baseline": f"{trials.min()}-{trials.max()}"}),
                     Answer("No, it is part of what I measure", {"accept": [*reading.accept, "level"]}),

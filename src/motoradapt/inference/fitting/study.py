@@ -87,8 +87,18 @@ class Study:
 
     @cached_property
     def upward(self) -> Floats:
-        """Per person, the factor of ±1 that makes their first perturbation positive, as figures show it."""
-        return np.where(drive_of(self.table.iloc[self.onset]) < 0, -1.0, 1.0)
+        """Per person, the factor of ±1 that makes their first perturbation positive, unless that turns a `level`."""
+        return np.where((drive_of(self.table.iloc[self.onset]) < 0) & (not self.level), -1.0, 1.0)
+
+    @cached_property
+    def level(self) -> float:
+        """The baseline that nearly all share, if it exceeds every perturbation, as a saccade's gain does. Else 0."""
+        rows = (np.arange(len(self.table)) < self.onset[self.person]) & np.isfinite(self.responses)
+        if self.data.options.other_units or not rows.any():
+            return 0.0
+        means = pd.Series(self.responses[rows]).groupby(self.person[rows]).mean()
+        is_large = (np.sign(means.median()) * means).quantile(0.1) > np.abs(drive_of(self.table)).max()
+        return float(means.median()) if is_large else 0.0
 
     @cached_property
     def schedule(self) -> Ints:
