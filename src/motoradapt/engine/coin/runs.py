@@ -63,11 +63,16 @@ def paired_runs(
 
     One seed gives the same random numbers at any values, and on any schedule as far as it goes.
     """
+    found = run_with(schedule, values, *_paired_draws(len(schedule), pairs, seed), detailed, is_rough)
+    return found.reshape(pairs, 2, *found.shape[1:])
+
+
+@lru_cache(maxsize=32)
+def _paired_draws(n_trials: int, pairs: int, seed: int) -> tuple[Floats, list[int]]:
     random = np.random.default_rng(seed)
     keys = random.integers(2**63, size=2 * pairs).tolist()
-    noise = random.standard_normal((len(schedule), pairs)).T[:, None] * np.array([[1], [-1]])
-    found = run_with(schedule, values, noise.reshape(2 * pairs, -1), keys, detailed, is_rough)
-    return found.reshape(pairs, 2, *found.shape[1:])
+    noise = random.standard_normal((n_trials, pairs)).T[:, None] * np.array([[1], [-1]])
+    return noise.reshape(2 * pairs, -1), keys
 
 
 def outputs_of(found: Floats, adds_parts: bool, of_one_run: bool = False) -> Floats:

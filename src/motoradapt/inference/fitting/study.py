@@ -1,5 +1,6 @@
 """The trials that every model is fitted to: one table, and which of its responses are scored."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -153,4 +154,6 @@ class Study:
         return 0 if output is None else 1 + self.outputs.index(output)
 
     def noting(self, *notes: str) -> "Study":
-        return replace(self, notes=self.notes + notes) if notes else self
+        noted = copy(self)  # unlike `replace`, it keeps what has been worked out
+        object.__setattr__(noted, "notes", self.notes + notes)
+        return noted
