@@ -27,11 +27,17 @@ _EXACT = 1e-12
 _HUGE = 1e100
 
 
-def typical_curves(drive: Floats, is_normal: Bools, first_row: Ints) -> Floats:
-    """`[row, learner]`: what ordinary learners would do on these schedules."""
+def typical_curves(drive: Floats, is_normal: Bools, first_row: Ints, are_cycles: bool = False) -> Floats:
+    """`[row, learner]`: what ordinary learners would do on these schedules.
+
+    The mean of a cycle may hold much of what is learned in it, so for cycles each learner also comes half a step ahead.
+    """
     curves = np.zeros((len(drive), len(_LEARNERS)))
     _learn(np.array(drive), is_normal.astype(np.float64), first_row, _LEARNERS, curves)
-    return curves
+    if not are_cycles:
+        return curves
+    following = _LEARNERS[:, 0] * curves + _LEARNERS[:, 1] * (drive[:, None] - is_normal[:, None] * curves)
+    return np.hstack([curves, (curves + following) / 2])
 
 
 def evidence_for(curves: Floats, responses: Floats, first_row: Ints) -> tuple[Floats, Floats]:

@@ -49,7 +49,7 @@ class Sample:
             own[cell.units] for own in np.broadcast_arrays(np.isnan(self.value), self.does_not_fall, self.on_bound)
         )
         reasons = {
-            "leaves out {} whose errors do not fall ({})": is_flat,
+            "leaves out {} whose errors were not seen to fall ({})": is_flat,
             "leaves out {} for whom it was not measured ({})": is_blank & ~is_flat,
             "the mean and its t test leave out {} with a rate constant on its bound ({})": on_bound & ~is_blank,
         }

@@ -257,9 +257,10 @@ def measure_width(view: View) -> float:
 
 
 def _measure_label(view: View, measure: Measure) -> str:
-    if measure.kind == Kind.WINDOW:
+    if measure.has_unit:
         return {"mean": "", "median": "Median: ", "sd": "SD: "}[view.details.statistic] + view.quantity
-    return "Change per unit of error" if measure.kind == Kind.SLOPE else ""
+    per_step = f"Per {view.details.step}" * (measure.name in ("savings_rate", "savings_slope"))
+    return "Change per unit of error" if measure.kind == Kind.SLOPE else per_step
 
 
 def draw_changes(axes: Axes, changes: pd.DataFrame, colours: Mapping[str, Any], models: Mapping[str, Any]) -> None:

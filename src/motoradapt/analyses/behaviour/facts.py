@@ -52,6 +52,12 @@ class Measure:
         return f"{self.name.replace('_', ' ')} {self.of}".strip()
 
     @property
+    def has_unit(self) -> bool:
+        """Whether it is in that of the quantity."""
+        is_ratio = self.name.startswith(("savings_rate", "savings_slope", "log_variance_ratio"))
+        return self.kind in (Kind.WINDOW, Kind.CHANGE) or (self.kind == Kind.SAVINGS and not is_ratio)
+
+    @property
     def title(self) -> str:
         return self.noun[0].upper() + self.noun[1:]
 

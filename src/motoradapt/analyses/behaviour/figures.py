@@ -190,8 +190,9 @@ def reading_picture(details: Details, is_simulated: bool) -> Picture:
 def _measures_caption(view: View) -> str:
     count = view.found.values["person"].nunique()
     dots = "participants" if count <= MOST_DOTS else f"an even sample of {MOST_DOTS} of the {count:,} participants"
-    return f"Dots are {dots}, beside their mean and its 95% interval." + " Open marks are the models' means." * bool(
-        view.models
+    has_models = bool(view.found.values["source"].isin(list(view.models)).any())
+    return (
+        f"Dots are {dots}, beside their mean and its 95% interval." + " Open marks are the models' means." * has_models
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from motoradapt.analyses.behaviour.design import EVERYONE, level_in_words
-from motoradapt.analyses.behaviour.facts import Details, Kind
+from motoradapt.analyses.behaviour.facts import Details
 from motoradapt.reporting.findings import Claim, Finding, answer, findings_of_tests, outcome
 from motoradapt.reporting.typesetting import apa
 from motoradapt.reporting.typesetting.digits import number
@@ -29,7 +29,7 @@ class Wording:
         return self.details.measure(name).noun
 
     def unit(self, name: str) -> str:
-        return "°" if self.details.unit == "°" and self.details.measure(name).kind in (Kind.WINDOW, Kind.CHANGE) else ""
+        return "°" if self.details.unit == "°" and self.details.measure(name).has_unit else ""
 
     def subject(self, row: Any) -> str:
         return self.noun(row.measure) + place(row.group)

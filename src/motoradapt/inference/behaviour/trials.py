@@ -45,6 +45,7 @@ def labelled_trials(study: Study, screens: bool, first_row: Ints | None = None) 
         withheld=table["aiming"] == 0 if "aiming" in reports else False,
         is_clamped=table["feedback"] == "clamp",
         after_break=follows_break(table),
+        is_cycle=study.data.step != "trial",
     )
 
 

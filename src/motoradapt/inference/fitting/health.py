@@ -60,14 +60,19 @@ def covariances_within_bounds(problem: Problem, theta: Floats, information: Floa
     return covariances(problem, np.where(apart, 0.0, information))
 
 
-def derived_undetermined(problem: Problem, theta: Floats, covariance: Floats) -> Bools:
-    """By the delta method. The asymptote and the eigenvalues have a range of about 1."""
+def derived_undetermined(problem: Problem, theta: Floats, covariance: Floats, is_mode: Bools) -> Bools:
+    """By the delta method. The asymptote and the eigenvalues have a range of about 1.
+
+    A time constant that outlasts the record is open too, if its eigenvalue's interval reaches 1.
+    """
     steps = 1e-7 * problem.typical
     moves = np.eye(problem.space.size) * steps[:, None, :]
     with np.errstate(invalid="ignore"):
         slopes = (problem.derived_at(theta[:, None] + moves) - problem.derived_at(theta[:, None] - moves)) / 2
         slopes /= steps[:, :, None]
-        return np.asarray(~(np.einsum("pjd,pjk,pkd->pd", slopes, covariance, slopes) <= _WIDEST_ERROR**2))
+        variances, gaps = np.einsum("pjd,pjk,pkd->pd", slopes, covariance, slopes), 1 - problem.derived_at(theta)
+        is_endless = is_mode & (gaps * problem.lengths[:, None] < 1) & (gaps**2 <= 4 * variances)
+        return np.asarray(~(variances <= _WIDEST_ERROR**2) | is_endless)
 
 
 def undetermined(problem: Problem, theta: Floats, errors: Floats, learns: Bools) -> Bools:

@@ -100,7 +100,7 @@ class Part:
     def derived_undetermined(self) -> Bools:
         # With most rates unknown, as when two processes are one, a mode is never driven. The plateau may be known.
         is_lost = 2 * self.undetermined.sum(axis=1) > self.problem.space.shapes_curve.sum()
-        is_vague = health.derived_undetermined(self.problem, self.theta, self._covariance)
+        is_vague = health.derived_undetermined(self.problem, self.theta, self._covariance, self.is_mode)
         return np.asarray(is_vague | ((is_lost | ~(self.learns | self.joins_learners))[:, None] & self.is_mode))
 
     def flags(self) -> Iterator[Flagged]:

@@ -77,7 +77,7 @@ def with_phases(study: Study) -> Study:
     phases = infer_phases(study.table)
     table = study.table.assign(phase=phases)
     spans = table.iloc[: study.first_row[1]].groupby("phase")["trial"].agg(["min", "max"])
-    shown = listed(f"{phase} is trials {first} to {last}" for phase, first, last in spans.itertuples())
+    shown = listed(f"{phase} is {study.data.step}s {first} to {last}" for phase, first, last in spans.itertuples())
     return replace(study, table=table).noting(
         "The data name no phases, so they were taken from the blocks of the schedule, ignoring probe trials and "
         f"with baseline joined to the first. For participant {study.participants[0]}, phase {shown}."

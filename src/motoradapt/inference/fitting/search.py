@@ -27,7 +27,9 @@ def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit
             continue
         cohort = whole.take(np.flatnonzero(reasons == ""))
         own = [is_normal[study.first_row[person] : study.first_row[person + 1]] for person in cohort.people]
-        found = map_pieces(_search, cohort.problem, (own, seed), workers, f"Fitting {variant.label}")
+        found = map_pieces(
+            _search, cohort.problem, (own, study.data.step != "trial", seed), workers, f"Fitting {variant.label}"
+        )
         works = np.isfinite(found["log_likelihood"])
         failures |= dict.fromkeys(cohort.people[~works].tolist(), "the likelihood is undefined or the model unstable")
         if works.any():
@@ -35,10 +37,10 @@ def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit
     return Fit(variant, study, cohorts, parts_of(fitted), failures)
 
 
-def _search(problem: Problem, is_normal: list[Bools], seed: int) -> Arrays:
+def _search(problem: Problem, is_normal: list[Bools], are_cycles: bool, seed: int) -> Arrays:
     optima, error = (
         problem.likelihood.search(seed) if isinstance(problem.likelihood, Simulated) else (problem.search(seed), None)
     )
-    signs = signs_of_learning(problem, optima.theta, np.concatenate(is_normal))
+    signs = signs_of_learning(problem, optima.theta, np.concatenate(is_normal), are_cycles)
     found = {"log_likelihood": optima.value, "converged": optima.converged > 0, "signs": signs}
     return assess(problem, optima.theta) | found | ({} if error is None else {"error": error})

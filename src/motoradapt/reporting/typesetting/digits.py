@@ -62,13 +62,13 @@ def interval(estimate: float, lower: float, upper: float, like: int = 0) -> Rich
 
 
 def probability(value: float) -> Rich:
-    """Never rounded to 0, to 1, or onto the level of the tests."""
+    """Never rounded to 0, to 1, or onto the level of the tests from either end."""
     if value < 0.001:
         return rich("< 0.001")
     if value > 0.99:
         return rich("> 0.99")
     decimals = 3 if value < 0.1 else 2
-    while decimals < 6 and value != ALPHA and round(value, decimals) == ALPHA:
+    while decimals < 6 and value not in (ALPHA, 1 - ALPHA) and round(value, decimals) in (ALPHA, 1 - ALPHA):
         decimals += 1
     return fixed(value, decimals)
 
