@@ -77,7 +77,8 @@ def test_stored_fits_predict_their_own_curves(folder):
     assert (misses[~is_coin] < 1e-7).all()
     if is_coin.any():
         runs = tomllib.loads((folder / "analysis.toml").read_text())["fit"]["runs"]
-        assert (misses[is_coin] < loaded.trials["state[baseline]_sd"].max() / np.sqrt(runs)).all()
+        error = loaded.trials["state[baseline]_sd"].max() * np.sqrt(2 / runs)  # of the difference of two means
+        assert (misses[is_coin] < 3 * error).all()
 
 
 def test_named_people_get_their_own_estimates_or_their_groups(result, table):

@@ -116,7 +116,7 @@ def test_errors_that_do_not_fall_have_no_rate(idle, is_tested):
     found = savings(learners(twice(80), 10, b=np.repeat([0, 0.15], [idle, 10 - idle]), sd=2))
     assert found.measures["savings_rate"].isna().tolist() == [True] * idle + [False] * (10 - idle)
     row = found.tests.set_index("measure").loc["savings_rate"]
-    assert row["n"] == 10 - idle and f"{idle} whose errors do not fall (p0, p1" in row["note"]
+    assert row["n"] == 10 - idle and f"{idle} whose errors were not seen to fall (p0, p1" in row["note"]
     assert row[["mean", "lower", "p_t", "p_rank"]].notna().tolist() == [is_tested] * 4
 
 

@@ -48,7 +48,9 @@ def test_a_paired_contrast_keeps_the_pairs():
     second = first + random.uniform(0.1, 0.3, 8)
     found = contrast(first, second, True, random)
     assert [found["lower"], found["upper"]] == pytest.approx(list(stats.ttest_rel(second, first).confidence_interval()))
-    assert found["p"] == 2 / 2**8
+    assert found["p"] == pytest.approx(stats.ttest_rel(second, first).pvalue)  # no flip of signs is as extreme
+    second[0] = first[0] - 0.01
+    assert contrast(first, second, True, random)["p"] == 4 / 2**8
 
 
 @pytest.mark.parametrize("paired", [False, True])

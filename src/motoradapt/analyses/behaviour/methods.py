@@ -8,6 +8,8 @@ from motoradapt.analyses.behaviour.models import COPIES
 from motoradapt.analyses.fit.methods import people_of, preparation_of
 from motoradapt.base.text import and_list
 from motoradapt.inference.behaviour.clusters import PERMUTATIONS
+from motoradapt.inference.fitting.study import Study
+from motoradapt.inference.options import EstimationOptions
 from motoradapt.version import __version__
 
 _STATISTICS = {"mean": "mean", "median": "median", "sd": "standard deviation of the"}
@@ -20,10 +22,14 @@ def _has(found: Description, table: str, column: str) -> bool:
     return bool(column in found.tables.get(table, ()) and found.tables[table][column].count())
 
 
+def sample_of(study: Study, options: EstimationOptions) -> Iterator[str]:
+    yield f"We analysed {people_of(study)} with motoradapt {__version__}."
+    yield from preparation_of(study, options)
+
+
 def methods_of(found: Description) -> Iterator[str]:
     study, tables = found.design.study, {name for name, column in _OUTCOMES.items() if _has(found, name, column)}
-    yield f"We analysed {people_of(study)} with motoradapt {__version__}."
-    yield from preparation_of(study, found.measuring.options)
+    yield from sample_of(study, found.measuring.options)
     yield from _of_measures(found)
     factors = [
         f"{and_list(names)} {where} participants"

@@ -10,6 +10,7 @@ from motoradapt.analyses.fit.findings import FLAGS_TOLD, in_sample
 from motoradapt.analyses.fit.record import Record
 from motoradapt.analyses.fit.significance import term_of
 from motoradapt.analyses.quantities import response_unit
+from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.text import and_list
 from motoradapt.inference.fitting.averaging import groups_of
@@ -103,6 +104,10 @@ def what_differs(record: Record) -> Iterator[Finding]:
         if "group" not in columns and len(groups_of(record.study)) > 1:
             needs_resamples = record.options.group_mean and record.table("intervals").empty
             remedy = "For mean curves, that needs --intervals bootstrap." * needs_resamples
+            if record.options.contrast and "group" not in record.options.contrast:
+                remedy = "Add --contrast group to the contrasts that you named."
+            elif record.options.group_mean and list(record.options.share) == ["all"]:
+                remedy = "The groups share every parameter."
             yield answer(question_of("group"), f"No test was made of {label}.", remedy)
         for column in columns:
             tests = contrasts[contrasts["column"] == column]
@@ -116,7 +121,8 @@ def what_differs(record: Record) -> Iterator[Finding]:
 def what_needs_care(record: Record) -> Finding:
     told, count = [], len(record.study.participants)
     for label in record.favoured:
-        words = FLAGS_TOLD | {Flag.UNDETERMINED: "left an estimate undetermined"}
+        open_ones = record.rows("flags", label).query("flag == @Flag.UNDETERMINED.value")["quantity"].value_counts()
+        words = FLAGS_TOLD | {Flag.UNDETERMINED: f"left an estimate undetermined ({listed(open_ones.index, 3)})"}
         raised = [f"{len(who):,} {what}" for flag, what in words.items() if (who := record.flagged(label, flag))]
         if raised:
             told.append(f"Of {counted(count, 'fit')} of {label}, {and_list(raised)}. The list of flags names them.")

@@ -83,7 +83,7 @@ class ModelFacts:
             [*map(str, fit.learning)],
             state_names(fit),
             rank,
-            model.description,
+            model.description + "".join(f" Here {name} varies by {by}." for name, by in fit.variant.vary.items()),
             "\n".join([*equations(without_wander(fit.cohorts[0].trace)), *constraints]),
             model.observation.is_correlated,
             bool(model.simulation),

@@ -11,6 +11,7 @@ from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, named, short
 from motoradapt.data.trial_table import drive_of
 from motoradapt.inference.fitting.flags import Flag
+from motoradapt.inference.fitting.learning import learns_within_cycles, non_learners
 from motoradapt.inference.statistics.summary import NOT_LEARNED, quartiles
 from motoradapt.models.declaration import BREAK_LENGTH
 from motoradapt.reporting.findings import MOST_TOLD, Claim, Finding, Standing, advice, description
@@ -25,7 +26,7 @@ FLAGS_TOLD = {
     Flag.NOT_CONVERGED: "did not converge",
     Flag.UNSTABLE: "gave unstable learning",
     Flag.NO_LEARNING: "showed no learning",
-    Flag.MAY_BE_DRIFT: "showed none beyond what drift could give",
+    Flag.MAY_BE_DRIFT: "showed no learning beyond what drift could give",
     Flag.ON_BOUND: "had a parameter on a bound",
 }
 
@@ -78,7 +79,9 @@ def estimates_of(record: Record, label: str) -> Iterator[Finding]:
     counts = {name: len(record.flagged(label, Flag.UNDETERMINED, name)) for name in known["parameter"].unique()}
     if each := [facts.quantity(name).symbol + f" in {count}" for name, count in counts.items() if count]:
         total = counted(len(record.study.participants), "fit")
-        yield description(marked("Of {}, the data did not determine {}.", total, in_a_list(each)))
+        swayed = " Those estimates are in the means, and may sway them more than the table's medians."
+        text = marked("Of {}, the data did not determine {}.", total, in_a_list(each))
+        yield description(text + swayed * bool(record.mode.shows_quartiles and rows["n"].max() > 1))
 
 
 def _for(group: str) -> str:
@@ -117,7 +120,7 @@ def checks_of(record: Record, label: str) -> Iterator[Finding]:
                 marked("on {} the mean {} was {} and it expected {}", place, what, number(seen), number(expected))
                 for place, seen, expected in misses.largest
             ]
-            more = f"and on {misses.total - len(each)} more" if misses.total > len(each) else ""
+            more = f"and on {misses.total - len(each)} more of the stretches" if misses.total > len(each) else ""
             text = marked(
                 "The expected curve of {} missed systematically{}: {}.", label, sample, joined([*each, more], "; ")
             )
@@ -156,6 +159,13 @@ def who_needs_care(record: Record) -> Iterator[Finding]:
             "Everyone had a single size of clamp and rates of their own, so these fits cannot show how learning "
             "depends on the size. To test that, fit one learner to all groups with --group-mean --share all."
         )
+    if learns_within_cycles(record.study.unaveraged):
+        yield advice(
+            "The first perturbed cycle already holds much learning, which a model of cycles cannot give. That biases "
+            "the rates and the choice of model, so fit single trials if you have them, without --cycle."
+        )
+    if record.study.individuals and (people := non_learners(record.study.individuals)):
+        yield advice(f"No learning was seen in {named(people)}. The means include them, unless you add --leave-out.")
     kinds = {Flag.NO_LEARNING: "", Flag.MAY_BE_DRIFT: " beyond what drift could give"}
     for flag, how in kinds.items():
         if people := record.flagged(record.best, flag):

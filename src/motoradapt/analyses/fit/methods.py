@@ -9,8 +9,10 @@ from motoradapt.data.reading import screening
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.nuisance import allowances
+from motoradapt.inference.fitting.preparation import spans_of_phases
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.options import EstimationOptions
+from motoradapt.inference.statistics.persons import persons_of
 from motoradapt.models.linear import linear_form
 from motoradapt.version import __version__
 
@@ -59,9 +61,9 @@ def methods_of(fitted: Fitted) -> Iterator[str]:
 
 
 def people_of(study: Study) -> str:
-    return counted(
-        len(study.unaveraged.participants), "simulated participant" if study.data.simulated else "participant"
-    )
+    persons = persons_of(study.unaveraged)
+    people = counted(len(set(persons)), "simulated participant" if study.data.simulated else "participant")
+    return people if len(set(persons)) == len(persons) else f"{len(persons):,} sequences of {people}"
 
 
 def _likelihoods(fits: list[Fit]) -> Iterator[str]:
@@ -92,15 +94,18 @@ def _search(every: list[Fit], seed: int) -> Iterator[str]:
 
 def preparation_of(study: Study, options: EstimationOptions) -> Iterator[str]:
     """What was done to the responses before any analysis."""
-    yield from _preparation(study.data.options)
+    yield from _preparation(read := study.data.options)
     if options.trials:
         yield f"Only {study.data.step}s {options.trials[0]} to {options.trials[1]} were scored."
     if options.outliers == "screen":
         wild = counted(int(study.unaveraged.excluded.sum()), "wild response")
-        found = f"We treated {wild} as missing." if study.unaveraged.excluded.any() else "No response was wild."
+        none = "No other response was wild." if read.baseline or read.cycle else "No response was wild."
+        found = f"We treated {wild} as missing." if study.unaveraged.excluded.any() else none
         yield f"{found} {screening.RULE}"
     else:
         yield "No responses were screened out."
+    if "phase" in study.table and "phase" not in study.data.table:
+        yield f"Phases were the blocks of the schedule. For the first participant, phase {spans_of_phases(study)}."
 
 
 def _preparation(read: ReadOptions) -> Iterator[str]:
@@ -113,7 +118,7 @@ def _preparation(read: ReadOptions) -> Iterator[str]:
     if read.cycle:
         yield f"Trials were averaged into cycles {'of' if isinstance(read.cycle, int) else 'by'} {read.cycle}."
     if (read.baseline or read.cycle) and not read.keep_wild:
-        yield "Wild reaches were left out of those means."
+        yield "Any wild reaches were left out of those means."
 
 
 def _settings(fit: Fit) -> list[str]:

@@ -118,6 +118,8 @@ def _by_prediction(table: pd.DataFrame) -> Iterator[Finding]:
         )
     else:
         pair = first.model, second.model
-        text = marked("People left out of the fit did not separate {} from {} (the former's {}).", *pair, size)
-        text = joined([text, f"It did predict them better than {and_list(beaten)}." if beaten else ""])
+        text = marked(
+            "The models {} and {} were not separated by predicting people left out (the former's {}).", *pair, size
+        )
+        text = joined([text, f"The former predicted them better than {and_list(beaten)}." if beaten else ""])
     yield _finding(Claim.PREDICTS_PEOPLE, text, is_clear, [first, second], lead=lead, lower=lower, upper=upper)

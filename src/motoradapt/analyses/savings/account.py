@@ -23,7 +23,7 @@ _OF_SAVINGS = [f"savings_{name}" for name in SAVINGS]
 def findings_of(tests: pd.DataFrame, explained: pd.DataFrame, words: Wording) -> Iterator[Finding]:
     def head_start(row: Any) -> Rich:
         way = "not washed out" if row.mean > 0 else "more than undone"
-        consequence = f" So learning was {way}, which affects every measure of savings but the rate constant."
+        consequence = f" So learning was {way}, and measures of savings may mix it with what was retained."
         return words.from_zero(row) + consequence
 
     if tests.empty:
@@ -38,7 +38,7 @@ def findings_of(tests: pd.DataFrame, explained: pd.DataFrame, words: Wording) ->
         untested = listed(map(words.subject, savings[~is_tested].itertuples()))
         what = untested or "savings, since nobody has two exposures that can be compared"
         yield description(f"No test could be made of {what}.", Standing.UNTESTED)
-    for finding in findings_of_tests(starts, Claim.NOT_WASHED_OUT, "lack of washout", head_start, words.mention):
+    for finding in findings_of_tests(starts, Claim.NOT_WASHED_OUT, "difference from zero", head_start, words.mention):
         yield replace(finding, warns=finding.standing != Standing.NOT_ESTABLISHED)
     yield from words.against_zero(within.drop([*savings.index, *starts.index]))
     yield from words.between_cells(tests[tests["factor"] == "group"], "group")
@@ -72,14 +72,15 @@ def methods_of(tables: Mapping[str, pd.DataFrame], o: SavingsOptions, step: str)
         "measures": f"Responses were taken as {'recorded' if o.keep_baseline else f'the change from {origin}'}, and "
         "were signed so that the trained direction is positive.",
         "savings_rate": "The rate constant is c in error[n] = amplitude · exp(c n) + offset, by least squares over "
-        f"the first {o.window} {trials} of an exposure, with c from {-o.rate_bounds[1]:g} to {-o.rate_bounds[0]:g} "
+        f"up to {o.window} {trials} of an exposure, with c from {-o.rate_bounds[1]:g} to {-o.rate_bounds[0]:g} "
         f"(Zarahn and colleagues 2008). Savings is its fall from exposure {o.exposures[0]} to {o.exposures[1]}. It was "
         "taken only where errors fell and the exponential beat a constant (F test at 5%). Rate constants on a bound "
         "entered rank tests, but not means or t tests.",
         "savings_slope": f"Savings in slope is the rise in the regression slope over {trials} 1 to {o.slope}.",
         "savings_gain": f"Savings in gain is the rise in the response after {o.gain_at} updates.",
         "savings_early": "Savings in early learning is the rise in that measure.",
-        "head_start": f"The head start is the rise in the first {step} and in up to 4 unperturbed ones before it.",
+        "head_start": f"The head start is the rise in up to 4 unperturbed {trials} before an exposure"
+        + (" and in its first." if step == "trial" else "."),
         "early_learning": f"Early learning is the mean of {trials} {o.early[0]} to {o.early[1]} of the first exposure.",
         "late_learning": f"Late learning is the mean of the last {o.late} {trials} of the first exposure.",
         "aftereffect": f"The aftereffect is the mean of the first {o.aftereffect} {trials} after the first exposure.",
@@ -108,4 +109,6 @@ def methods_of(tables: Mapping[str, pd.DataFrame], o: SavingsOptions, step: str)
         "fits": "Each model was fitted to each participant's whole sequence. Its expected curve was then measured as "
         "the responses were, and compared with them by paired t tests, which were adjusted together.",
     }
-    return list(dict.fromkeys(text for name, text in sentences.items() if name in tables or name in tables["measures"]))
+    done = {name for name, table in tables.items() if len(table)} | set(tables["measures"])
+    done -= set() if len(tables["tests"]) and tables["tests"]["lower"].count() else {"tests"}
+    return list(dict.fromkeys(text for name, text in sentences.items() if name in done))

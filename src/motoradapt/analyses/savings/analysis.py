@@ -41,8 +41,8 @@ RATE_FLAGS = ["on_bound", "does_not_fall"]
 
 def analyse(
     data: Data, models: ModelChoice, options: SavingsOptions, estimation: EstimationOptions
-) -> tuple[dict[str, pd.DataFrame], Details, list[str]]:
-    """The tables, which docs/savings.md describes, their details, and notes on what was read and decided."""
+) -> tuple[dict[str, pd.DataFrame], Details, list[str], Study]:
+    """The tables, which docs/savings.md describes, their details, notes on what was decided, and the study."""
     if options.no_models and (models or estimation.variant):
         raise InputError("--no-models and --model contradict each other. Keep one.")
     study = study_of(data, estimation)
@@ -99,7 +99,7 @@ def analyse(
         for name, start in starts.mean().items()
     ]
     details = details_of(design, [Measure(name, Kind.SAVINGS) for name in measures.columns], fits)
-    return tables, details if options.keep_baseline else replace(details, quantity="Change from baseline"), notes
+    return tables, details if options.keep_baseline else replace(details, quantity="Change from baseline"), notes, study
 
 
 def _learning_curve(trials: pd.DataFrame, values: Floats, options: SavingsOptions) -> "pd.Series[float]":

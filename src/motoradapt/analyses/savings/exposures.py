@@ -10,6 +10,7 @@ from motoradapt.analyses.savings.options import SavingsOptions
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.inference.behaviour.trials import SAME_SHAPE
 from motoradapt.inference.simulation.exponential import FEWEST_POINTS, Exponentials, fit_exponentials
+from motoradapt.inference.statistics.contrasts import FEWEST
 
 SAVINGS = {"rate": -1, "slope": 1, "gain": 1, "early": 1}
 """The measures of savings, each with the sign that makes faster relearning positive."""
@@ -36,6 +37,15 @@ def whole_exposures(trials: pd.DataFrame) -> pd.DataFrame:
     rows = trials.assign(row=trials.index, n_before=trials.groupby("participant").cumcount(), size=sizes_of(trials))
     own = rows[rows["exposure"] > 0].groupby(["participant", "exposure"], sort=False)
     exposures = own[["row", "n_before"]].first().assign(first_trial=own["trial"].first(), n_trials=own.size())
+    lengths, numbers = exposures["n_trials"], exposures.index.get_level_values("exposure")
+    # Someone who stopped within an exposure has a length of their own, below that which most have.
+    usual, alike = lengths.groupby(numbers).transform("median"), lengths.groupby([numbers, lengths]).transform("size")
+    is_last = own["row"].last() == rows.groupby("participant")["row"].last().reindex(
+        exposures.index, level="participant"
+    )
+    exposures["is_cut"] = (
+        is_last & (lengths < usual) & (alike < FEWEST) & ((lengths == usual).groupby(numbers).transform("mean") > 0.5)
+    )
     return exposures.assign(scale=1.0, is_scaled_down=own["size"].last() < (1 - SAME_SHAPE) * own["size"].max())
 
 
@@ -53,7 +63,7 @@ def late_mean(exposures: pd.DataFrame, trials: pd.DataFrame, values: "pd.Series[
     last = np.maximum.accumulate(np.where(trials["response"].notna(), trials.index, -1))
     recorded = last[exposures["row"] + ends - 1] + 1 - exposures["row"].to_numpy()
     places = np.where(recorded > ends - count, ends, recorded)[:, None] - 1 - np.arange(count)
-    return window(exposures.assign(n_before=0), values, places).mean(axis=1)
+    return window(exposures.assign(n_before=0), values, places).mean(axis=1).mask(exposures["is_cut"])
 
 
 def errors_in(exposures: pd.DataFrame, trials: pd.DataFrame, learned: "pd.Series[float]", count: int) -> pd.DataFrame:

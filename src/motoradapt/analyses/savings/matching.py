@@ -43,8 +43,12 @@ class Matching:
         return (later - earlier).mean(axis=1)
 
     def head_start(self, trials: pd.DataFrame, values: "pd.Series[float]") -> "pd.Series[float]":
-        """How much higher the later exposure starts: on its first trial, and on unperturbed ones just before."""
-        return self.rise(values.where((trials["drive"] == 0) | (trials["exposure"] > 0)), 1 - _BEFORE, 1)
+        """How much higher the later exposure starts: on unperturbed trials just before it, and on its first.
+
+        A first cycle does not count, since it already holds some relearning.
+        """
+        is_first_trial = (trials["exposure"] > 0) & ~trials["is_cycle"]
+        return self.rise(values.where((trials["drive"] == 0) | is_first_trial), 1 - _BEFORE, 1)
 
     def notes(self, options: SavingsOptions, step: str) -> Iterator[str]:
         (first, second), later = options.exposures, pair_of(self.exposures)[1]

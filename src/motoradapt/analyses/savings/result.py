@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY
 import pandas as pd
 
 from motoradapt.analyses.behaviour.api import account_of
+from motoradapt.analyses.behaviour.methods import sample_of
 from motoradapt.analyses.behaviour.result import Behaviour
 from motoradapt.analyses.behaviour.wording import Wording
 from motoradapt.analyses.inputs import files_behind
@@ -77,11 +78,11 @@ def savings(arguments: SavingsArguments) -> Savings:
     estimation, models = arguments.only(EstimationOptions), one_spelling(arguments.models, arguments.model)
     data = read_for_fitting(arguments.data, models, estimation, arguments.only(ReadOptions))
     options = arguments.only(SavingsOptions)
-    tables, details, notes = analyse(data, models, options, estimation)
+    tables, details, notes, study = analyse(data, models, options, estimation)
     words, tests = Wording(details), tables["tests"]
     notes += [f"For {words.subject(row)}: {row.note!s}." for row in tests.itertuples() if row.note and not row.factor]
     findings, tables = findings_of(tests, _as_measures(tables["explained"]), words), labelled(tables, data.simulated)
-    methods = methods_of(tables, options, data.step)
+    methods = [*sample_of(study, estimation), *methods_of(tables, options, data.step)]
     result = Savings(
         tables, account_of("Savings and model-free measures", data, tables, findings, notes, methods), details
     )

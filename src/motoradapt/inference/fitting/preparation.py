@@ -74,14 +74,17 @@ def with_phases(study: Study) -> Study:
     """The study with a `phase` column, taken from the schedule if it has none."""
     if "phase" in study.table:
         return study
-    phases = infer_phases(study.table)
-    table = study.table.assign(phase=phases)
-    spans = table.iloc[: study.first_row[1]].groupby("phase")["trial"].agg(["min", "max"])
-    shown = listed(f"{phase} is {study.data.step}s {first} to {last}" for phase, first, last in spans.itertuples())
-    return replace(study, table=table).noting(
+    study = replace(study, table=study.table.assign(phase=infer_phases(study.table)))
+    return study.noting(
         "The data name no phases, so they were taken from the blocks of the schedule, ignoring probe trials and "
-        f"with baseline joined to the first. For participant {study.participants[0]}, phase {shown}."
+        f"with baseline joined to the first. For participant {study.participants[0]}, phase {spans_of_phases(study)}."
     )
+
+
+def spans_of_phases(study: Study) -> str:
+    """The first participant's, in words."""
+    spans = study.table.iloc[: study.first_row[1]].groupby("phase")["trial"].agg(["min", "max"])
+    return listed(f"{phase} is {study.data.step}s {first} to {last}" for phase, first, last in spans.itertuples())
 
 
 def _screened(study: Study) -> Study:

@@ -253,11 +253,15 @@ def contrast(first: Floats, second: Floats, paired: bool, random: np.random.Gene
     test = t_test(*samples, scale=np.abs(first).max(initial=0))
     found: Row = {"paired": paired, "n_first": len(first), "n_second": len(second), **NO_TEST}
     found |= {name: getattr(test, name) for name in ("difference", "lower", "upper", "effect_size", "note")}
-    return found if test.note else found | {"p": _permutation_p(samples, random)}
+    return found if test.note else found | {"p": _permutation_p(samples, random, test.p)}
 
 
-def _permutation_p(samples: Sequence[Floats], random: np.random.Generator) -> float:
-    """The share of relabellings whose |t| reaches the observed one: of all, if they are few, or else of random ones."""
+def _permutation_p(samples: Sequence[Floats], random: np.random.Generator, p_of_t: float) -> float:
+    """The share of relabellings whose |t| reaches the observed one: of all, if they are few, or else of random ones.
+
+    With five people a group that is 1 in 126 at best, which no adjustment would pass. So where no other relabelling
+    reaches it, the t distribution says how far beyond them it is.
+    """
     values, size = np.concatenate(samples), len(samples[0])
     most, is_paired = permutations_for(max(map(len, samples))), len(samples) == 1
     is_exact = (2**size if is_paired else comb(len(values), size)) <= most
@@ -272,7 +276,10 @@ def _permutation_p(samples: Sequence[Floats], random: np.random.Generator) -> fl
     # The true labels, and any that tie with them, must count despite rounding.
     observed = _size_of_t(values, np.arange(len(values))[None] < size, is_paired)[0] * (1 - 1e-9) - 1e-20
     reaches = np.concatenate([_size_of_t(values, labels, is_paired) >= observed for labels in batches])
-    return float(reaches.mean() if is_exact else (1 + reaches.sum()) / (1 + most))
+    if not is_exact:
+        return float((1 + reaches.sum()) / (1 + most))
+    has_mirror = is_paired or 2 * size == len(values)
+    return float(min(reaches.mean(), p_of_t) if reaches.sum() <= 1 + has_mirror else reaches.mean())
 
 
 def _size_of_t(values: Floats, labels: Bools, is_paired: bool) -> Floats:

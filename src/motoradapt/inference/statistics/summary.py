@@ -45,13 +45,17 @@ def summary_table(fits: Sequence[Fit]) -> pd.DataFrame:
                     )
                     people = np.isin(table.index, members.index)
                     counts = {"n_undetermined": int(unknown[key][people].sum())}
-                    rows.append(labels | _supported(values, objection_to(fit, key, people), **counts) | counts)
+                    rows.append(
+                        labels
+                        | _supported(values, objection_to(fit, key, people), key in fit.confounded, **counts)
+                        | counts
+                    )
     return pd.DataFrame(rows)
 
 
-def _supported(values: Floats, objection: str, n_undetermined: int) -> Row:
+def _supported(values: Floats, objection: str, is_confounded: bool, n_undetermined: int) -> Row:
     """A few open estimates leave the quartiles sound. A value that people share is known from them all."""
-    is_shared = len(values) > 1 and values.min() == values.max()
+    is_shared = len(values) > 1 and values.min() == values.max() and not is_confounded
     has_few = n_undetermined <= _MOST_IN_DOUBT * len(values)
     if not objection or (objection == Flag.UNDETERMINED and is_shared):
         return describe(values) | {"note": ""}

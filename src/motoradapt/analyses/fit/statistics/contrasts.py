@@ -41,7 +41,8 @@ def add_contrasts(fitted: Fitted, workers: Workers, added: Added) -> None:
         method = (
             "Contrasts are mean differences with Welch or paired t intervals and Hedges's g. Their p values come "
             f"from up to {count:,} permutations of that t (sign flips for pairs), with Holm's adjustment within "
-            "each model and factor, nuisance parameters aside."
+            "each model and factor, nuisance parameters aside. Where all permutations were taken and the observed t "
+            "was the largest, any smaller p of the t distribution was used."
         )
     added.tables["contrasts"] = table
     if method and len(table):

@@ -11,6 +11,9 @@ from motoradapt.base.errors import listed
 from motoradapt.base.numbers import named
 from motoradapt.base.workers import Workers
 from motoradapt.inference.statistics.prediction import BLOCK, FOLDS, out_of_sample
+from motoradapt.reporting.findings import description
+from motoradapt.reporting.typesetting.digits import fixed
+from motoradapt.reporting.typesetting.rich import marked
 
 
 def add_prediction(fitted: Fitted, workers: Workers, added: Added) -> None:
@@ -36,6 +39,13 @@ def add_prediction(fitted: Fitted, workers: Workers, added: Added) -> None:
         added.fit_columns[f"{kind}_log_likelihood"] = scores
         added.comparison_columns[f"{kind}_log_likelihood"] = complete.sum(min_count=1).to_numpy()
         added.comparison_columns[f"{kind}_participants"] = np.full(len(fits), len(complete))
+        if len(fits) > 1 and len(complete):
+            totals, which = complete.sum().sort_values(ascending=False), "held-out" if share else "cross-validated"
+            first, second = totals.index[:2]
+            won = f"{(complete[first] > complete[second]).sum():,} of {len(complete):,}"
+            template = "The {} log-likelihood was highest for {}: {} above {} in sum, and above it in {}."
+            lead = fixed(totals[first] - totals[second], 1)
+            added.findings.append(description(marked(template, which, first, lead, second, won)))
         is_lacking |= np.isnan([*scores.values()]).any(axis=0)
     if fitted.joint:
         added.notes.append("Out-of-sample scores are of each participant's own fit, apart from the others.")

@@ -1,0 +1,73 @@
+"""Designs that labs really run, where two features meet."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import motoradapt as ma
+from motoradapt.inference.statistics.contrasts import contrast
+
+LEARNER = {"a": 0.98, "b": 0.15, "sd_output": 3}
+
+
+def warned(result, words):
+    return any(words in str(each) for each in result.account.warnings)
+
+
+@pytest.mark.parametrize(("b", "is_warned"), [(0.15, True), (0.005, False)])
+def test_fast_learners_in_cycles_are_learners_and_are_told_what_cycles_hide(b, is_warned):
+    data = ma.simulate("single-state", "40 at 0, 120 at 30, 40 dark", LEARNER | {"a": 0.995, "b": b}, 8)
+    result = ma.fit(data.table, "single-state", cycle=8)
+    assert not result.flags["flag"].str.contains("learning").any()
+    assert warned(result, "first perturbed cycle") == is_warned
+
+
+def test_the_first_channel_after_a_reversal_is_not_wild():
+    learner = {"a_fast": 0.6, "b_fast": 0.3, "a_slow": 0.992, "b_slow": 0.03, "sd_output": 0.05}
+    blocks = "6 times (4 at 0, 1 clamped at 0), 30 times (4 at 1, 1 clamped at 0), 20 at -1, 30 clamped at 0"
+    table = ma.simulate("two-rate", blocks, learner, 12).table
+    result = ma.fit(table.assign(response=table["response"].where(table["feedback"] == "clamp")), "single-state")
+    assert not result.trials["excluded"].any()
+
+
+def test_a_time_constant_that_outlasts_the_record_has_no_mean():
+    data = ma.simulate("single-state", "10 at 0, 40 clamped at 15", {"a": 0.999, "b": 0.03, "sd_output": 2}, 12)
+    row = ma.fit(data, "single-state").summary.set_index("parameter").filter(like="time_constant", axis=0).iloc[0]
+    assert np.isnan(row["mean"]) and row["n_undetermined"] > 6
+
+
+def test_five_people_a_group_can_differ_and_like_groups_do_so_no_more_often():
+    random = np.random.default_rng(0)
+    first, second = random.normal(size=(2, 5))
+    welch = stats.ttest_ind(first, second + 9, equal_var=False).pvalue
+    assert contrast(first, second + 9, False, random)["p"] == pytest.approx(welch)
+    assert np.mean([contrast(*random.normal(size=(2, 3)), False, random)["p"] < 0.05 for _ in range(600)]) < 0.06
+
+
+def test_mean_curves_name_someone_who_does_not_learn():
+    data = ma.simulate("single-state", "20 at 0, 60 at 30, 20 at 0", LEARNER | {"b": [0.2] * 5 + [0]}, 6)
+    assert warned(ma.fit(data, "single-state", group_mean=True), "No learning was seen in 1 participant (p6)")
+    assert not warned(ma.fit(data.table.query("participant != 'p6'"), "single-state", group_mean=True), "No learning")
+
+
+def test_a_paper_counts_people_once_and_says_what_its_phases_are():
+    table = ma.simulate("single-state", "20 at 0, 40 at 30, 40 at 0, 40 at 30", LEARNER, 6).table
+    table = table.drop(columns="phase", errors="ignore").assign(person=pd.factorize(table["participant"])[0] // 2)
+    result = ma.fit(table, "single-state", vary="b=phase", column="participant=participant")
+    methods = " ".join(result.account.methods)
+    assert "6 sequences of 3 simulated participants" in methods and "2 is trials 61 to 100" in methods
+
+
+def test_savings_in_cycles_is_no_head_start_and_a_dropout_has_no_late_learning():
+    values = LEARNER | {"b[readaptation]": 0.4}
+    table = ma.simulate(
+        "single-state-vp",
+        "baseline: 20 at 0, adaptation: 60 at 30, washout: 80 at 0, readaptation: 60 at 30",
+        values,
+        10,
+    ).table
+    tests = ma.savings(table, cycle=5, no_models=True).tests.set_index("measure")
+    assert tests["p_adjusted"]["head_start"] > 0.05 > tests["p_adjusted"]["savings_rate"]
+    found = ma.savings(table.query("participant != 'p1' or trial < 40"), no_models=True, as_is=True)
+    assert found.measures["late_learning"].isna().tolist() == [True] + [False] * 9
