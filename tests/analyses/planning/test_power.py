@@ -127,3 +127,30 @@ def test_populations_that_do_not_converge_are_left_out_and_counted(failing, stan
     assert found.has_failures and f"In {failing} of 10 simulated studies" in repr(found)
     assert found.findings[0].standing == standing and found.curve.empty == found.ranking.empty == (failing == 10)
     found.save(tmp_path)
+
+
+def test_pooled_differences_give_about_the_textbook_power_of_one_person_fewer():
+    errors = np.full(2, np.sqrt(2 / 49))
+    found = curves.pooled_curve(np.array([0.44, 0.46]), errors, 50, SIZES, 0.05)["power"].to_numpy()
+    whole, one_fewer = (TTestIndPower().power(0.45, n, 0.025, alternative="larger") for n in (SIZES, SIZES - 1))
+    assert found == pytest.approx(one_fewer, abs=0.004) and (found < whole).all()
+
+
+def test_a_pooled_test_that_is_refused_or_points_the_wrong_way_finds_nothing():
+    differences = np.array([2.0, 2.1, np.nan, np.nan])
+    right, wrong = (curves.pooled_curve(way * differences, np.full(4, 0.2), 50, SIZES, 0.05) for way in (1, -1))
+    assert right["power"].iloc[-1] == pytest.approx(0.5) and wrong["power"].max() < 1e-6
+
+
+def test_pooled_least_squares_has_the_power_of_the_likelihood_that_tests_it():
+    options = {"set": PEOPLE, "effect": {"b": 0.02}, "pool": True, "simulations": 100, "jobs": 1}
+    by_ls, by_ml = (ma.power(SHORT, "single-state", method=method, **options) for method in ("ls", "ml"))
+    assert by_ls.curve["power"].to_numpy() == pytest.approx(by_ml.curve["power"].to_numpy(), abs=0.02)
+    assert by_ls.curve.set_index("participants")["power"][20] < 0.3
+
+
+def test_a_test_that_fit_would_refuse_is_warned_of():
+    options = {"effect": {"a_fast": -0.1}, "simulations": 100, "participants": 10, "jobs": 1}
+    faint = ma.power("learning-curve", set={"b_fast": (0.02, 0.03), "b_slow": (0.005, 0.02)}, **options)
+    assert "fit would refuse to test a_fast" in str(faint.account.warnings[0]) and not faint.has_failures
+    assert ma.power("rebound", **options).account.warnings == []

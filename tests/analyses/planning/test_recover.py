@@ -161,3 +161,15 @@ def test_a_population_that_does_not_converge_is_left_out_and_counted(fail_to_con
     assert found.confusion["n_studies"].tolist() == [1, 1, 2, 2]
     assert found.confusion.groupby("true_model")["share_of_studies"].sum().tolist() == [1, 1]
     assert found.has_failures and "In 1 of 4 simulated studies" in repr(found)
+
+
+def test_least_squares_chooses_models_as_fit_does_by_maximum_likelihood():
+    options = {"paradigm": "rebound", "participants": 30, "studies": 1, "set": {"sd_state": 2}, "jobs": 1}
+    by_ls, by_ml = (ma.recover(method=method, **options) for method in ("ls", "ml"))
+    pd.testing.assert_frame_equal(by_ls.confusion, by_ml.confusion)
+    assert "sd_state" not in set(by_ls.parameters["parameter"])
+
+
+def test_recovering_mean_curves_warns_that_people_are_not_resampled(data):
+    fitted = ma.fit(data, "single-state", group_mean=True, jobs=1)
+    assert "mean curve" in str(ma.recover(fitted, studies=2, jobs=1).account.warnings[0])

@@ -82,18 +82,20 @@ def preference_curve(
 
 
 def pooled_curve(differences: Floats, errors: Floats, per_group: int, sizes: Ints, alpha: float) -> pd.DataFrame:
-    """From the difference and its standard error in a few pooled studies of twins, scaled to other sizes."""
-    standardised = differences / (errors * np.sqrt(per_group))
-    effect = differences.mean() / np.sqrt(np.mean(errors**2) * per_group)
-    reach = stats.t.ppf(0.975, len(errors) - 1) * stats.sem(standardised)
-    degrees = 2 * sizes - 2
-    power, lower, upper = (
-        stats.nct.sf(stats.t.isf(alpha / 2, degrees), degrees, np.clip(np.sqrt(sizes) * (effect + shift), -30, 30))
-        for shift in (0, -reach, reach)
-    )
-    return pd.DataFrame(
-        {"participants": sizes, "power": power, "lower": lower, "upper": upper, "false_positive": np.nan}
-    )
+    """From the difference and its standard error in a few pooled studies of twins, scaled to other sizes.
+
+    The prior on the spreads widens a small study's error by up to as much as the loss of one person would, so t is
+    taken to grow as √(n − 1). A blank marks a study whose test was refused, and which therefore found nothing.
+    """
+    is_tested = np.isfinite(differences)
+    differences, errors = differences[is_tested], errors[is_tested] * np.sqrt(per_group - 1)
+    effect = differences.mean() / np.sqrt(np.mean(errors**2))
+    reach, degrees = stats.t.ppf(0.975, len(errors) - 1) * stats.sem(differences / errors), 2 * sizes - 2
+    columns = {}
+    for name, own in {"power": effect, "lower": effect - reach, "upper": effect + reach}.items():
+        noncentrality = np.clip(own * np.sqrt(sizes - 1), -30, 30)
+        columns[name] = is_tested.mean() * stats.nct.sf(stats.t.isf(alpha / 2, degrees), degrees, noncentrality)
+    return pd.DataFrame({"participants": sizes, **columns, "false_positive": np.nan})
 
 
 def size_needed(sizes: Ints, power: Floats, target: float) -> int | None:

@@ -23,6 +23,7 @@ from motoradapt.inference.fitting.variants import ModelChoice, requested_variant
 from motoradapt.inference.pooling import Pooled
 from motoradapt.inference.pooling.terms import Kind
 from motoradapt.inference.statistics.comparison import excess_beyond_error
+from motoradapt.inference.statistics.contrasts import judged, pairs_of
 from motoradapt.models.declaration import Model
 from motoradapt.reporting.findings import Account, Claim, Finding, Standing, description
 from motoradapt.reporting.typesetting.rich import rich
@@ -103,6 +104,13 @@ def _separate(setting: Experiment, options: PowerOptions, simulator: Simulator) 
                 f"spread with --set, or choose a paradigm that determines {name}."
             )
         curve = curves.difference_curve(first, second, sizes, options.alpha, random)
+        pairs = (judged(fits[0], pair) for pair in pairs_of(fits[0], ["group"]) if str(pair.parameter) == name)
+        simulator.warnings += [
+            f"In '{setting.name}', fit would refuse to test {name}: {pair.objection}. The power holds only for a "
+            "t test of your own on those estimates."
+            for pair in pairs
+            if pair.objection
+        ]
     if options.against is not None:
         when_false = simulator.run(setting, setting.variants[1].label, 0)[1]
         leads = (lead_of(each, options.criterion) for each in (fits, when_false))
@@ -121,15 +129,23 @@ def lead_of(fits: Sequence[Fit], criterion: str) -> Floats:
 
 
 def _pooled(setting: Experiment, options: PowerOptions, simulator: Simulator) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """As `_separate`, from the studies whose population converged. A curve needs two of them."""
+    """As `_separate`, from the studies whose population converged. A curve needs two that made the test."""
     studies = (simulator.run(setting, setting.variants[0].label, number) for number in range(_POOLED_STUDIES))
-    kept = [(own, joint.population) for own, _, [joint] in studies if isinstance(joint, Pooled) and joint.converged]
-    curve, terms = pd.DataFrame(), stacked(population for _, population in kept)
-    for name, difference in options.effect.items() if len(kept) > 1 else ():
-        own = terms[(terms["kind"] == Kind.DIFFERENCE) & (terms["parameter"] == name)]
-        differences, sizes = np.sign(difference) * own["estimate"].to_numpy(), curves.sizes_up_to(options.participants)
-        curve = curves.pooled_curve(differences, own["se"].to_numpy(), setting.participants, sizes, options.alpha)
+    kept = [(own, joint) for own, _, [joint] in studies if isinstance(joint, Pooled) and joint.converged]
+    curve, sizes = pd.DataFrame(), curves.sizes_up_to(options.participants)
+    for name, effect in options.effect.items():
+        differences, errors = np.reshape([_tested_difference(joint, name) for _, joint in kept], (-1, 2)).T
+        if np.isfinite(differences).sum() > 1:
+            oriented = np.sign(effect) * differences
+            curve = curves.pooled_curve(oriented, errors, setting.participants, sizes, options.alpha)
     return stacked(_first_group(own[own["fit"] == "pooled"], setting) for own, _ in kept), curve
+
+
+def _tested_difference(pooled: Pooled, name: str) -> tuple[float, float]:
+    """The difference between the groups that was tested, and its standard error. They are blank if none was."""
+    terms = (pooled.by_likelihood or pooled).population
+    tested = terms[(terms["kind"] == Kind.DIFFERENCE) & (terms["parameter"] == name) & terms["p"].notna()]
+    return (tested["estimate"].item(), tested["se"].item()) if len(tested) else (np.nan, np.nan)
 
 
 def _first_group(estimates: pd.DataFrame, setting: Experiment) -> pd.DataFrame:
@@ -170,9 +186,8 @@ def _question(setting: Experiment, options: PowerOptions) -> Question:
 
 def _answer(paradigm: str, needed: pd.DataFrame, question: Question) -> Finding:
     if paradigm not in needed["paradigm"].tolist():
-        return description(
-            f"The power of '{paradigm}' is unknown: too few of its studies converged.", Standing.UNTESTED
-        )
+        text = f"The power of '{paradigm}' is unknown: too few of its studies converged and allowed the test."
+        return description(text, Standing.UNTESTED)
     sizes = needed[needed["paradigm"] == paradigm].iloc[0][["participants", "lower", "upper"]]
     evidence = {str(name): float(value) for name, value in sizes.dropna().items()}
     size, low, high = map(question.size, sizes)
@@ -185,10 +200,11 @@ def _method_notes(options: PowerOptions) -> Iterator[str]:
     level = f"two-sided at {options.alpha:g}, and must point the right way"
     if options.effect and options.pool:
         yield (
-            f"The test is the population model's, {level}. Its standard error in {_POOLED_STUDIES} pooled studies is "
-            "scaled to other sizes, which can flatter smaller ones."
+            f"The test is the population model's, {level}. Its t in {_POOLED_STUDIES} pooled studies is scaled to "
+            "other sizes, and a test that was refused counts as a miss. It is not adjusted for other tests."
         )
     elif options.effect:
         yield f"The test is Welch's t on each person's own estimate, {level}. It is not adjusted for other tests."
     elif options.against is not None:
-        yield f"The test is a paired t on each lead in {options.criterion.upper()} beyond Monte Carlo error, {level}."
+        criterion = f"{options.criterion.upper()}, by maximum likelihood and beyond Monte Carlo error"
+        yield f"The test is a paired t on each person's lead in {criterion}. It is {level}."

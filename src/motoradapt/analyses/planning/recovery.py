@@ -31,6 +31,10 @@ from motoradapt.reporting.findings import Account, Claim, Finding
 from motoradapt.reporting.typesetting.rich import rich
 
 DEFAULT_PEOPLE = 200
+_OF_MEAN_CURVES = (
+    "Each simulated participant is a mean curve with independent noise. A real one also varies with who was sampled, "
+    "so these results are too hopeful. To see by how much, give fit --group-mean --intervals bootstrap."
+)
 
 
 def run_recovery(
@@ -41,7 +45,7 @@ def run_recovery(
     workers: Workers,
 ) -> tuple[dict[str, pd.DataFrame], Account]:
     settings: Sequence[Setting]
-    joint = FitOptions(pool=options.pool, seed=options.seed)
+    joint, warnings = FitOptions(pool=options.pool, seed=options.seed), []
     if results is None:
         variants = requested_variants(models, options.for_fitting())
         settings = planned = experiments(paradigms, variants, options, options.participants or DEFAULT_PEOPLE, {})
@@ -59,7 +63,10 @@ def run_recovery(
             if was.pool
             else "Estimates differ more than people do, which flatters the correlations.",
         ]
-    size, simulator = settings[0].participants, Simulator(joint, workers)
+        warnings += [_OF_MEAN_CURVES] if was.group_mean else []
+    size, simulator = settings[0].participants, Simulator(joint, workers, warnings=warnings)
+    if len(settings[0].variants) > 1 and settings[0].variants[0].method == "ls":
+        notes.append("Least squares overstates evidence, so the models were judged by maximum likelihood.")
     studies = options.studies or -(-DEFAULT_PEOPLE // size)
     if size * studies > 5 * MOST_SIMULATED:
         raise InputError(

@@ -51,7 +51,10 @@ class Experiment:
             return data, values
         shifted = people.shifted(values)
         groups = {"first": data.table, "second": self._run(label, shifted, seed).table}
-        tables = [own.assign(participant=f"{name} " + own["participant"], group=name) for name, own in groups.items()]
+        tables = [
+            own.assign(participant=f"{name} " + own["participant"], group=f"{name} group")
+            for name, own in groups.items()
+        ]
         return replace(data, table=stacked(tables)), stacked([values, shifted])
 
     def _run(self, label: str, values: pd.DataFrame, seed: int) -> Data:

@@ -1,7 +1,7 @@
 """Simulate a study and fit it, as both `recover` and `power` do."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from motoradapt.base.seeds import random_for
 from motoradapt.base.workers import Workers
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.run import fit_variants
+from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.inference.pooling import Joint, pool, share
 from motoradapt.reporting.findings import Account, Finding, advice
@@ -31,11 +32,13 @@ class Simulator:
     n_failed: int = 0
     n_joint: int = 0
     n_unconverged: int = 0
+    warnings: list[str] = field(default_factory=list)
 
     def run(self, setting: Setting, label: str, number: int) -> tuple[pd.DataFrame, list[Fit], list[Joint]]:
         """A study in which the model `label` is true: its estimates beside the truth, then every model's fits.
 
-        The seed does not depend on the paradigm, so that paradigms are compared on the same people.
+        The seed does not depend on the paradigm, so that paradigms are compared on the same people. Least squares
+        overstates evidence, so several models are returned as `fit` judges them: each person's by maximum likelihood.
         """
         options, seed = self.options, int(random_for(self.options.seed, "study", label, number).integers(2**48))
         data, truth = setting.simulate(label, seed)
@@ -48,6 +51,8 @@ class Simulator:
         versions += [("pooled" if options.pool else "shared", each.fit) for each in joint if each.converged]
         place = {"paradigm": setting.name, "model": label, "study": number + 1}
         paired = [_paired(truth, fit, place | {"fit": kind}) for kind, fit in versions if fit.label == label]
+        if len(fits) > 1 and fits[0].variant.method == "ls":
+            return pd.concat(paired), [by_likelihood(fit, options.seed, self.workers) for fit in fits], []
         return pd.concat(paired), fits, joint
 
     def _together(self, fit: Fit, seed: int) -> Joint:
@@ -57,10 +62,9 @@ class Simulator:
 
     def account(self, title: str, findings: Sequence[Finding], notes: list[str]) -> Account:
         """The `notes` say what was simulated, so they are also the methods."""
-        failures = list(map(advice, self._failures()))
-        return Account(
-            title, "All data here are simulated.", True, [*findings, *failures], notes, notes, bool(failures)
-        )
+        failures = [*self._failures()]
+        findings = [*findings, *map(advice, [*self.warnings, *failures])]
+        return Account(title, "All data here are simulated.", True, findings, notes, notes, bool(failures))
 
     def _failures(self) -> Iterator[str]:
         if self.n_failed:

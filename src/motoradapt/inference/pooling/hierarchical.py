@@ -38,7 +38,8 @@ class Pooled(Joint):
     """`fit` is at each person's posterior mean. `n_parameters` counts the population's means and spreads.
 
     People outside the population keep their own fit. `membership` is everyone's probability of being inside.
-    `log_likelihood` is that of everyone's data with their own parameters integrated out.
+    `log_likelihood` is that of everyone's data with their own parameters integrated out. Under least squares, the
+    intervals and tests are those of the same people pooled `by_likelihood`.
     """
 
     membership: Floats | float = np.nan
@@ -47,6 +48,7 @@ class Pooled(Joint):
     correlations: pd.DataFrame = field(default_factory=pd.DataFrame)
     solution: Solution | None = None
     non_learners: Sequence[Members] = ()
+    by_likelihood: "Pooled | None" = None
 
     @property
     def sample_size(self) -> int:
@@ -111,6 +113,7 @@ def _judged_by(pooled: Pooled, by_ml: Pooled) -> Pooled:
         ),
         notes=(*pooled.notes, said),
         method=(*pooled.method, said),
+        by_likelihood=by_ml,
     )
 
 
