@@ -1,12 +1,14 @@
 """An answer says what the findings behind it say, and no more."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from people import simulate_people
 
 import motoradapt as ma
-from motoradapt.analyses.fit.answers import which_model
+from motoradapt.analyses.fit.answers import what_differs, which_model
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.reporting.findings import Claim, Finding, Standing, outcome
 from motoradapt.reporting.typesetting.rich import rich
@@ -77,3 +79,24 @@ def test_flagged_people_are_drawn_and_marked_however_small_the_sample(result):
     assert flagged <= {view.study.participants[i] for i in view.people}
     marks = {line.get_label(): len(line.get_xdata()) for line in result.plot("participants").axes[0].lines}
     assert result.flags.groupby("flag")["participant"].nunique().to_dict().items() <= marks.items()
+
+
+@pytest.fixture(scope="module")
+def pooled_phases():
+    given = {"b": np.linspace(0.1, 0.2, 6), "b[readaptation]": np.linspace(0.3, 0.5, 6), "sd_output": 3}
+    data = ma.simulate("single-state", "washout", given, 6, vary={"b": "phase"})
+    return ma.fit(data, "single-state", pool=True, vary={"b": "phase"}, formula="phase", jobs=1)
+
+
+def test_pooled_levels_are_compared_unasked_as_separate_ones_are(pooled_phases):
+    tests = pooled_phases.contrasts.set_index(["first", "second"])
+    assert tests.loc[("adaptation", "readaptation"), "lower"] > 0
+
+
+@pytest.mark.parametrize(("p", "told"), [(0.01, "depends on phase"), (0.5, "No difference was established")])
+def test_a_factor_matters_if_its_own_test_says_so_though_no_pair_differs(pooled_phases, p, told):
+    record = pooled_phases.record
+    tables = {"contrasts": pooled_phases.contrasts.assign(p_adjusted=0.5)}
+    tables["effects"] = pooled_phases.effects.assign(p_adjusted=p)
+    [found] = what_differs(replace(record, tables=tables))
+    assert found.question == "Does phase matter?" and told in str(found)

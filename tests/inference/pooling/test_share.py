@@ -45,7 +45,7 @@ def test_the_interval_is_the_populations_and_holds_the_estimate(learners, joint,
 
 def test_two_people_get_no_interval(learners, joint):
     shared = joint(learners(2)[0], "single-state", share="a")
-    assert shared.population["lower"].isna().all() and "no interval" in shared.notes[-1]
+    assert shared.population["lower"].isna().all() and "No interval" in shared.notes[-1]
 
 
 def test_it_matches_scipy_on_the_whole_joint_vector_where_an_ordering_binds(joint):
@@ -129,3 +129,21 @@ def test_people_with_different_parameters_share_those_that_they_have(learners, j
     assert shared.log_likelihood == pytest.approx(total(table, fix=best, **options), abs=1e-3)
     for name in best:
         assert total(table, fix=best | {name: best[name] * 1.01}, **options) < shared.log_likelihood
+
+
+def test_a_shared_value_that_is_withheld_says_why_and_the_others_keep_their_interval():
+    rates = np.repeat([0.15, 0.2, 0.25, 0], [1, 1, 2, 4])
+    table = ma.simulate("single-state", "washout", {"a": 0.97, "b": rates, "sd_output": 3}, 8).table
+    table["group"] = np.repeat(["learns", "does not"], len(table) // 2)
+    result = ma.fit(table, "single-state", share="b=group", jobs=1)
+    rows = result.estimates.query("parameter == 'b'").set_index("group")
+    assert rows["note"].to_dict() == {"learns": "one shared value", "does not": "most showed no clear learning"}
+    assert rows["lower"].notna().tolist() == [True, False]
+    assert not any("No interval" in note for note in result.notes)
+    assert "(shared; 95% CI" in repr(result)
+
+
+def test_a_shared_value_counts_each_person_once():
+    table = ma.simulate("single-state", "washout", {"b": np.linspace(0.1, 0.3, 8), "sd_output": 3}, 8).table
+    table["person"] = np.repeat(np.arange(4), len(table) // 4)
+    assert ma.fit(table, "single-state", share="a", jobs=1).population["n"].tolist() == [4]

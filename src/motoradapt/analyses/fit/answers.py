@@ -14,7 +14,8 @@ from motoradapt.base.numbers import counted
 from motoradapt.base.text import and_list
 from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.flags import Flag
-from motoradapt.reporting.findings import CARE, Claim, Finding, Standing, answer, outcome, question_of
+from motoradapt.inference.pooling.tables import EFFECT_COLUMNS
+from motoradapt.reporting.findings import CARE, Claim, Finding, Standing, answer, outcome, passed_in, question_of
 from motoradapt.reporting.typesetting.digits import number
 from motoradapt.reporting.typesetting.labels import level_of
 from motoradapt.reporting.typesetting.rich import Rich, joined
@@ -34,11 +35,12 @@ def which_model(record: Record, decided: Sequence[Finding]) -> Finding:
     for vote in votes:
         winner = vote.about["model"] if vote.standing == Standing.ESTABLISHED else ""
         backing.setdefault(winner, []).append(_CRITERIA[vote.claim])
-    unclear, how = backing.pop("", []), record.mode.estimator + " to everyone together" * bool(record.mode.joint)
+    unclear, how = backing.pop("", []), record.mode.estimator
     judged = " and judged by maximum likelihood" if record.mode.evidence_prefix else ""
     among = f"Of {len(record.labels)} models fitted by {how}{judged}"
     if len(record.labels) == 1:
-        told = f"Only {record.best} was fitted (by {how}), so no models were compared."
+        whom = " to everyone together" if record.mode.joint else ""
+        told = f"Only {record.best} was fitted (by {how}{whom}), so no models were compared."
     elif untested := [each for each in votes if each.standing == Standing.UNTESTED]:
         told = str(untested[0])
     elif not backing:
@@ -104,13 +106,16 @@ def what_differs(record: Record) -> Iterator[Finding]:
             needs_resamples = record.options.group_mean and record.table("intervals").empty
             remedy = "For mean curves, that needs --intervals bootstrap." * needs_resamples
             yield answer(question_of("group"), f"No test was made of {label}.", remedy)
+        # A term with several contrasts has its test in the first of their rows.
+        terms = effects.reindex(columns=EFFECT_COLUMNS).drop_duplicates(["parameter", "term"])
         for column in columns:
-            tests = contrasts[contrasts["column"] == column]
-            told = outcome(tests, label, partial(_difference, record, label))
+            pairs, overall = contrasts[contrasts["column"] == column], terms[terms["term"] == column]
+            told = outcome(pairs, label, partial(_difference, record, label))
+            if passed_in(pairs).empty and len(passed_in(overall)):
+                told = outcome(overall, label, partial(_effect, record, label)) + " The tests of pairs did not."
             yield answer(question_of(column), told, record.mode.contrasts_remark)
-        if len(effects) and not set(effects["term"]) <= set(columns):
-            tests = effects.drop_duplicates(["parameter", "term"])
-            yield answer("Which terms matter?", outcome(tests, label, partial(_effect, record, label)))
+        if not set(terms["term"]) <= set(columns):
+            yield answer("Which terms matter?", outcome(terms, label, partial(_effect, record, label)))
 
 
 def what_needs_care(record: Record) -> Finding:

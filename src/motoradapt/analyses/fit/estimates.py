@@ -69,5 +69,6 @@ def _with_shared(table: pd.DataFrame, shared: pd.DataFrame) -> pd.DataFrame:
     pairs = pd.MultiIndex.from_frame(table[_KEYS[:2]])
     is_learned = (table["note"] != NOT_LEARNED).groupby(pairs).transform("any").to_numpy()
     is_shared = pairs.isin(pd.MultiIndex.from_frame(shared[_KEYS[:2]])) & is_learned
+    shared = shared.assign(note=_labels(shared["flags"]).where(shared["estimate"].isna(), SHARED))
     once = with_columns(shared, COLUMNS).merge(table.loc[is_shared, _KEYS[:2]].drop_duplicates())
-    return stacked([table[~is_shared], once.assign(group=_labels(once["group"]), n_undetermined=0, note=SHARED)])
+    return stacked([table[~is_shared], once.assign(group=_labels(once["group"]), n_undetermined=0)])

@@ -246,10 +246,13 @@ def _estimates_on_screen(record: Record, label: str) -> Iterator[Table]:
         middle, low, high = (
             (row.median, row.quartile_1, row.quartile_3) if is_median else (row.estimate, row.lower, row.upper)
         )
-        limits = f" ({short(low)} to {short(high)})" if is_wide and pd.notna(low) else ""
+        # Among medians and quartiles, a shared value must say that it has neither.
+        kind = "shared; 95% CI " if has_spread and not is_median else ""
+        limits = f" ({kind}{short(low)} to {short(high)})" if is_wide and pd.notna(low) else ""
         reason = "no clear learning" if row.note == NOT_LEARNED else "not determined" if row.note else ""
         cells.append(short(middle) + limits if pd.notna(middle) else reason)
-    rows = rows.assign(cell=cells, group=rows["group"].replace("", "everyone" if rows["n"].max() > 1 else "estimate"))
+    whose = "everyone" if rows["n"].max() > 1 or rows["group"].any() else "estimate"
+    rows = rows.assign(cell=cells, group=rows["group"].replace("", whose))
     index, columns = ("parameter", "group") if is_wide else ("group", "parameter")
     rows = rows if is_wide else rows[rows["parameter"].isin(record.learning(label))]
     table = rows.pivot(index=index, columns=columns, values="cell").reindex(

@@ -123,10 +123,13 @@ def checks_of(record: Record, label: str) -> Iterator[Finding]:
             )
             yield Finding(Claim.MISFIT, text, about=about, evidence=evidence, warns=True, remedy=remedy)
         elif misses.is_ruled_out:
-            text = rich(f"It missed the mean {what} by no more than {short(misses.bound)} on any stretch of trials")
-            yield Finding(Claim.NO_MISFIT, text + f"{sample} (95% confidence).", about=about, evidence=evidence)
+            text = rich(f"The expected curve of {label} missed the mean {what} by no more than {short(misses.bound)}")
+            text += f" on any stretch of trials{sample} (95% confidence)."
+            yield Finding(Claim.NO_MISFIT, text, about=about, evidence=evidence)
         elif np.isfinite(misses.bound):
-            text = rich(f"These data are too few to show how well it fits the mean {what}: no miss was significant")
+            text = rich(
+                f"These data are too few to show how well {label} fits the mean {what}: no miss was significant"
+            )
             text += f"{sample}, but one of up to {short(misses.bound)} cannot be ruled out."
             yield Finding(Claim.NO_MISFIT, text, Standing.NOT_ESTABLISHED, about, evidence)
     summary = record.checks(label).summary

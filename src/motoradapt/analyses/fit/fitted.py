@@ -114,9 +114,10 @@ def fit_all(data: Data, variants: list[Variant], options: FitOptions, workers: W
     check_formula(fits, options.formula)
     if options.sample:
         check_can_sample(fits, options)
-    pooled = [pool(fit, seed, workers, options.covariate, options.contrast, options.formula) for fit in fits]
+    columns = contrast_columns(fits, options.contrast)
+    pooled = [pool(fit, seed, workers, options.covariate, columns, options.formula) for fit in fits]
     can_sample = options.sample and all(each.converged for each in pooled)
-    sampled = sample(pooled, options, options.contrast, bool(options.formula), seed, workers) if can_sample else []
+    sampled = sample(pooled, options, columns, bool(options.formula), seed, workers) if can_sample else []
     return replace(fitted, joint=pooled, sampled=sampled)
 
 

@@ -20,6 +20,7 @@ from motoradapt.inference.pooling.predictors import per_person
 from motoradapt.inference.pooling.result import Joint
 from motoradapt.inference.pooling.tables import POPULATION_COLUMNS
 from motoradapt.inference.pooling.terms import Kind, term_labels
+from motoradapt.inference.statistics.persons import persons_of
 from motoradapt.inference.statistics.summary import NOT_LEARNED, objection_to, summary_table
 from motoradapt.models.keys import Key, level_name
 
@@ -58,20 +59,22 @@ def share(fit: Fit, shared: tuple[str, ...], seed: int, workers: Workers) -> Joi
         "The 95% interval of a shared value is that of its mean in a population pooled by empirical Bayes, from fits "
         "by maximum likelihood, widened where needed to hold the joint estimate."
     )
-    means, rows = _population_means(fit, columns, levels, seed, workers), []
+    means, rows, unpooled = _population_means(fit, columns, levels, seed, workers), [], []
     is_on_bound = [1.0 * np.logical_or(*at_bounds(part.problem, part.theta)) for part in together.parts]
     for (key, level), on_bound in zip(slots, tied.over_sharers(is_on_bound, np.max), strict=True):
         people = (np.array(levels[columns[key]]) == level) & ~np.isnan(fit.values[key])
         value, mean = together.values[key][people][0], means.get((str(key), level), {})
-        row = {"model": fit.label, "parameter": str(key), "n": people.sum()} | term_labels(Kind.SHARED, level or None)
+        count = len(set(persons_of(fit.study)[people]))
+        row = {"model": fit.label, "parameter": str(key), "n": count} | term_labels(Kind.SHARED, level or None)
         if (objection := objection_to(fit, key, people)) == NOT_LEARNED or key in fit.unidentified:
             rows.append(row | {"flags": objection})
             continue
         lower, upper, error = np.array([mean.get(name, np.nan) for name in ("lower", "upper", "se")])
         row |= {"estimate": value, "se": error, "lower": np.minimum(lower, value), "upper": np.maximum(upper, value)}
         rows.append(row | {"flags": mean.get("flags") or (ON_BOUND if on_bound else "")})
-    if blank := dict.fromkeys(key for key, level in slots if (str(key), level) not in means):
-        notes.append(f"{fit.label}: {listed(blank)} cannot be pooled over these participants, so no interval is given.")
+        unpooled += [] if mean else [f"{key} of {level}" if level else str(key)]
+    if unpooled:
+        notes.append(f"{fit.label}: No interval is given for {listed(unpooled)}, which could not be pooled.")
     table = pd.DataFrame(rows, columns=POPULATION_COLUMNS)
     summary = summary_table([together]).assign(sem=np.nan)  # people's estimates are no longer independent
     total = together.table["log_likelihood"].sum()
