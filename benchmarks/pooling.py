@@ -283,6 +283,38 @@ def power(times):
     compare_power("two-rate against single-state", predicted, 5, found)
 
 
+SMALL_STUDIES = (
+    ("rebound", "b_fast", 0.2),
+    ("rebound", "a_fast", -0.3),
+    ("rebound", "a_slow", -0.015),
+    ("learning-curve", "a_fast", -0.4),
+    ("learning-curve", "a_slow", -0.03),
+    ("learning-curve", "b_fast", 0.25),
+)
+
+
+def pooled_finds(paradigm, name, effect, size, number):
+    def shifted(random):
+        return {name: random.uniform(*RATES[name], 2 * size) + effect * (np.arange(2 * size) >= size)}
+
+    data = study(f"small {name}", number, 2 * size, 0, paradigm, shifted)[0]
+    contrasts = ma.fit(data, "two-rate", pool=True, seed=number, jobs=1, **PRESET).contrasts
+    return any(row.p < 0.05 and row.difference * effect > 0 for row in contrasts.itertuples() if row.parameter == name)
+
+
+def small_power(times):
+    """Effects so large that `power --pool` asks for few people. Do studies of that size have the power?"""
+    for paradigm, name, effect in SMALL_STUDIES:
+        predicted = ma.power(paradigm, set=RATES | NOISE, effect={name: effect}, pool=True, jobs=1, **PRESET)
+        size = int(predicted.needed["participants"].iloc[0])
+        found = [pooled_finds(paradigm, name, effect, size, number) for number in range(times(200))]
+        promised = predicted.needed["power"].iloc[0]
+        check(
+            f"{name} in {paradigm}, n = {size}: counted {np.mean(found):.3f}, at most 2 SE below {promised:.3f}",
+            np.mean(found) >= promised - 2 * np.sqrt(promised * (1 - promised) / len(found)),
+        )
+
+
 def confusion(times):
     """One rate or two? The third paradigm is a plain curve as long as the rebound paradigm."""
     long = ma.Paradigm("long-curve", [ma.Block(trials=64, perturbation=0), ma.Block(trials=224, perturbation=30)])
@@ -349,7 +381,7 @@ STUDIES = {
     each.__name__: each
     for each in (
         *(error, coverage, untidy, non_learners, formula, repeats, harder, least_squares, shared),
-        *(power, confusion, cost, real),
+        *(power, small_power, confusion, cost, real),
     )
 }
 
