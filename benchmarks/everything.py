@@ -85,6 +85,30 @@ def commands():
         yield f"`{line.partition(' --out')[0].partition(' --paradigm')[0]}`", *zip(*found, strict=True)
 
 
+_LIBRARIES = "import pandas, pyarrow.csv, scipy.special, llvmlite.binding"
+_FIGURES = """
+import io
+from matplotlib.figure import Figure
+for panels in {panels}:
+    figure = Figure(layout="constrained")
+    for axes in figure.subplots(1, panels, squeeze=False).flat:
+        axes.plot([0, 1])
+    figure.savefig(io.BytesIO(), format="{kind}")
+"""
+
+
+def floors():
+    """What the libraries take with none of our code. The default report has ten figures, with 18 panels in all."""
+    programs = {
+        "Importing the libraries of a fit": _LIBRARIES,
+        "Pandas, and a line as PDF": "import pandas" + _FIGURES.format(panels=[1], kind="pdf"),
+        "A report's libraries, and a line in each of its panels": f"{_LIBRARIES}, docx, jinja2"
+        + _FIGURES.format(panels=[1] * 5 + [2, 2, 2, 3, 4], kind="svg"),
+    }
+    for name, program in programs.items():
+        yield name, [measured("-c", "import gc; gc.set_threshold(200_000)\n" + program, repeats=3)[0]], ()
+
+
 def _timed(work, inputs):
     work(inputs[0])  # so that it is compiled
     return [seconds(partial(work, each))[0] for each in inputs]
@@ -183,7 +207,7 @@ def app():
         yield f"The app, 32 and 1,000 people: {name}", [float(np.median(each)) for each in own.values()], ()
 
 
-PARTS = {part.__name__: part for part in (commands, models, statistics, app)}
+PARTS = {part.__name__: part for part in (commands, floors, models, statistics, app)}
 
 if __name__ == "__main__":
     print("| What | Small | Tenfold | Growth | Memory, MB |\n|---|---|---|---|---|")

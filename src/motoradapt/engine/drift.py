@@ -8,7 +8,7 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.kernels.assembly import WIDEST
@@ -53,7 +53,7 @@ def evidence_for(curves: Floats, responses: Floats, first_row: Ints) -> tuple[Fl
         shared = (with_response - with_one[..., :1] * with_one / ones)[..., 1:]
         residual = np.maximum(total - shared**2 / spread, _EXACT * total)
         log_weight = -0.5 * (degrees * np.log(residual) + log_variances + np.log(ones * spread))
-        log_chance = special.log_ndtr(-shared / np.sqrt(spread * residual / degrees))
+        log_chance = scipy.special.log_ndtr(-shared / np.sqrt(spread * residual / degrees))
         evidence = 2 * (_log_of_sum(log_weight) - _log_of_sum(log_weight + log_chance))
         scatter = np.sqrt((np.fmin(residual, total) / degrees)[:, _STILL])
     is_flat = ~(spread > _EXACT * with_itself[..., 1:]).all(axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import log, pi
 
 import numpy as np
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats
 from motoradapt.models.expression import Expr, apply, as_expr, where
@@ -44,8 +44,8 @@ class Student(Observation):
         return np.asarray(random.gamma(0.5 / weight, 2 * weight) ** -0.5)
 
     def normal_scores(self, innovations: Floats, *shape: Floats) -> Floats:
-        tail = special.stdtr(1 / np.maximum(shape[0], _LIGHTEST), -np.abs(innovations))
-        return np.asarray(-np.sign(innovations) * special.ndtri(tail))
+        tail = scipy.special.stdtr(1 / np.maximum(shape[0], _LIGHTEST), -np.abs(innovations))
+        return np.asarray(-np.sign(innovations) * scipy.special.ndtri(tail))
 
 
 def _log1p_over(x: Expr) -> Expr:

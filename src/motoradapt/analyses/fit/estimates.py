@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.tables import stacked, with_columns
 from motoradapt.inference.statistics.summary import NOT_LEARNED
@@ -27,7 +27,7 @@ def estimates_table(tables: Mapping[str, pd.DataFrame], people: pd.DataFrame, ha
         return summary
     table = summary.rename(columns={"mean": "estimate"}).reindex(columns=[*COLUMNS, "sem"])
     table = table.assign(group=_labels(table["group"]), note=_labels(table["note"]))
-    reach = special.stdtrit(table["n"] - 1, 0.975) * table["sem"]
+    reach = scipy.special.stdtrit(table["n"] - 1, 0.975) * table["sem"]
     table = table.assign(lower=table["estimate"] - reach, upper=table["estimate"] + reach)
     table["sd"] = table["sd"].mask(table["sd"] < _ROUNDING * table["estimate"].abs(), 0)
     if table["n"].max() == 1 and len(intervals := tables.get("intervals", ())):

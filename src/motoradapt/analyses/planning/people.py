@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.analyses.planning.options import Spread
 from motoradapt.base.arrays import Bools, Floats
@@ -67,7 +67,7 @@ class People:
         def values(name: str, spread: Spread) -> Floats:
             share = random_for(seed, "people", name).random(count)
             return np.asarray(
-                spread.centre + spread.width * (special.ndtri(share) if spread.is_normal else 2 * share - 1)
+                spread.centre + spread.width * (scipy.special.ndtri(share) if spread.is_normal else 2 * share - 1)
             )
 
         return pd.DataFrame(

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.analyses.fit.api import fit
 from motoradapt.analyses.reproduction.claims import Claim, Heading, Topic, Verdict
@@ -103,7 +103,7 @@ def protocol() -> Topic:
     yield claim.but(
         Verdict.SLIGHT, "The paper fits 30 trials into readaptation, which is trial 158, and also says 160."
     )
-    p = 2 * special.stdtr([5, 7], -2.10)
+    p = 2 * scipy.special.stdtr([5, 7], -2.10)
     text = "The two-tailed P of t = −2.10, with 5 and with 7 degrees of freedom"
     claim = Claim(text, p, "t(5), P = 0.07", round(p[0], 2) == 0.07, expected="0.090, 0.074")
     yield claim.but(Verdict.WRONG, "'t(5) = −2.10' is for the eight people of washout, so it is t(7). Its P is right.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.analyses.savings.options import SavingsOptions
 from motoradapt.base.arrays import Floats, Ints
@@ -80,7 +80,7 @@ def rate_constants(errors: Floats, options: SavingsOptions) -> Exponentials:
     residuals = pd.DataFrame(errors - offset - amplitude * np.exp(rate * np.arange(errors.shape[1])))
     df = residuals.count(axis=1).to_numpy() - 3
     gained = (pd.DataFrame(errors).var(axis=1) / residuals.var(axis=1)).to_numpy() - 1
-    falls = (fitted.amplitude > 0) & (special.fdtrc(2, df, np.maximum(gained * df / 2, 0)) < 0.05)
+    falls = (fitted.amplitude > 0) & (scipy.special.fdtrc(2, df, np.maximum(gained * df / 2, 0)) < 0.05)
     return Exponentials._make([*np.where(falls, fitted[:3], np.nan), fitted.on_bound & falls])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats
 from motoradapt.models.parameters import Parameter
@@ -21,7 +21,7 @@ class Coordinates:
 
     def _stretched(self, values: Floats | Sequence[float]) -> Floats:
         is_log = [parameter.spacing == "log" for parameter in self.parameters]
-        odds = special.logit(np.clip(values, _NEAREST, 1 - _NEAREST))
+        odds = scipy.special.logit(np.clip(values, _NEAREST, 1 - _NEAREST))
         return np.where(is_log, np.log(np.clip(values, _NEAREST, 1 / _NEAREST)), odds)
 
     def _ends(self, name: str) -> Floats:
@@ -47,5 +47,5 @@ class Coordinates:
         """Within the bounds."""
         low, width = self._range
         stretched, is_log = low + width * coordinates, [parameter.spacing == "log" for parameter in self.parameters]
-        found = np.where(is_log, np.exp(np.minimum(stretched, 50)), special.expit(stretched))
+        found = np.where(is_log, np.exp(np.minimum(stretched, 50)), scipy.special.expit(stretched))
         return np.asarray(np.clip(found, *np.reshape([p.bounds for p in self.parameters], (-1, 2)).T))

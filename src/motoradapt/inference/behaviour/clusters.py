@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import DTypeLike
-from scipy import special
 
 from motoradapt.base.arrays import Floats, Ints
 
@@ -37,7 +37,7 @@ def clusters(first: Floats, second: Floats, paired: bool, random: np.random.Gene
     """
     samples = [second - first] if paired else [second, first]
     count, width = sum(map(len, samples)), first.shape[1]
-    critical = np.asarray(special.stdtrit(np.arange(1, count + 1), 1 - _ALPHA / 2), dtype=float)
+    critical = np.asarray(scipy.special.stdtrit(np.arange(1, count + 1), 1 - _ALPHA / 2), dtype=float)
     _, start, stop, mass = _runs(_with_signs(samples, np.float64), np.ones((1, count)), critical)
     size, labels = max(_VALUES_AT_ONCE // width, 32), np.arange(count) < len(second)
 

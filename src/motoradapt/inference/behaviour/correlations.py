@@ -1,7 +1,7 @@
 """The correlation of two measures within groups, so that a difference between groups does not pass for one."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.tables import Row
@@ -27,8 +27,8 @@ def correlation(x: Floats, y: Floats, groups: Ints) -> Row:
         return found | {"note": "no variation within groups"}
     r = np.clip(dx @ dy / np.sqrt(xx.sum() * yy.sum()), -1 + 1e-15, 1 - 1e-15)
     df = min(xx.sum() * yy.sum() / (xx * yy / np.maximum(counts - 1, 1)).sum(), len(x) - len(counts)) - 1
-    margin = special.ndtri(0.975) / np.sqrt(max(df - 1, 1e-9))
+    margin = scipy.special.ndtri(0.975) / np.sqrt(max(df - 1, 1e-9))
     lower, upper = np.tanh(np.arctanh(r) + np.array([-margin, margin]))
-    p = 2 * special.stdtr(df, -abs(r) * np.sqrt(df / (1 - r**2)))
+    p = 2 * scipy.special.stdtr(df, -abs(r) * np.sqrt(df / (1 - r**2)))
     overall = np.asarray(np.corrcoef(x, y))[0, 1]
     return found | {"r": r, "lower": lower, "upper": upper, "df": df, "p": p, "r_overall": overall, "note": ""}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.workers import Workers
@@ -105,7 +105,9 @@ def _left_out_columns(left_out: Sequence[Refits], monte_carlo: Floats) -> dict[s
     simulation = BEYOND_ERROR * np.hypot(monte_carlo, monte_carlo[best]) * (np.arange(len(errors)) != best)
     with np.errstate(invalid="ignore"):
         excess = errors - errors[best]
-        margin = np.hypot(special.stdtrit(count - 1, 0.975) * excess.std(axis=1, ddof=1) / np.sqrt(count), simulation)
+        margin = np.hypot(
+            scipy.special.stdtrit(count - 1, 0.975) * excess.std(axis=1, ddof=1) / np.sqrt(count), simulation
+        )
     percent = 100 / errors[best].mean()
     return {
         "n_people": np.full(len(errors), count),

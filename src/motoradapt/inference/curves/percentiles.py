@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 import scipy
-from scipy import special
 
 from motoradapt.base.arrays import Floats, Ints
 
@@ -42,14 +41,14 @@ class Percentiles:
     @property
     def _outermost(self) -> float:
         """The normal score of the most extreme resample. Beyond it, the line from the median to it is continued."""
-        return float(-special.ndtri(1 / (len(self.values) + 1)))
+        return float(-scipy.special.ndtri(1 / (len(self.values) + 1)))
 
     @property
     def limits(self) -> Floats:
         """The ends of each quantity's 95% interval, in two columns."""
         (shortfall, df), count = self._shortfall_and_df, len(self.values)
-        score = shortfall * special.stdtrit(df, 0.975)
-        rank = ((count + 1) * special.ndtr(-score)).astype(int)
+        score = shortfall * scipy.special.stdtrit(df, 0.975)
+        rank = ((count + 1) * scipy.special.ndtr(-score)).astype(int)
         ends, median = self._sides[:, np.maximum(rank - 1, 0), np.arange(len(rank))], self._sides[:, count // 2]
         with np.errstate(invalid="ignore"):
             beyond = np.where(np.isfinite(ends - median), median + (ends - median) * score / self._outermost, ends)
@@ -67,5 +66,5 @@ class Percentiles:
         nearest, median = self._sides[:, 0].max(axis=0), self._sides[:, count // 2].max(axis=0)
         with np.errstate(invalid="ignore", divide="ignore"):
             beyond = self._outermost * np.nan_to_num(median / (median - nearest), nan=1, posinf=1)
-        score = np.where(self.crossings > 0, -special.ndtri((self.crossings + 1) / (count + 1)), beyond)
-        return np.asarray(np.minimum(2 * special.stdtr(df, -score / shortfall), 1))
+        score = np.where(self.crossings > 0, -scipy.special.ndtri((self.crossings + 1) / (count + 1)), beyond)
+        return np.asarray(np.minimum(2 * scipy.special.stdtr(df, -score / shortfall), 1))

@@ -6,7 +6,7 @@ comes from the population's slope and spread, which are free of both.
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.tables import Row
@@ -45,7 +45,7 @@ def correlation(explained: Floats, residual: Floats, n: int) -> Row:
     """
     (effect, low, high), (sd, least, most) = explained, residual
     size, margin = abs(effect), (high - low) / 2
-    sampling = special.ndtri(0.975) * sd / np.sqrt(2 * n)  # the covariate's own SD is an estimate too
+    sampling = scipy.special.ndtri(0.975) * sd / np.sqrt(2 * n)  # the covariate's own SD is an estimate too
     down, up = min(np.hypot(sd - least, sampling), sd), np.hypot(most - sd, sampling)
 
     def pivot(side: float) -> float:

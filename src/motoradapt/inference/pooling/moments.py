@@ -5,7 +5,6 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import scipy
-from scipy import special
 
 from motoradapt.base.arrays import Floats
 from motoradapt.inference.pooling.ascent import Solution
@@ -20,7 +19,7 @@ _STEP = 1e-4
 def _nodes(sources: int, count: int) -> Floats:
     """Evenly spread standard normal points `[source, i]`, with exactly the right mean and covariance."""
     ranks = scipy.stats.rankdata(scipy.stats.qmc.Sobol(sources, rng=0).random(count), axis=0).T
-    nodes = special.ndtri((ranks - 0.5) / count)
+    nodes = scipy.special.ndtri((ranks - 0.5) / count)
     return np.asarray(np.linalg.solve(np.linalg.cholesky(nodes @ nodes.T / count), nodes))
 
 

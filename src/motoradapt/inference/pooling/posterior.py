@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
-from scipy import special
 
 from motoradapt.base.arrays import Floats, Ints
 from motoradapt.base.workers import Arrays, Workers, joined
@@ -98,13 +97,13 @@ def even_draws(size: int, draws: int) -> tuple[Floats, Floats]:
     data tell is a small difference between that covariance and the prior's, which sampling error would swamp.
     """
     half = draws // 2
-    normal = special.ndtri(scipy.stats.qmc.Sobol(size, rng=0).random(half)).T
+    normal = scipy.special.ndtri(scipy.stats.qmc.Sobol(size, rng=0).random(half)).T
     length = np.linalg.norm(normal, axis=0)
     squared = size * scipy.stats.f.ppf((scipy.stats.rankdata(length) - 0.5) / half, size, TAIL_DEGREES)
     points = normal / length * np.sqrt(squared)
     points = np.hstack([points, -points])
     log_density = np.asarray(scipy.stats.multivariate_t(np.zeros(size), df=TAIL_DEGREES).logpdf(points.T))
-    log_weight = special.log_softmax(scipy.stats.norm.logpdf(points).sum(axis=0) - log_density)
+    log_weight = scipy.special.log_softmax(scipy.stats.norm.logpdf(points).sum(axis=0) - log_density)
     variances, axes = np.linalg.eigh(points * np.exp(log_weight) @ points.T)
     points = axes / np.sqrt(variances) @ axes.T @ points
     return points, scipy.stats.norm.logpdf(points).sum(axis=0) - log_weight - np.log(draws)

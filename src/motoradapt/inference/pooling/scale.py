@@ -11,7 +11,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats
 from motoradapt.engine.search.starts import draw
@@ -161,7 +161,7 @@ class Scale:
             total = np.hypot(motor, record)
             share = (record / total) ** 2
             u[..., self.noises[0], :] = self.links[self.noises[0]].unbounded(total)
-            u[..., self.noises[1], :] = special.logit(np.where(share > 1 - _ON_LIMIT, 1, share))
+            u[..., self.noises[1], :] = scipy.special.logit(np.where(share > 1 - _ON_LIMIT, 1, share))
         return u
 
     def _value(self, k: int, u: Numbers, values: Mapping[int, Numbers]) -> Numbers:

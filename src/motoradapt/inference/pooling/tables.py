@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.tables import Row
@@ -130,7 +130,7 @@ class Tables:
         if left <= 0:
             return {"note": f"not tested: {TOO_FEW}"}
         f = values @ np.linalg.pinv(gradients @ self.covariance @ gradients.T) @ values / count * left / degrees
-        return {"f": f, "df": count, "df_error": left, "p": special.fdtrc(count, left, f), "note": ""}
+        return {"f": f, "df": count, "df_error": left, "p": scipy.special.fdtrc(count, left, f), "note": ""}
 
     def test(self, estimand: Estimand) -> Row:
         """The t test and interval of a difference or a slope, unless it is flagged."""
@@ -140,11 +140,11 @@ class Tables:
         if flag:
             return found
         degrees = self._degrees(self.estimands.by_group(estimand.weights))
-        reach = special.stdtrit(degrees, 0.975) * error
+        reach = scipy.special.stdtrit(degrees, 0.975) * error
         return found | {
             "lower": value - reach,
             "upper": value + reach,
-            "p": 2 * special.stdtr(degrees, -abs(value) / error),
+            "p": 2 * scipy.special.stdtr(degrees, -abs(value) / error),
         }
 
     def noted_test(self, estimand: Estimand) -> Row:
@@ -184,7 +184,7 @@ class Tables:
             return {"flags": objection}
         mean, key = level.summed(self.moments), self._key_of(level)
         value, error, link = mean[0], self._error(mean), self.solution.links[key]
-        reach = error * special.stdtrit(self._degrees(self.estimands.by_group(level.weights)), 0.975)
+        reach = error * scipy.special.stdtrit(self._degrees(self.estimands.by_group(level.weights)), 0.975)
         centre = link.unbounded(np.array(value))
         slope = np.ptp(link.natural(centre + np.array([-_STEP, _STEP]))) / (2 * _STEP)
         lower, upper = link.natural(centre + np.array([-1, 1]) * (reach / slope if slope else np.inf))
@@ -204,7 +204,7 @@ class Tables:
         variance, link = estimate[0], self.solution.links[self._key_of(level)]
         noise = max(self._error(estimate) * np.sqrt(degrees / 2) - variance, 0.0)
         unpushed = variance - max(float(estimate[1:] @ self.solution.covariance @ self.solution.population.push), 0.0)
-        low, high = (degrees / float(special.chdtri(degrees, above)) for above in (0.025, 0.975))
+        low, high = (degrees / float(scipy.special.chdtri(degrees, above)) for above in (0.025, 0.975))
         lower, upper = np.sqrt(max((unpushed + noise) * low - noise, 0.0)), np.sqrt((variance + noise) * high - noise)
         upper = min(upper, (link.high - link.low) / 2)  # no distribution between two bounds has a larger SD
         flags = TOO_FEW if degrees < FEWEST_DEGREES else NO_SPREAD if lower == 0 else ""

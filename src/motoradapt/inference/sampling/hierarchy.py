@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import scipy
-from scipy import special
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.density import LOG_LIKELIHOOD, Leaves, Sum, plain_sum, sum_over
@@ -244,5 +243,5 @@ def _log_spread(x: Any) -> tuple[Any, Any]:
 
 def _spread_entry(log_spread: Floats) -> Floats:
     """The inverse of `_log_spread`."""
-    inverse = np.sqrt(special.wrightomega(-2 * log_spread))
+    inverse = np.sqrt(scipy.special.wrightomega(-2 * log_spread))
     return np.asarray(1 / inverse - inverse)

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats, evenly
 from motoradapt.base.seeds import random_for
@@ -68,7 +68,7 @@ def _integrate(
 
 
 def _log_mean(logs: Floats) -> float:
-    return float(special.logsumexp(logs) - np.log(len(logs)))
+    return float(scipy.special.logsumexp(logs) - np.log(len(logs)))
 
 
 def smoothed_score(log_likelihood: Floats) -> tuple[float, float]:
@@ -76,7 +76,7 @@ def smoothed_score(log_likelihood: Floats) -> tuple[float, float]:
     if np.ptp(log_likelihood) < np.log(2):  # weights so even need no smoothing, and may have no tail to fit
         return -_log_mean(-log_likelihood), 0.0
     log_weights, k = array_statistics().psislw(log_likelihood.copy())
-    return float(special.logsumexp(log_weights + log_likelihood) - special.logsumexp(log_weights)), float(k)
+    return float(scipy.special.logsumexp(log_weights + log_likelihood) - scipy.special.logsumexp(log_weights)), float(k)
 
 
 def _refitted_score(sampled: Sampled, person: int, options: SamplingOptions, seed: int, workers: Workers) -> float:

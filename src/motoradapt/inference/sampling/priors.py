@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from statistics import NormalDist
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.errors import InputError, unknown
@@ -28,7 +28,7 @@ EFFECT_SD = 1.0
 LKJ_SHAPE = 2.0
 TOTAL_NOISE, UNSEEN_SHARE = Key("sd_total"), Key("unseen_share")
 ALL = "all"
-_REACH = float(special.ndtri(0.975))
+_REACH = NormalDist().inv_cdf(0.975)
 Value = TypeVar("Value")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.base.seeds import random_for
@@ -70,7 +70,9 @@ def _summary(innovations: list[Floats], correlations: Floats, pairs: Floats) -> 
     scored = [values[np.isfinite(values)] for values in innovations]
     pooled = np.concatenate(scored)
     standard = (pooled - pooled.mean()) / (pooled.std() or np.nan)
-    box_pierce = special.chdtrc(np.maximum((pairs > 0).sum(axis=1), 1), np.nansum(pairs * correlations**2, axis=1))
+    box_pierce = scipy.special.chdtrc(
+        np.maximum((pairs > 0).sum(axis=1), 1), np.nansum(pairs * correlations**2, axis=1)
+    )
     return {
         "participants": len(scored),
         "mean": pooled.mean(),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
@@ -57,7 +57,7 @@ def _summed_by_person(fits: Sequence[Fit], values: Floats) -> Floats:
 
 def criteria_columns(name: str, totals: Floats) -> dict[str, Floats]:
     differences = totals - totals.min()
-    return {name: totals, f"delta_{name}": differences, f"weight_{name}": special.softmax(-differences / 2)}
+    return {name: totals, f"delta_{name}": differences, f"weight_{name}": scipy.special.softmax(-differences / 2)}
 
 
 def excess_beyond_error(losses: Floats, errors: Floats) -> Floats:
@@ -140,7 +140,7 @@ def pairwise_tests(fits: Sequence[Fit]) -> pd.DataFrame:
         if np.ptp(difference) > 1e-6:
             shared = np.hypot(errors[:, i].mean(), errors[:, j].mean())
             t = difference.mean() / np.hypot(difference.std(ddof=1) / np.sqrt(len(aic)), shared)
-            row |= {"t": t, "df": len(aic) - 1, "p": 2 * special.stdtr(len(aic) - 1, -abs(t))}
+            row |= {"t": t, "df": len(aic) - 1, "p": 2 * scipy.special.stdtr(len(aic) - 1, -abs(t))}
             if len(aic) <= 5000:  # beyond which its p value is not accurate
                 row["shapiro_w"], row["shapiro_p"] = shapiro_wilk(difference)
         rows.append(row)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError, listed, unknown
@@ -239,10 +239,10 @@ def t_test(*samples: Floats, scale: float = 0) -> TTest:
     shares = variances / counts
     error, df = np.sqrt(shares.sum()), shares.sum() ** 2 / (shares**2 / (counts - 1)).sum()
     df = df if len(samples) > 1 else counts[0] - 1  # exactly
-    margin, t = special.stdtrit(df, 0.975) * error, difference / error
+    margin, t = scipy.special.stdtrit(df, 0.975) * error, difference / error
     effect = difference / spread * (1 - 3 / (4 * (counts - 1).sum() - 1))
     return TTest(
-        "", difference, difference - margin, difference + margin, t, df, 2 * special.stdtr(df, -abs(t)), effect
+        "", difference, difference - margin, difference + margin, t, df, 2 * scipy.special.stdtr(df, -abs(t)), effect
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.data.trial_table import follows_break
@@ -68,7 +68,10 @@ def block_misses(study: Study, rows: Ints, expected: Floats, simulated: Floats) 
     is_group = by_person.size().to_numpy() >= _FEWEST_FOR_OWN_SPREAD
     spread = np.where(is_group, by_person.sem(), np.std([means(each) for each in simulated], axis=0, ddof=1))
     degrees = np.where(is_group, by_person.size(), len(simulated)) - 1
-    limit, bound = -special.stdtrit(degrees, 0.005 / len(gaps)), (gaps + special.stdtrit(degrees, 0.95) * spread).max()
+    limit, bound = (
+        -scipy.special.stdtrit(degrees, 0.005 / len(gaps)),
+        (gaps + scipy.special.stdtrit(degrees, 0.95) * spread).max(),
+    )
     missed = np.flatnonzero((gaps > limit * spread) & (gaps > _SMALLEST_MISS * np.ptp(observed)))
     places = []
     for k in np.sort(missed[np.argsort(-gaps[missed])[:_MOST_NAMED]]):

@@ -1,8 +1,8 @@
 """Shapiro and Wilk's test, by Royston's (1995) approximation. SciPy's own would load all of `scipy.stats`."""
 
 import numpy as np
+import scipy
 from numpy.polynomial.polynomial import polyval
-from scipy import special
 
 from motoradapt.base.arrays import Floats
 
@@ -16,7 +16,7 @@ _LAST_WEIGHTS = (
 def shapiro_wilk(values: Floats) -> tuple[float, float]:
     """W and its p value, for 3 to 5,000 values that are not all equal."""
     n = len(values)
-    scores = special.ndtri((np.arange(n, n - n // 2, -1) - 0.375) / (n + 0.25))
+    scores = scipy.special.ndtri((np.arange(n, n - n // 2, -1) - 0.375) / (n + 0.25))
     weights, ends = scores / np.sqrt(2 * scores @ scores), (n > 3) + (n > 5)
     weights[:ends] += [polyval(n**-0.5, own) for own in _LAST_WEIGHTS[:ends]]
     weights[ends:] *= np.sqrt((0.5 - weights[:ends] @ weights[:ends]) / (weights[ends:] @ weights[ends:]))
@@ -32,4 +32,4 @@ def shapiro_wilk(values: Floats) -> tuple[float, float]:
     else:
         mean = polyval(np.log(n), (-1.5861, -0.31082, -0.083751, 0.0038915))
         log_sd = polyval(np.log(n), (-0.4803, -0.082676, 0.0030302))
-    return w, float(special.ndtr((mean - shortfall) / np.exp(log_sd)))
+    return w, float(scipy.special.ndtr((mean - shortfall) / np.exp(log_sd)))

@@ -5,10 +5,11 @@ People are ranked within their groups, since a difference between groups says no
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Bools, Floats, Ints, ranges
 from motoradapt.base.errors import InputError, listed
@@ -43,7 +44,7 @@ METHOD = (
 _MOST_UNEVEN = 1.5
 """The largest ratio of the halves' standard errors that counts as about equal."""
 _FALSE_ALARMS = 0.05
-_NORMAL_NODES = special.ndtri((np.arange(16) + 0.5) / 16)
+_NORMAL_NODES = np.array([NormalDist().inv_cdf((i + 0.5) / 16) for i in range(16)])
 
 
 def reliability_table(fit: Fit, pooled: bool, seed: int, workers: Workers) -> pd.DataFrame:
@@ -167,7 +168,7 @@ def spearman_brown(r: float, n: int) -> Row:
     The 95% interval is Fisher's: arctanh r has the variance (1 + r² / 2) / (n − 3) for ranks. The formula falls
     without limit as r nears −1, so it is cut off at −1.
     """
-    margin = special.ndtri(0.975) * np.sqrt((1 + r**2 / 2) / (n - 3))
+    margin = scipy.special.ndtri(0.975) * np.sqrt((1 + r**2 / 2) / (n - 3))
     # A perfect r is taken as one swap of neighbours short of it, or its interval would have no width.
     most = 1 - 12 / (n**3 - n)
     lower, upper = np.tanh(np.arctanh(np.clip(r, -most, most)) + np.array([-margin, margin]))
@@ -188,7 +189,7 @@ def too_noisy_to_rank(fit: Fit) -> list[Key]:
         share, df = _share_of_noise(fit, key)
         if (
             df >= FEWEST_PEOPLE - 1
-            and share * special.chdtri(df, 1 - _FALSE_ALARMS / len(fit.learning)) / df > 1 - RANKS_WELL
+            and share * scipy.special.chdtri(df, 1 - _FALSE_ALARMS / len(fit.learning)) / df > 1 - RANKS_WELL
         ):
             named.append(key)
     return named

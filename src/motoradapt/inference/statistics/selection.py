@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from motoradapt.base.arrays import Floats
 
@@ -22,15 +22,17 @@ def select_models(log_evidence: Floats) -> Selection:
     evidence = log_evidence - log_evidence.max(axis=1, keepdims=True)
     alpha = np.ones(models)
     for _ in range(5000):
-        posterior = special.softmax(evidence + special.digamma(alpha), axis=1)
+        posterior = scipy.special.softmax(evidence + scipy.special.digamma(alpha), axis=1)
         previous, alpha = alpha, 1 + posterior.sum(axis=0)
         if np.abs(alpha - previous).max() < 1e-9:
             break
     # With alpha at its optimum, the terms in the expected log frequencies cancel.
-    free_energy = (posterior * evidence + special.entr(posterior)).sum()
-    free_energy += special.gammaln(alpha).sum() - special.gammaln(alpha.sum()) + special.gammaln(models)
-    all_equally_common = special.logsumexp(evidence, axis=1).sum() - people * np.log(models)
-    chance = special.expit(all_equally_common - free_energy)
+    free_energy = (posterior * evidence + scipy.special.entr(posterior)).sum()
+    free_energy += (
+        scipy.special.gammaln(alpha).sum() - scipy.special.gammaln(alpha.sum()) + scipy.special.gammaln(models)
+    )
+    all_equally_common = scipy.special.logsumexp(evidence, axis=1).sum() - people * np.log(models)
+    chance = scipy.special.expit(all_equally_common - free_energy)
     exceedance = exceedance_probabilities(alpha)
     return Selection(alpha / alpha.sum(), exceedance, exceedance * (1 - chance) + chance / models)
 
@@ -39,7 +41,7 @@ def exceedance_probabilities(alpha: Floats) -> Floats:
     """The chance that each share of a Dirichlet is the largest: that its gamma variate exceeds the others."""
     # In normal scores the integrand is so smooth that an even grid is exact to rounding.
     scores = np.linspace(-8, 8, 321)
-    variates = special.gammaincinv(alpha[:, None], special.ndtr(scores))
-    beaten = [special.gammainc(np.delete(alpha, k)[:, None], own).prod(axis=0) for k, own in enumerate(variates)]
+    variates = scipy.special.gammaincinv(alpha[:, None], scipy.special.ndtr(scores))
+    beaten = [scipy.special.gammainc(np.delete(alpha, k)[:, None], own).prod(axis=0) for k, own in enumerate(variates)]
     found = np.array(beaten) @ np.exp(-(scores**2) / 2)
     return np.asarray(found / found.sum())

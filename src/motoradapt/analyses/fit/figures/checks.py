@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import special
 
 from motoradapt.analyses.fit.figures.curves import Entries, by_trial, trial_label
 from motoradapt.analyses.fit.figures.panels import Panel, draw_schedule, panels_of
@@ -71,7 +71,7 @@ def innovations_figure(view: View) -> Figure:
     """Standardised innovations should be centred on 0, uncorrelated and normal."""
     figure, (over_trials, by_lag, by_quantile) = _one_wide_and_two_narrow()
     panel = max(panels_of(view), key=lambda panel: len(panel.people))
-    shares = special.ndtr(np.linspace(-3, 3, 41))
+    shares = scipy.special.ndtr(np.linspace(-3, 3, 41))
     for axes in (over_trials, by_lag):
         axes.axhline(0, color=SCHEDULE, linewidth=scale())
     by_quantile.axline((0, 0), slope=1, color=SCHEDULE, linewidth=scale())
@@ -81,7 +81,7 @@ def innovations_figure(view: View) -> Figure:
         mean = panel.mean(innovation.reindex(panel.rows).to_numpy() * panel.sign)
         over_trials.plot(panel.trials, mean, ".", markersize=2.5 * scale(), color=style["color"])
         by_lag.plot(range(1, LAGS + 1), pd.DataFrame(checks.autocorrelation).mean(), label=label, **style)
-        by_quantile.plot(special.ndtri(shares), innovation.quantile(shares), **style)
+        by_quantile.plot(scipy.special.ndtri(shares), innovation.quantile(shares), **style)
     over_trials.set(title=panel.name(), xlabel=trial_label(view, [panel]), ylabel="Mean innovation (SDs)")
     by_lag.set(xlabel=f"Lag ({view.study.data.step}s)", ylabel="Autocorrelation", xticks=[1, 5, LAGS])
     by_quantile.set(xlabel="Normal quantile", ylabel="Innovation (SDs)")
