@@ -31,21 +31,32 @@ def find_outliers(table: pd.DataFrame, response: Floats, person: Ints, compensat
     condition = (np.sign(shown).astype(np.int64) + 1) * 2 + is_normal
     # A clamp never lets up, so there is no saying how far it takes people.
     farthest = np.where(compensates & (compensation == shown), _FARTHEST * np.abs(compensation), np.inf)
+    # Trials without a response teach too, and in a force field those are all but the channels.
+    firsts = np.flatnonzero(np.diff(person, prepend=-1))
+    reach = np.column_stack(
+        [
+            np.minimum.reduceat(compensation, firsts),
+            *(np.maximum.reduceat(own, firsts) for own in (compensation, farthest)),
+        ]
+    )[np.cumsum(np.diff(person, prepend=-1) != 0) - 1]
     gross = np.zeros(len(response), dtype=bool)
     # Grossly wild reaches are first taken out, so that the rest are judged as if those cells were blank.
     suspects = np.ones(len(response), dtype=bool)
     excess = np.zeros(len(response))
     while suspects.any():
         kept = suspects & ~gross & ~np.isnan(response)
-        excess[kept] = _excess(response[kept], person[kept], condition[kept], compensation[kept], farthest[kept])
+        excess[kept] = _excess(response[kept], person[kept], condition[kept], reach[kept])
         found = kept & (excess > 1.5)
         gross |= found
         suspects = np.isin(person, person[found])
     return excess > 1
 
 
-def _excess(response: Floats, person: Ints, condition: Ints, compensation: Floats, farthest: Floats) -> Floats:
-    """How far each response is outside its person's range, in margins."""
+def _excess(response: Floats, person: Ints, condition: Ints, reach: Floats) -> Floats:
+    """How far each response is outside its person's range, in margins.
+
+    `reach[row]` is its person's least and most compensation, and the farthest that a brief run may go.
+    """
     if not len(response):
         return response
     firsts = np.flatnonzero(np.diff(person, prepend=-1))
@@ -60,13 +71,13 @@ def _excess(response: Floats, person: Ints, condition: Ints, compensation: Float
     first_runs = np.flatnonzero(position[begins] == 0)
     baseline, whose = medians[first_runs], who[begins]
     # A tracker that drops out for a few trials makes a level that no learning reaches, and that is not held for long.
-    limit = np.maximum.reduceat(farthest, firsts)
+    least, most, limit = reach[firsts].T
     is_beyond = (np.abs(medians - baseline[whose]) > limit[whose]) & (limit[whose] > 0)
     is_brief = np.bincount(whose, is_beyond) <= 0.1 * np.bincount(whose)
     medians = np.where(is_beyond & is_brief[whose], baseline[whose], medians)
     low, high = (
-        extreme(extreme.reduceat(medians, first_runs), baseline + extreme.reduceat(compensation, firsts))
-        for extreme in (np.minimum, np.maximum)
+        extreme(extreme.reduceat(medians, first_runs), baseline + compensation)
+        for extreme, compensation in ((np.minimum, least), (np.maximum, most))
     )
 
     steps = pd.Series(response).groupby(who * (condition.max() + 1) + condition, sort=False).diff().abs()
