@@ -47,7 +47,7 @@ class Case:
     @property
     def words(self):
         """What the user can type in each kind of blank."""
-        flags = [self.names["clamp"]] if "clamp" in self.names else []
+        flags = [self.names[kind] for kind in ("clamp", "none") if kind in self.names]
         marks = [f"{flag}={value}" for flag in flags for value in self.cells[flag].unique()]
         return {"<name>": list(self.cells), "<distance>": ["12"], "<column=value>": marks}
 

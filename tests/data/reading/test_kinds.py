@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from data.reading.experimenter import answer_until_right
+from data.reading.experimenter import answer_until_right, is_right
 from data.reading.studies import same, saved, study, wide
 
 from motoradapt.base.errors import InputError
@@ -179,3 +179,45 @@ def test_forgetting_between_sessions_is_not_taken_for_clamps():
         state = 0.98 * state + 0.08 * (size - state)
     people = pd.DataFrame(rows).assign(participant=[["a", "b", "c"]] * len(rows)).explode(["participant", "response"])
     assert (read(people).table["feedback"] == "normal").all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_switch_that_the_responses_cannot_judge_is_asked_about_where_no_kind_is_marked(seed):
+    """The reversal has undone the learning, so the last trials look the same with feedback and without."""
+    right = people(["normal", "clamp"], (83, 10), perturbation=np.repeat([0.0, 30, -30, 0], [20, 60, 3, 10]), noise=1)
+    right["response"] += np.random.default_rng(seed).normal(0, 10, len(right))
+    cells = bare(right).assign(part=np.tile(np.repeat([1, 2, 3], [20, 63, 10]), 6))
+    same(answered(cells, {"clamp_when": ["part=3"]}, {"accept": ["rest of part normal"]}), right)
+
+
+def test_a_small_clamp_is_found_among_three_codes():
+    trial, random = np.arange(200), np.random.default_rng(0)
+    kinds = np.repeat(["normal", "clamp", "normal"], [20, 60, 120])
+    right = study(NAMES, perturbation=45.0 * (trial >= 140), feedback=kinds)
+    held = 22 * (1 - 0.9 ** np.clip(trial - 20, 0, 60)) * 0.78 ** np.maximum(trial - 80, 0)
+    right["response"] += np.tile(held, 6) + random.normal(0, 1, len(right))
+    right["clamp_error"] = 15.0 * (right["feedback"] == "clamp")
+    right["perturbation"] += right["clamp_error"]
+    cells = bare(right).assign(art=np.tile(np.repeat([1, 3, 1, 2], [20, 60, 60, 60]), 6))
+    pick = {"clamp_when": ["art=3"], "column": {"clamp_error": "perturbation"}}
+    same(answered(cells, pick, {"accept": ["rest of art normal"]}), right)
+
+
+def test_clamps_are_not_laid_on_a_column_that_only_marks_the_dark():
+    right, _ = clamp_study()
+    is_dark = right["trial"] > 110
+    right = right.assign(feedback=right["feedback"].mask(is_dark, "none"), clamp_error=right["clamp_error"] * ~is_dark)
+    pick = {"clamp_when": ["perturbation!=0"], "column": {"clamp_error": "perturbation"}}
+    question = asked(bare(right).assign(off=is_dark * 1), no_feedback_when="off=1")
+    assert question.topic == "unmarked clamps"
+    assert is_right(answered(bare(right).assign(off=is_dark * 1), pick, no_feedback_when="off=1").table, right)
+
+
+def test_only_some_trials_with_a_value_may_be_dark():
+    right = people(["none", "normal", "clamp"], (10, 70, 40))
+    cells = bare(right).assign(part=np.tile(np.repeat([1, 2, 3], [20, 60, 40]), 6), lit=(right["trial"] > 10) * 1)
+    answers = asked(cells, clamp_when="part=3").answers
+    some = next(answer for answer in answers if answer.change == {"no_feedback_when": ["<column=value>"]})
+    same(
+        answered(cells, {"accept": ["rest of part normal"]}, clamp_when="part=3", **some.filled("lit=0").options), right
+    )

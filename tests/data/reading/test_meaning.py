@@ -215,3 +215,10 @@ def test_slow_simulated_learners_read_back(unit):
     table = study(rate=0.01, noise=0).query("trial <= 15").assign(simulated=True)
     table[["response", "perturbation"]] *= unit
     same(read(table), table)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"), [("hand_mm", "mm"), ("Deviation (cm)", "cm"), ("x [m]", "m"), ("aim_m", ""), ("Hand (deg)", "")]
+)
+def test_a_length_in_a_columns_name_is_known_to_be_no_angle(name, unit):
+    assert read(TABLE.rename(columns={"response": name}), column={"response": name}).length_unit == unit

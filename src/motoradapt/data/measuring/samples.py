@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError, ask, listed, unknown
+from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.questions import Answer
 from motoradapt.data.measuring.options import SAMPLE_ROLES, MeasureOptions
 from motoradapt.data.reading.assembly.people import identify, join_files, name_sessions
@@ -29,7 +29,7 @@ from motoradapt.data.reading.assembly.roles import (
 from motoradapt.data.reading.assembly.tools import apply_tools
 from motoradapt.data.reading.cells import empty_rows, key
 from motoradapt.data.reading.formats import limits
-from motoradapt.data.reading.formats.loading import from_frame, load_cells
+from motoradapt.data.reading.formats.loading import chosen_table, from_frame, load_cells
 from motoradapt.data.reading.formats.matlab import load_matlab
 from motoradapt.data.reading.formats.paths import for_file
 from motoradapt.data.reading.names import candidates, points_among
@@ -137,13 +137,14 @@ def _check_columns(rows: Rows, options: MeasureOptions) -> None:
         if name and role not in rows:
             raise no_such_column(role, name, columns, rows.source)
     held = f"Its columns are: {listed(columns, 30)}."
-    free = [rows.spelling(name) for name in rows.columns if name not in rows.origins]
     if not {"x", "y", "vx", "vy"} & set(rows.columns):
-        raise no_positions(f"{rows.source} has no columns that are clearly the hand's position. {held}", free)
+        raise no_positions(
+            f"{rows.source} has no columns that are clearly the hand's position. {held}", rows.free_columns
+        )
     if "trial" not in rows:
         text = f"{rows.source} has no column that is clearly the trial. {held} What tells the trials apart?"
         top = rows.frame.iloc[:_ROWS_SEARCHED]
-        lasting = [name for name in free if 1 < top[rows.find(name)].nunique() <= len(top) / 8]
+        lasting = [name for name in rows.free_columns if 1 < top[rows.find(name)].nunique() <= len(top) / 8]
         lasting.sort(key=lambda name: -top[rows.find(name)].nunique())
         raise InputError(questions=[which_column("trial", text, lasting[:4], [_TRIAL_FILES])])
 
@@ -182,18 +183,13 @@ def _load(path: Path, options: MeasureOptions) -> pd.DataFrame:
     if path.suffix.lower() == ".mat":
         variables, variable = load_matlab(path), options.reading().chosen_variable
         structs = dict(_struct_arrays(variables))
-        choices = [*structs, *(name for name, value in variables.items() if isinstance(value, pd.DataFrame))]
-        if structs and variable is None and len(choices) > 1:
-            answers = [Answer(f"'{name}'", {"variable": (name,)}) for name in choices[:4]]
-            answers.append(Answer("I'll name it", {"variable": ("<name>",)}, "<name>"))
-            raise ask(
-                "variable", f"{path} holds several variables: {listed(choices, 30)}. Which has the samples?", answers
-            )
-        for name, array in sorted(structs.items(), key=lambda item: item[0] != variable):
-            if variable is None or key(name) == key(variable):
-                return _unrolled(array, f"{path}: '{name}'", options)
-        if structs and not any(key(name) == key(variable) for name in variables):
-            raise unknown("variable", variable, choices, f"in {path}")
+        others = [
+            name
+            for name, value in variables.items()
+            if name not in structs and (isinstance(value, pd.DataFrame) or (variable and key(name) == key(variable)))
+        ]
+        if structs and (name := chosen_table([*structs, *others], path, options.reading())) in structs:
+            return _unrolled(structs[name], f"{path}: '{name}'", options)
     return load_cells(path, options.reading())
 
 

@@ -49,6 +49,12 @@ def bare(name: str) -> str:
     return key(re.sub(r"(?i)\s*[(\[].*[)\]]$|[\W_](?:deg|degrees?|rad|radians?)$", "", name))
 
 
+def length_in(name: str) -> str:
+    """The unit of length that a column's name ends in, as in `hand_mm` or `Deviation (cm)`, if any."""
+    found = re.search(r"(?i)(?:[\W_](?=mm|cm|px|pixels)|[(\[])(mm|cm|m|px|pixels)[)\]]?$", name)
+    return found[1].lower() if found else ""
+
+
 def is_known(name: str) -> bool:
     return bare(name) in _KNOWN
 

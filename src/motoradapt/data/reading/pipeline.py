@@ -45,6 +45,7 @@ from motoradapt.data.reading.formats.frames import Files, Frame, as_pandas, colu
 from motoradapt.data.reading.formats.loading import from_frame
 from motoradapt.data.reading.formats.paths import check_one_each, in_order
 from motoradapt.data.reading.formats.sheets import as_files, named_tables
+from motoradapt.data.reading.names import length_in
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.reports.aiming import mark_withheld, take_aiming
 from motoradapt.data.reading.reports.roles import copy_of
@@ -259,6 +260,7 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
         step="cycle" if cycles else "trial",
         set_aside=rows.set_aside,
         renumbering=renumbering,
+        length_unit=length_in(rows.column_of("perturbation")) or length_in(rows.column_of(recorded)),
     )
 
 

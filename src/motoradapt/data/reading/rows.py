@@ -76,6 +76,11 @@ class Rows:
         return [name for name in self.frame.columns if not name.startswith(" ")]
 
     @property
+    def free_columns(self) -> list[str]:
+        """Those without a role, as the files spell them."""
+        return [self.spelling(name) for name in self.columns if name not in self.origins]
+
+    @property
     def recorded(self) -> str:
         return "error" if "error" in self else "response"
 

@@ -13,7 +13,7 @@ from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
 from motoradapt.data.reading.assembly.kinds import CLAMP, NORMAL, Kinds, kinds_of_trial
 from motoradapt.data.reading.assembly.lacking import no_perturbation
-from motoradapt.data.reading.assembly.meanings import Mark, perturbations
+from motoradapt.data.reading.assembly.meanings import SOME_CLAMPS, Mark, perturbations
 from motoradapt.data.reading.cells import distinct, key, parse, spelled, truth
 from motoradapt.data.reading.names import GAINS, MIRRORS
 from motoradapt.data.reading.options import ReadOptions
@@ -22,7 +22,6 @@ from motoradapt.data.trial_table import FEEDBACK_KINDS
 
 _MOST_LOST = 0.08
 """The share of trials that a recording may lose. Channel trials are usually one in ten or more."""
-_SOME_CLAMPS = Answer("I'll say which trials are clamps", {"clamp_when": ["<column=value>"]}, "<column=value>")
 
 
 def resolve_conditions(rows: Rows, options: ReadOptions) -> None:
@@ -82,7 +81,7 @@ def _clamp_error(rows: Rows, kind: Kinds, options: ReadOptions) -> Floats:
         if "clamp_error" in rows or not clamp.any():
             reason = "a column has the clamps' errors too" if "clamp_error" in rows else "no trial is a clamp"
             answers = [Answer("Do without that size", {"clamp_size": None})]
-            answers += [Answer("It holds on every clamp", {"column": {"clamp_error": ""}}), _SOME_CLAMPS]
+            answers += [Answer("It holds on every clamp", {"column": {"clamp_error": ""}}), SOME_CLAMPS]
             raise ask("clamp size", f"{rows.source}: a size is given for clamps, but {reason}. Which holds?", answers)
         return np.where(clamp, options.clamp_size, 0.0)
     if "clamp_error" not in rows:
@@ -94,7 +93,7 @@ def _clamp_error(rows: Rows, kind: Kinds, options: ReadOptions) -> Floats:
         other = "" if np.isnan(values).any() else "0"
         answers = [
             Answer(f"Those where it is not {other or 'blank'}", {"clamp_when": [f"{name}!={other}"]}),
-            _SOME_CLAMPS,
+            SOME_CLAMPS,
             Answer("None: it is no clamp's error", {"column": {"clamp_error": ""}}),
         ]
         place = rows.place(shown.argmax(), "clamp_error")

@@ -152,13 +152,11 @@ def _by_keys(rows: Rows, cells: pd.DataFrame, keys: dict[str, str], name: str) -
 
 
 def _check_zeros(rows: Rows, ids: pd.Series, position: Ints, name: str, options: ReadOptions) -> None:
-    """`007` is clearly `7` only where one table pads all its ids to one length, and the other pads none."""
+    """A spreadsheet turns `007` into 7, but so may a lab number two sets of people."""
     first = np.flatnonzero(~rows.frame["participant"].duplicated() & (position >= 0))
     pairs = [(plain_label(rows.cell(row, "participant")), plain_label(label(ids.iloc[position[row]]))) for row in first]
     if unlike := listed([f"'{ours}' is '{theirs}'" for ours, theirs in pairs if ours != theirs], 3):
-        sides, topic = [distinct(each)[1] for each in (rows.frame["participant"], ids)], f"zeros in {Path(name).name}"
-        padded = [side for side in sides if any(re.fullmatch("0[0-9]+", each) for each in side)]
-        if [len(set(map(len, side))) for side in padded] != [1] and topic not in options.accept:
+        if (topic := f"zeros in {Path(name).name}") not in options.accept:
             text = f"The ids match only if {unlike} in {name}. If those are other people, add a letter to their ids."
             raise ask(topic, text, [Answer("They are the same people", {"accept": [topic]})])
         rows.notes.append(f"Ids are matched without their leading zeros: {unlike} in {name}.")

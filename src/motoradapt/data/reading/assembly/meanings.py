@@ -16,6 +16,10 @@ from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import EXPRESSION, Rows
 
 _MOST_WORDS = 6
+SOME_DARK = Answer(
+    "Only some were dark, and I'll say which", {"no_feedback_when": ["<column=value>"]}, "<column=value>"
+)
+SOME_CLAMPS = Answer("Only some were clamps, and I'll say which", {"clamp_when": ["<column=value>"]}, "<column=value>")
 _MIXED = Answer("They were not all alike, and I'll state the blocks", {"blocks": ("<blocks>",)}, "<blocks>")
 
 
@@ -53,7 +57,7 @@ class Mark:
         return f"the {counted(int(self.marked.sum()), 'trial')} {self.where}"
 
     def question(self, seen: str, options: ReadOptions, further: Iterable[Answer] = ()) -> Question:
-        answers = [*self.meanings(options), *[_MIXED] * (not options.blocks), *further]
+        answers = [*self.meanings(options), SOME_DARK, SOME_CLAMPS, *[_MIXED] * (not options.blocks), *further]
         return Question(self.topic, f"{seen} What happened on the trials {self.where}?", answers)
 
     def meanings(self, options: ReadOptions) -> Iterator[Answer]:

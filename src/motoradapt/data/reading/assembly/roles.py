@@ -9,7 +9,7 @@ import pandas as pd
 
 from motoradapt.base.errors import InputError, ask, listed
 from motoradapt.base.questions import Answer, Question
-from motoradapt.data.reading.cells import distinct, key, parse
+from motoradapt.data.reading.cells import key, parse
 from motoradapt.data.reading.data import DESCRIBING_COLUMNS, MARKS
 from motoradapt.data.reading.names import candidates, is_unnamed, named_for
 from motoradapt.data.reading.options import REPORT_ROLES, ROLES, ReadOptions
@@ -20,7 +20,6 @@ RoleFinder = Callable[[pd.DataFrame, str], dict[str, str]]
 WHO_AND_WHEN = ("participant", "session", "block", "trial")
 _OF_A_SCHEDULE = ("perturbation", "feedback", "clamp_error", "phase", "target", "hand", "context", "session", "block")
 _DECISIVE = ("participant", "trial", "perturbation", "response", "error", "feedback", "clamp_error")
-_ROWS_COMPARED = 20_000
 _MOST_OFFERED = 8
 
 
@@ -80,32 +79,12 @@ def _several(source: str, role: str, names: list[str]) -> Question:
 
 def check_namesakes(rows: Rows, given: Collection[str], options: ReadOptions) -> None:
     """A column called `response` is no likelier to be the response than one called `hand_angle`."""
-    free = {rows.spelling(name): name for name in rows.columns if name not in rows.origins}
-    free = {name: ours for name, ours in free.items() if not is_ignored(name, options)}
-    top = rows.frame.iloc[:_ROWS_COMPARED]
+    free = [name for name in rows.free_columns if not is_ignored(name, options)]
     for role in [role for role in (*_DECISIVE, "group", "target", "context", "session") if role not in given]:
         others = [name for name in named_for(role, [*free, rows.spelling(role)]) if name in free]
-        if role in rows:
-            others = [name for name in others if _could_replace(role, top[free[name]], top[role])]
-            names = [rows.spelling(role), *others]
-        else:
-            names = others if role not in _DECISIVE else []
+        names = [rows.spelling(role), *others] if role in rows else others if role not in _DECISIVE else []
         if len(names) > 1:
             rows.ask(_several(rows.source, role, names), options, "" if role in rows else "None of them")
-
-
-def _could_replace(role: str, other: pd.Series, taken: pd.Series) -> bool:
-    """Whether a column could have the role, and would then say something else."""
-    (values, words), held = parse(other), parse(taken)[0]
-    if role in ("trial", "perturbation", "response", "error", "clamp_error"):
-        if words.mean() > 0.5 or np.isnan(values).all():
-            return False
-        if role == "trial":
-            # One may count from 0, or begin again in each block.
-            steps = np.diff(values), np.diff(held)
-            return bool((steps[0] != steps[1]).any(where=(steps[0] > 0) & (steps[1] > 0)))
-        return not np.allclose(values, held, equal_nan=True)
-    return not np.array_equal(distinct(other)[0], distinct(taken)[0])
 
 
 def roles_given(options: ReadOptions, cells: pd.DataFrame, of_schedule: bool = False) -> dict[str, str]:

@@ -59,7 +59,7 @@ def load_schedule(name: str, rows: Rows, options: ReadOptions) -> Rows:
         raise InputError(f"The schedule {name} needs a row for each trial.")
     if not roles.keys() & {"perturbation", "clamp_error"}:
         text = f"The schedule {name} has no column that is clearly the perturbation. Which is it?"
-        raise InputError(questions=[which_column("perturbation", text, _free_columns(plan))])
+        raise InputError(questions=[which_column("perturbation", text, plan.free_columns)])
     owner = _owner(plan)
     codes, plan.people = distinct(plan.frame[owner]) if owner else (np.zeros(len(plan.frame), np.int64), ["all"])
     plan.frame[PERSON] = codes
@@ -77,10 +77,6 @@ def _paradigm(name: str) -> pd.DataFrame:
         text = f"The paradigm {name} orders its trials at random. Which trials did these people have?"
         raise ask("random schedule", text, [NAME_SCHEDULE, _BLOCKS_INSTEAD])
     return schedule
-
-
-def _free_columns(rows: Rows) -> list[str]:
-    return [rows.spelling(name) for name in rows.columns if name not in rows.origins]
 
 
 def _owner(plan: Rows) -> str | None:
@@ -156,7 +152,7 @@ def _plans_of(rows: Rows, plan: Rows, first_rows: Ints) -> Ints:
         return np.zeros(len(first_rows), np.int64)
     if owner not in rows:
         text = f"{plan.source} has a schedule for each group. Which column of {rows.source} is the group?"
-        raise InputError(questions=[which_column("group", text, _free_columns(rows))])
+        raise InputError(questions=[which_column("group", text, rows.free_columns)])
     codes, names = distinct(rows.frame[owner].iloc[first_rows])
     which = pd.Index(plan.people).get_indexer(pd.Index(names))
     if (which < 0).any():

@@ -196,6 +196,9 @@ def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Ba
         return _EXPLAINED
     if not (is_switch and is_planned and len(names) > 1) or rival.column in sample.rows.origins:
         return _ORDINARY
+    # Dark trials and clamps are so common that a file which marks none may well have left them to this column.
+    if (sample.rows["feedback"] == "normal").all():
+        return _SWITCH
     # A column may only say whether there is a perturbation and, with a third value, whether there has been one.
     stage = ((reading.drive != 0) * 1 + reading.has_begun * (len(names) > 2))[reading.normal]
     if any(np.ptp(marked[reading.normal][stage == each] * 1) for each in np.unique(stage)):

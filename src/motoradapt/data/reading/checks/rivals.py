@@ -91,6 +91,10 @@ def _rivals(sample: Sample, reading: Reading, columns: Columns, options: ReadOpt
     clamped = sample.spread(rows["feedback"] == "clamp")
     if is_open and clamped.any():
         yield Rival("feedback", "clamp", clamped, changed(clamped, perturbation, False), at_size)
+    elif is_open:
+        # A study of clamps alone needs no column to mark them, so these come before any column's that mark alike.
+        for marked in (reading.normal & (perturbation != 0), reading.normal):
+            yield Rival("perturbation", "", marked, changed(marked, perturbation, False), at_size)
     for name, (codes, names) in columns.items():
         if name == "target":
             continue
@@ -99,7 +103,7 @@ def _rivals(sample: Sample, reading: Reading, columns: Columns, options: ReadOpt
             yield Rival(name, value, marked, changed(marked, 0, False), "no error was seen", is_dark=True)
             marked = marked & reading.normal
             is_long = (marked & (perturbation != 0)).sum(axis=1).max() >= HELD
-            if is_long and (len(names) <= 2 or follows_schedule(marked, reading)):
+            if is_long and (len(names) <= FEW_VALUES or follows_schedule(marked, reading)):
                 yield Rival(name, value, marked, changed(marked, perturbation, False), at_size)
             if perturbation[marked].any() and len(names) <= FEW_VALUES:
                 yield Rival(name, value, marked, changed(marked, 0, True), "there was no perturbation")
@@ -109,7 +113,3 @@ def _rivals(sample: Sample, reading: Reading, columns: Columns, options: ReadOpt
         if is_open and len(names) > 1 and (shown := sizes_in(rows, name)):
             sizes = np.nan_to_num([*numbers_in(names), 0.0])[codes]
             yield Rival(name, shown[0], sizes != 0, changed(sizes != 0, sizes, False), "that was a clamp's error")
-    # A study of clamps alone needs no column to mark them.
-    if is_open and not clamped.any():
-        for marked in (reading.normal & (perturbation != 0), reading.normal):
-            yield Rival("perturbation", "", marked, changed(marked, perturbation, False), at_size)

@@ -26,6 +26,7 @@ from motoradapt.data.reading.formats.libraries import WIDE_ENCODINGS, codec_name
 from motoradapt.data.reading.names import is_known
 
 _MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_MARKS |= {codecs.BOM_UTF8: "utf-8"}
 _LONGEST_LINE = 1 << 22
 _SHORT_FILE = 100_000
 _NOT_A_ROW = re.compile(r'[\s,;|"\x1a]*|```.*|#.*')

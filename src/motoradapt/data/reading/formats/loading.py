@@ -38,7 +38,7 @@ def load_cells(path: Path, options: ReadOptions) -> pd.DataFrame:
         raise InputError(f"{path} is a {suffix} file. Unpack it, or save it as CSV, Excel, MATLAB, R or Parquet.")
     if suffix in (".mat", *R_FILES):
         found = _holders(path, options)
-        name = _chosen(list(found), path, options)
+        name = chosen_table(list(found), path, options)
         cells = from_frame(flatten(found[name], name, options, path), path)
         cells.attrs["typed"] = False
         return cells
@@ -94,7 +94,7 @@ def _kind(path: Path) -> str:
     return "sheet" if path.suffix.lower() in WORKBOOKS else "variable"
 
 
-def _chosen(names: list[str], path: Path, options: ReadOptions) -> str:
+def chosen_table(names: list[str], path: Path, options: ReadOptions) -> str:
     wanted = options.chosen_variable
     if not names:
         raise InputError(f"{path} holds no table of trials. Save the trials in it as a table or as matrices.")
@@ -127,7 +127,7 @@ def sheet_top(path: Path, name: str) -> list[str]:
 
 
 def _load_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
-    name = _chosen(tables_in(path, options), path, options)
+    name = chosen_table(tables_in(path, options), path, options)
     cells = with_decimal_points(_sheet_cells(path, name), options.decimal)
     if not options.variable and len(load_sheets(path)) > 1:
         cells.attrs["note"] = f"Read the sheet '{name}' of {path}, since no other holds numbers."
