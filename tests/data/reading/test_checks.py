@@ -124,3 +124,15 @@ def test_breaks_and_targets_are_offered():
     targets = DARK["trial"] % 4 * 90
     chosen = answers_to(DARK.assign(response=DARK["response"] + targets, kohde=targets))[0]
     assert read(DARK.assign(response=DARK["response"] + targets, kohde=targets), **chosen).table["target"].max() == 270
+
+
+@pytest.mark.parametrize(("origin", "offset"), [("start", 12), ("target", 0)])
+def test_a_gain_may_have_its_responses_counted_from_either_end(origin, offset):
+    right = study(noise=9).drop(columns="clamp_error")
+    right[["perturbation", "response"]] /= 3
+    cells = right.assign(perturbation=12 / (12 + right["perturbation"]), response=right["response"] + offset)
+    with pytest.raises(ma.InputError) as caught:
+        read(cells)
+    answer = next(each for each in caught.value.questions[0].answers if f"from the {origin}" in each.text)
+    found = read(cells, **answer.filled("12").options).table
+    np.testing.assert_allclose(found[["perturbation", "response"]], right[["perturbation", "response"]], atol=1e-9)

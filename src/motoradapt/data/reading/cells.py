@@ -19,6 +19,10 @@ NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _LABEL_ROLES = ("participant", "group", "phase", "hand", "context")
 _NUMBER_ROLES = ("trial", "perturbation", "response", "error", "clamp_error", "feedback", "target")
 _MOST_LABELS = 1000
+POOL = pa.system_memory_pool()
+"""For whole columns. Arrow's own takes fresh memory in huge pages, which can cost more than all the work."""
+_PIECE = 1 << 16
+"""Cells that are parsed at once, so that their copies stay small."""
 
 
 def key(name: object) -> str:
@@ -49,7 +53,8 @@ def distinct(column: pd.Series) -> tuple[Ints, list[str]]:
 
 def spelled(codes: Any, names: list[str]) -> Any:
     """The text column that `distinct` describes. Empty labels are missing."""
-    return pd.array([name or None for name in names], dtype="str").take(codes)
+    labels = pa.array([name or None for name in names], pa.large_string())
+    return pd.array(pc.take(labels, codes, memory_pool=POOL), dtype="str")
 
 
 def parse(column: pd.Series) -> tuple[Floats, Bools]:
@@ -58,12 +63,17 @@ def parse(column: pd.Series) -> tuple[Floats, Bools]:
         values, wrong = parse(pd.Series(column.cat.categories))
         codes = column.cat.codes.to_numpy()
         return np.append(values, np.nan)[codes], _cells_in(wrong, codes)
+    values, wrong = np.empty(len(column)), np.zeros(len(column), bool)
     if column.dtype.kind in "biuf":
-        values, wrong = column.to_numpy(dtype=float, na_value=np.nan), np.zeros(len(column), bool)
+        values[:] = column.to_numpy(dtype=float, na_value=np.nan)
     else:
-        values, wrong = _parse_text(pa.array(column.astype("str")))
+        cells = pa.array(column.astype("str"))
+        for piece in (slice(start, start + _PIECE) for start in range(0, len(cells), _PIECE)):
+            values[piece], wrong[piece] = _parse_text(cells[piece])
+    wrong |= np.isinf(values)
     # R's NA is a kind of NaN that would raise warnings, so every blank gets the ordinary one.
-    return np.where(np.isfinite(values), values, np.nan), wrong | np.isinf(values)
+    values[~np.isfinite(values)] = np.nan
+    return values, wrong
 
 
 def _cells_in(categories: Bools, codes: Any) -> Bools:

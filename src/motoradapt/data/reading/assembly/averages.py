@@ -21,7 +21,8 @@ _CLOSE = 0.15
 def drop_summaries(rows: Rows, options: ReadOptions) -> None:
     if "summaries" in options.accept:
         return
-    named = [i for i, name in enumerate(rows.people) if key(name.rpartition("/")[2]) in AVERAGES]
+    words = [(i, name.rpartition("/")[2]) for i, name in enumerate(rows.people) if not name[-1].isdigit()]
+    named = [i for i, word in words if key(word) in AVERAGES]
     if 0 < len(named) < len(rows.people):
         rows.notes += [f"Left out '{rows.people[i]}', which is named as a summary of participants." for i in named]
         rows.keep(~np.isin(rows[PERSON], named))

@@ -88,7 +88,7 @@ def _clamp_error(rows: Rows, kind: Kinds, options: ReadOptions) -> Floats:
         return np.zeros(len(kind))
     check_clamp_errors(rows, clamp, options)
     values = rows.numbers("clamp_error", spared=~clamp)
-    name, shown = rows.typed("clamp_error"), np.abs(values) > 0
+    name, shown = rows.typed("clamp_error"), (values > 0) | (values < 0)
     if "feedback" not in rows and not options.clamp_when and not clamp.any() and shown.any():
         other = "" if np.isnan(values).any() else "0"
         answers = [
@@ -103,7 +103,7 @@ def _clamp_error(rows: Rows, kind: Kinds, options: ReadOptions) -> Floats:
         text = f"{rows.place(unclamped.argmax(), 'clamp_error')} is not 0 on a normal trial. What is it there?"
         answers = [Answer("The perturbation", {"column": {"perturbation": name}})]
         rows.ask(Question("clamp error on normal trials", text, answers), options, "Nothing: they were unperturbed")
-    values[~clamp | np.isnan(values)] = 0.0
+    values[~clamp | ~shown] = 0.0
     return values
 
 
@@ -123,7 +123,7 @@ def _perturbation(rows: Rows, kind: Kinds, clamp_error: Floats, options: ReadOpt
     elif blank.any():
         seen = f"{rows.place(blank.argmax(), 'perturbation')} is blank ({counted(int(blank.sum()), 'trial')} in all)."
         raise InputError(questions=[Mark(rows, "perturbation", "", blank).question(seen, options)])
-    values[zero | np.isnan(values)] = 0.0
+    values[zero | np.isnan(values) | (values == 0)] = 0.0  # a -0 would be written as such
     if "clamp_error" not in rows and options.clamp_size is None and values[kind == CLAMP].any():
         name, named = rows.spelling("perturbation"), quoted(f"clamp_error={rows.typed('perturbation')}")
         rows.notes.append(f"Clamp trials show no error. If they showed that in '{name}', add --column {named}.")

@@ -108,7 +108,7 @@ def check_learnable(rows: Rows) -> None:
     if np.isnan(rows[rows.recorded]).all():
         seen = f"{rows.source}: '{rows.spelling(rows.recorded)}' is blank or excluded on every trial."
         raise InputError(questions=[which_column(rows.recorded, f"{seen} Which is the response?", _measured(rows))])
-    if not drive_of(rows.frame).any():
+    if not drive_of(rows.frame.iloc[:_ROWS_SCORED]).any() and not drive_of(rows.frame).any():
         seen = f"{rows.source}: nothing drives learning, as no trial with feedback has a perturbation or a clamp error."
         clamped = rows["feedback"] == "clamp"
         names = [rows.spelling("perturbation")] if rows["perturbation"][clamped].any() else _measured(rows)

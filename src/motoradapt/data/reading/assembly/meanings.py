@@ -100,8 +100,9 @@ class Mark:
 def perturbations(rows: Rows, spared: Bools, options: ReadOptions) -> Floats:
     """The column's numbers. A word among them stands for a kind of trial, and words alone stand for sizes."""
     values, words = parse(rows.frame["perturbation"])
-    row = (words & ~spared).argmax()
-    if not words[row] or spared[row] or "," in (cell := rows.cell(row, "perturbation")):
+    if not (words & ~spared).any():
+        return values
+    if "," in (cell := rows.cell(row := (words & ~spared).argmax(), "perturbation")):
         return rows.numbers("perturbation", spared)
     seen = f"{rows.place(row, 'perturbation')}: '{cell[:40]}' is not a number."
     if np.isfinite(values).any():

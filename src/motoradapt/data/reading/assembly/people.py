@@ -29,7 +29,8 @@ def join_files(parts: list[Rows], options: ReadOptions) -> Rows:
     spellings: dict[str, str] = {}
     origins: dict[str, Origin] = {}
     for i, (part, name) in enumerate(zip(parts, labels, strict=True)):
-        part.frame[FILE] = np.int32(i)
+        if i:
+            part.frame[FILE] = np.int32(i)
         if options.each_file == "participant" or "participant" not in part:
             if "participant" in part and part.frame["participant"].nunique() > 1:
                 answers = [Answer("Several, as its ids say", {"each_file": None})]

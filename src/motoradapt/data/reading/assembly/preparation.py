@@ -78,7 +78,7 @@ def read_responses(rows: Rows, recorded: str, options: ReadOptions) -> None:
 
 def within_half_a_turn(angles: Floats) -> Floats:
     """Those that are so already keep every digit."""
-    return np.where(np.abs(angles) > 180, -wrapped(-angles), angles)
+    return np.where(np.abs(angles) > 180, 0 - wrapped(-angles), angles)
 
 
 def wrap_angles(rows: Rows, recorded: str) -> None:

@@ -120,9 +120,8 @@ def as_rows(cells: pd.DataFrame, source: str, roles: dict[str, str], options: Re
         # Parameters can vary by it under its own name.
         kept = {("session_in_file" if ours == "session" else ours): name for ours, name in kept.items()}
         kept |= {} if roles["session"] in ROLES else {roles["session"]: roles["session"]}
-    frame = pd.DataFrame({ours: cells[name] for ours, name in (roles | kept).items()}, copy=False)
-    frame[FILE] = np.int32(0)
-    frame[LINE] = cells.index.astype(np.int32)
+    places = {FILE: np.zeros(len(cells), np.int32), LINE: cells.index.to_numpy(np.int32)}
+    frame = pd.DataFrame({ours: cells[name] for ours, name in (roles | kept).items()} | places, copy=False)
     spellings = {name: ours for ours, name in reversed((roles | kept).items())}
     if "perturbation" in roles:
         spellings[roles["perturbation"]] = "perturbation"

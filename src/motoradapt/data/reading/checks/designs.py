@@ -21,15 +21,12 @@ def check_designs(rows: Rows, options: ReadOptions) -> None:
     lengths = np.diff(first, append=len(rows.frame))
     groups = distinct(rows.frame["group"].iloc[first])[0] if "group" in rows else np.zeros(len(first), np.int64)
     for kind, (word, option) in _KINDS.items():
-        marked = (rows.frame["feedback"] == kind).to_numpy()
-        if not marked.any():
-            continue
-        before = np.append(0, np.cumsum(marked))
-        counts = before[first + lengths] - before[first]
+        before = np.flatnonzero(rows.frame["feedback"] == kind).searchsorted
+        counts = before(first + lengths) - before(first)
         # Each is compared with whoever has most in their group, over the trials that both did.
         other = pd.Series(counts).groupby(groups).transform("idxmax").to_numpy()
         shared = np.minimum(lengths, lengths[other])
-        own, most = (before[start + shared] - before[start] for start in (first, first[other]))
+        own, most = (before(start + shared) - before(start) for start in (first, first[other]))
         odd = (most - own >= _FEW) & ((counts == 0) | (most - own > shared / 4))
         if odd.any():
             one, two = odd.argmax(), other[odd.argmax()]

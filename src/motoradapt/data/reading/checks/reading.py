@@ -126,18 +126,19 @@ def _check_gain(rows: Rows, sample: Sample, reading: Reading, options: ReadOptio
     if not len(sizes) or (start := sizes[0]) not in (1, 100) or (sizes <= 0).any() or (sizes == start).all():
         return
     early = pd.Series(reading.responses[:, :10].ravel())
-    is_absolute = abs(early.median()) > 5 * early.std()
     gain, response = as_name(rows.spelling("perturbation")), as_name(rows.spelling(rows.recorded))
     gain = gain if start == 1 else f"({gain}/100)"
 
-    def at(distance: str) -> dict[str, list[str]]:
+    def at(distance: str, is_whole: bool) -> dict[str, list[str]]:
         """The perturbation is what the hand must cover in addition."""
-        moved = [f"response={response}-{distance}"] if is_absolute else []
+        moved = [f"response={response}-{distance}"] if is_whole else []
         return {"derive": [f"perturbation={distance}/{gain}-{distance}", *moved]}
 
     usual = f"{float(f'{early.median():.2g}'):g}"
-    answers = [Answer(f"A gain, with the target at {usual}", at(usual))] if is_absolute else []
-    answers.append(Answer("A gain, and I'll give the target's distance", at("<distance>"), "<distance>"))
+    answers = [Answer(f"A gain, with the target at {usual}", at(usual, True))] if early.quantile(0.1) > 0 else []
+    for origin, is_whole in (("start", True), ("target", False)):
+        meaning = f"A gain, with responses counted from the {origin}, and I'll give the target's distance"
+        answers.append(Answer(meaning, at("<distance>", is_whole), "<distance>"))
     text = (
         f"{rows.source}: '{rows.spelling('perturbation')}' starts at {start:g} and is never 0. "
         f"It looks like a gain, of which {start:g} is no perturbation. What is it?"

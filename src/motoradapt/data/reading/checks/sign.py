@@ -166,7 +166,9 @@ def _examined(rows: Rows, sample: Sample, people: pd.DataFrame) -> str:
 
 
 def apply_sign(rows: Rows, sign: str) -> None:
-    factor = {"same": 1.0, "opposite": -1.0}.get(sign) or directions(rows)
+    if sign == "same":
+        return
+    factor = -1.0 if sign == "opposite" else directions(rows)
     for column in ("perturbation", "clamp_error"):
         rows[column] = rows[column] * factor + 0.0
 

@@ -19,7 +19,7 @@ from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import counted
 from motoradapt.base.remembering import remembered
 from motoradapt.base.tables import unprotected
-from motoradapt.data.reading.cells import empty_rows, label
+from motoradapt.data.reading.cells import POOL, empty_rows, label
 from motoradapt.data.reading.formats import limits
 from motoradapt.data.reading.formats.header import TOP_ROWS, column_names, find_header, numbered_names
 from motoradapt.data.reading.formats.libraries import WIDE_ENCODINGS, codec_named, which_encoding
@@ -43,7 +43,7 @@ def load_delimited(path: Path, decimal: str | None, encoding: str | None) -> pd.
 @remembered
 def _parsed(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, bool]:
     """The cells, their separator, and whether any are quoted."""
-    lines, encoding, marks = _survey(path.read_bytes(), encoding)
+    lines, encoding, marks = _survey(path, encoding)
     limits.check(lines - 1, limits.ROWS, "rows", path)
     quoted = '"' in marks
     with path.open(encoding=encoding) as file:
@@ -70,18 +70,23 @@ def _parsed(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, bool]:
     return frame, separator, quoted
 
 
-def _survey(content: bytes, given: str | None) -> tuple[int, str, list[str]]:
+def _survey(path: Path, given: str | None) -> tuple[int, str, set[str]]:
     """The number of lines, the encoding, and which kinds of quote occur. Without them there is less to look for."""
-    marked = next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
+    lines, marks = 0, set[str]()
+    with path.open("rb") as file:
+        marked = next((name for mark, name in _MARKS.items() if file.peek().startswith(mark)), None)
+        for piece in limits.pieces(file):
+            lines += piece.count(b"\n") or piece.count(b"\r")
+            marks |= {mark for mark in "'\"" if mark.encode() in piece}
     # Statistical detectors misread a table of numbers with one Müller in it, so the order is fixed.
-    fitting = (name for name in ("utf-8", "cp1252") if _decodes(content, name))
-    encoding = codec_named(given or marked or next(fitting, "latin-1"))
-    return content.count(b"\n") or content.count(b"\r"), encoding, [mark for mark in "'\"" if mark.encode() in content]
+    fitting = (name for name in ("utf-8", "cp1252") if _decodes(path, name))
+    return lines, codec_named(given or marked or next(fitting, "latin-1")), marks
 
 
-def _decodes(content: bytes, encoding: str) -> bool:
+def _decodes(path: Path, encoding: str) -> bool:
     try:
-        return content.isascii() or bool(content.decode(encoding))
+        with path.open("rb") as file:
+            return all(codecs.iterdecode(limits.pieces(file), encoding))
     except UnicodeDecodeError:
         return False
 
@@ -150,7 +155,7 @@ def _body(path: Path, encoding: str, separator: str, quoted: bool, first: int, t
         ragged.append(row)
         return "error"
 
-    source: Any = pa.OSFile(str(path))
+    source: Any = pa.OSFile(str(path), memory_pool=POOL)
     if separator == " ":
         aligned = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", path.read_text(encoding=encoding))
         source, encoding = io.BytesIO(re.sub(r"[ \t]+", " ", aligned).encode()), "utf-8"
@@ -172,6 +177,7 @@ def _body(path: Path, encoding: str, separator: str, quoted: bool, first: int, t
                     invalid_row_handler=on_ragged,
                 ),
                 pyarrow.csv.ConvertOptions(column_types=types),
+                memory_pool=POOL,
             )
     except pa.ArrowInvalid as error:
         if ragged:
@@ -182,7 +188,7 @@ def _body(path: Path, encoding: str, separator: str, quoted: bool, first: int, t
         if "Empty CSV" not in str(error) and "Could not skip" not in str(error):
             raise
         return pd.DataFrame(columns=names)
-    frame: pd.DataFrame = table.to_pandas()
+    frame: pd.DataFrame = table.to_pandas(memory_pool=POOL)
     lines = pd.RangeIndex(first + 1, first + 1 + len(frame) + len(skipped))
     return frame.set_axis(lines.delete(np.array(skipped) - first - 1) if skipped else lines)
 

@@ -47,14 +47,14 @@ def check_added(added: int, read: int, name: object) -> None:
     check(added + read, ROWS, "rows", name)
 
 
-def _pieces(file: IO[bytes]) -> Iterator[bytes]:
+def pieces(file: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: file.read(_PIECE), b"")
 
 
 def overlapping_pieces(file: IO[bytes]) -> Iterator[bytes]:
     """Each begins with the end of the one before, so that every tag is whole in one of them."""
     rest = b""
-    for piece in _pieces(file):
+    for piece in pieces(file):
         yield rest + piece
         rest = piece[-200:]
 
@@ -95,7 +95,7 @@ def unpacked_r(path: Path) -> bytes:
         return path.read_bytes()
     size = 0
     with packer.open(path) as unpacked:
-        for piece in _pieces(unpacked):
+        for piece in pieces(unpacked):
             size += len(piece)
             check(size, UNPACKED_BYTES, "bytes when unpacked", path)
         unpacked.seek(0)
