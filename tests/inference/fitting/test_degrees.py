@@ -26,6 +26,12 @@ def test_pea_is_refused_in_radians_and_the_remedy_gives_the_fit_in_degrees(size)
     assert converted.fits["log_likelihood"][0] == pytest.approx(plain.fits["log_likelihood"][0], abs=1e-4)
 
 
+def test_pea_is_refused_where_a_columns_name_says_millimetres():
+    table = ma.simulate("single-state", "washout", {"b": 0.2, "sd_output": 1}).table
+    with pytest.raises(ma.InputError, match="the file has mm"):
+        ma.fit(table.rename(columns={"response": "hand_mm"}), "pea", column={"response": "hand_mm"})
+
+
 def test_a_clamp_of_one_degree_is_told_from_a_force_field_by_its_responses():
     clamp = {"feedback": ["clamp"] * 80, "clamp_error": [0] * 20 + [1] * 60}
     data = ma.simulate("single-state", clamp, {"a": 0.95, "b": 0.6, "sd_output": 1})

@@ -115,7 +115,7 @@ def _checked_for_degrees(variant: Variant, data: Data) -> Iterator[str]:
         if Key(name) in chosen or (set(p.bounds) <= {-inf, 0, inf} and (name in variant.free or not p.fixed))
     ]
     shown = table.drop(columns="response") if data.options.other_units else table
-    for name, doubt in lacking_degrees(model, shown, exempt).items():
+    for name, doubt in lacking_degrees(model, shown, exempt, data.length_unit).items():
         if data.options.as_is or "read_as_is" in table:
             yield f"Doubt: {doubt}"
             continue
