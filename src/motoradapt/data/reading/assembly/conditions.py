@@ -13,7 +13,7 @@ from motoradapt.data.reading.assembly.error_cells import check_clamp_errors
 from motoradapt.data.reading.assembly.gaps import LOST
 from motoradapt.data.reading.assembly.kinds import CLAMP, NORMAL, Kinds, kinds_of_trial
 from motoradapt.data.reading.assembly.lacking import no_perturbation
-from motoradapt.data.reading.assembly.meanings import Mark, perturbations
+from motoradapt.data.reading.assembly.meanings import SOME_CLAMPS, Mark, perturbations
 from motoradapt.data.reading.cells import distinct, key, parse, spelled, truth
 from motoradapt.data.reading.names import GAINS, MIRRORS
 from motoradapt.data.reading.options import ReadOptions
@@ -22,7 +22,6 @@ from motoradapt.data.trial_table import FEEDBACK_KINDS
 
 _MOST_LOST = 0.08
 """The share of trials that a recording may lose. Channel trials are usually one in ten or more."""
-_SOME_CLAMPS = Answer("I'll say which trials are clamps", {"clamp_when": ["<column=value>"]}, "<column=value>")
 
 
 def resolve_conditions(rows: Rows, options: ReadOptions) -> None:
@@ -82,19 +81,19 @@ def _clamp_error(rows: Rows, kind: Kinds, options: ReadOptions) -> Floats:
         if "clamp_error" in rows or not clamp.any():
             reason = "a column has the clamps' errors too" if "clamp_error" in rows else "no trial is a clamp"
             answers = [Answer("Do without that size", {"clamp_size": None})]
-            answers += [Answer("It holds on every clamp", {"column": {"clamp_error": ""}}), _SOME_CLAMPS]
+            answers += [Answer("It holds on every clamp", {"column": {"clamp_error": ""}}), SOME_CLAMPS]
             raise ask("clamp size", f"{rows.source}: a size is given for clamps, but {reason}. Which holds?", answers)
         return np.where(clamp, options.clamp_size, 0.0)
     if "clamp_error" not in rows:
         return np.zeros(len(kind))
     check_clamp_errors(rows, clamp, options)
     values = rows.numbers("clamp_error", spared=~clamp)
-    name, shown = rows.typed("clamp_error"), np.abs(values) > 0
+    name, shown = rows.typed("clamp_error"), (values > 0) | (values < 0)
     if "feedback" not in rows and not options.clamp_when and not clamp.any() and shown.any():
         other = "" if np.isnan(values).any() else "0"
         answers = [
             Answer(f"Those where it is not {other or 'blank'}", {"clamp_when": [f"{name}!={other}"]}),
-            _SOME_CLAMPS,
+            SOME_CLAMPS,
             Answer("None: it is no clamp's error", {"column": {"clamp_error": ""}}),
         ]
         place = rows.place(shown.argmax(), "clamp_error")
@@ -104,7 +103,7 @@ def _clamp_error(rows: Rows, kind: Kinds, options: ReadOptions) -> Floats:
         text = f"{rows.place(unclamped.argmax(), 'clamp_error')} is not 0 on a normal trial. What is it there?"
         answers = [Answer("The perturbation", {"column": {"perturbation": name}})]
         rows.ask(Question("clamp error on normal trials", text, answers), options, "Nothing: they were unperturbed")
-    values[~clamp | np.isnan(values)] = 0.0
+    values[~clamp | ~shown] = 0.0
     return values
 
 
@@ -124,7 +123,7 @@ def _perturbation(rows: Rows, kind: Kinds, clamp_error: Floats, options: ReadOpt
     elif blank.any():
         seen = f"{rows.place(blank.argmax(), 'perturbation')} is blank ({counted(int(blank.sum()), 'trial')} in all)."
         raise InputError(questions=[Mark(rows, "perturbation", "", blank).question(seen, options)])
-    values[zero | np.isnan(values)] = 0.0
+    values[zero | np.isnan(values) | (values == 0)] = 0.0  # a -0 would be written as such
     if "clamp_error" not in rows and options.clamp_size is None and values[kind == CLAMP].any():
         name, named = rows.spelling("perturbation"), quoted(f"clamp_error={rows.typed('perturbation')}")
         rows.notes.append(f"Clamp trials show no error. If they showed that in '{name}', add --column {named}.")
