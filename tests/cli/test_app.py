@@ -209,3 +209,18 @@ def test_a_corrected_table_takes_the_place_of_the_old_one(user, tmp_path):
         ids = [first, *(f"p{k}" for k in range(2, 17))]
         pd.DataFrame({"participant": ids, "age": range(20, 36)}).to_csv(tmp_path / "ages.csv", index=False)
         assert ("The files were read" in user.add(tmp_path / "ages.csv", by="Join a table").text) == (first == "p1")
+
+
+def test_a_file_for_each_person_with_two_visits_and_a_table_in_german(user, tmp_path):
+    table = ma.simulate("single-state", "20 at 0, 40 at 30, 40 at 0, 40 at 30", {"b": 0.2, "sd_output": 2}, 6).table
+    table = table.assign(session=1 + (table["trial"] > 90), treatment=lambda own: own["session"].map({1: "x", 2: "y"}))
+    for k, (_, own) in enumerate(table.groupby("participant")):
+        own.drop(columns="participant").to_csv(tmp_path / f"VP0{k}.csv", index=False)
+    people = pd.DataFrame({"VP": [f"VP0{k}" for k in range(6)], "Gruppe": ["alt", "jung"] * 3})
+    people.to_csv(tmp_path / "Leute.csv", index=False, sep=";")
+    user.add(*sorted(tmp_path.glob("VP*"))).add(tmp_path / "Leute.csv", by="Join a table")
+    user.page.get_by_label("Role of Gruppe").select_option("group")
+    assert "alt (3), jung (3)" in user.settled().text
+    assert "the same parameters in all sessions" in user.confirm().go("models").text
+    user.page.get_by_label("b=treatment", exact=True).check()
+    assert "Does treatment matter?" in user.settled().text

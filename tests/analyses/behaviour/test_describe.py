@@ -426,3 +426,24 @@ def test_probes_at_an_edge_and_stopping_early_make_no_schedule_of_their_own():
     table["perturbation"] = table["perturbation"].mask((who == "p6") & (trial == 11), 0)
     study = prepare(ma.read(table[(who != "p2") | (trial < 25)], as_is=True), EstimationOptions())
     assert study.schedule.tolist() == [0, 0, 0, 0, 0, 1]
+
+
+def as_gains(table):
+    return table.assign(response=0.95 + table["response"] / 100, perturbation=table["perturbation"] / 10)
+
+
+def test_a_saccades_gain_keeps_its_sign_and_is_not_tested_against_zero():
+    table = as_gains(simulated("20 at 0, 40 at -30, 10 dark"))
+    found = ma.describe(table, other_units=True)
+    np.testing.assert_allclose(
+        found.measures["late"], table.query("51 <= trial <= 60").groupby("participant")["response"].mean()
+    )
+    assert not made(found, Claim.NOT_ZERO) and "trained direction" not in " ".join(found.account.methods)
+
+
+def test_gains_that_were_trained_both_ways_are_asked_about():
+    table = as_gains(simulated(counterbalance=True))
+    with pytest.raises(ma.InputError) as refusal:
+        ma.describe(table, other_units=True)
+    found = ma.describe(table, other_units=True, **refusal.value.questions[0].answers[0].options)
+    assert found.measures["late"].between(0.2, 0.3).all()

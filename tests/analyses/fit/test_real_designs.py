@@ -71,3 +71,20 @@ def test_savings_in_cycles_is_no_head_start_and_a_dropout_has_no_late_learning()
     assert tests["p_adjusted"]["head_start"] > 0.05 > tests["p_adjusted"]["savings_rate"]
     found = ma.savings(table.query("participant != 'p1' or trial < 40"), no_models=True, as_is=True)
     assert found.measures["late_learning"].isna().tolist() == [True] + [False] * 9
+
+
+def test_responses_in_other_units_give_the_same_rates_or_a_refusal():
+    table = ma.simulate("single-state", "20 at 0, 60 at 30, 60 dark", LEARNER, 3).table.drop(columns="simulated")
+    table["response"] /= 40
+    found = ma.fit(table, "single-state", other_units=True, sign="same").fits[["a", "b", "scale"]].mean()
+    assert found.tolist() == pytest.approx([0.98, 0.15, 1 / 40], rel=0.15)
+    with pytest.raises(ma.InputError, match="--perturbation-scale"):
+        ma.fit(table.query("trial <= 80"), "single-state", other_units=True, sign="same")
+
+
+@pytest.mark.parametrize("vary", [(), "b=session"])
+def test_sessions_that_share_their_rates_are_said_to_be_untested(vary):
+    table = ma.simulate("single-state", "20 at 0, 40 at 30, 40 at 0, 40 at 30", LEARNER, 4).table
+    result = ma.fit(table.assign(session=1 + (table["trial"] > 90)), "single-state", vary=vary)
+    told = str(result.account.answers["Does session matter?"])
+    assert ("No test was made" in told) == (not vary)

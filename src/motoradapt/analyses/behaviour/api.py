@@ -19,7 +19,7 @@ from motoradapt.base.signatures import called_with
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable
-from motoradapt.inference.fitting.run import read_for_fitting
+from motoradapt.inference.fitting.run import read_for_fitting, with_scale
 from motoradapt.inference.fitting.variants import ModelChoice, model_choices, one_spelling
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.reporting.findings import Account, Finding
@@ -57,6 +57,7 @@ def describe(arguments: DescribeArguments) -> Behaviour:
     """
     options, models = arguments.only(DescribeOptions), one_spelling(arguments.models, arguments.model)
     data = read_for_fitting(arguments.data, models, options, arguments.only(ReadOptions))
+    options = with_scale(options, data) if models else options
     chosen = model_choices(models, options) if models else []
     recipe = Recipe.of(data, chosen, options.only(EstimationOptions).only(FitOptions), options.only(BehaviourOptions))
     found = Description.of(data, models, options)

@@ -64,7 +64,7 @@ class Curves:
         """By source, cell and step. The observed rows also hold the schedule: its mean size, and its shares by kind."""
         measuring, design, tables = self.measuring, self.measuring.design, []
         feedback, drive = design.study.table["feedback"], measuring.timeline.trials["drive"].to_numpy()
-        shown = np.where((feedback == "normal") & measuring.is_movement, drive * measuring.timeline.sign, np.nan)
+        shown = np.where((feedback == "normal") & measuring.is_turned, drive * measuring.timeline.sign, np.nan)
         schedule = {
             "perturbation": shown,
             "clamped": (feedback == "clamp").to_numpy(),
@@ -133,12 +133,13 @@ class Curves:
         """Unasked, the first exposure, if its size holds for most people from its start."""
         measuring, timeline = self.measuring, self.measuring.timeline
         if given := [*map(Span.parse, measuring.options.exponential)]:
-            if not measuring.is_movement:
+            if not measuring.is_turned:
                 raise InputError(
                     f"An exponential curve rises from zero, so it cannot be fitted to '{measuring.column}'."
+                    + " Subtract a --baseline first." * measuring.is_movement
                 )
             return given
-        is_of_level = measuring.is_movement and measuring.options.statistic != "sd"
+        is_of_level = measuring.is_turned and measuring.options.statistic != "sd"
         if not is_of_level or timeline.usual_length("exposure 1") < exponentials.FEWEST_TRIALS:
             return []
         sizes = (timeline.sign * timeline.trials["drive"])[timeline.phases["exposure 1"]]

@@ -53,6 +53,11 @@ class Measuring:
         """Whether the column is counted in the perturbation's direction and unit."""
         return self.column == "response" or self.column in set(REPORTS) & set(self.design.study.data.reports)
 
+    @property
+    def is_turned(self) -> bool:
+        """A saccade's gain counts from 1. To turn it would make that 1 the largest effect in the study."""
+        return self.is_movement and not (self.column == "response" and self.design.study.level)
+
     @cached_property
     def observed(self) -> Floats:
         study = self.design.study
@@ -75,21 +80,19 @@ class Measuring:
 
     def turned(self, series: Floats) -> Floats:
         """Values by row, with the trained direction positive, and blank on trials that do not count."""
-        return np.where(self.chosen, series * self.timeline.sign if self.is_movement else series, np.nan)
+        return np.where(self.chosen, series * self.timeline.sign if self.is_turned else series, np.nan)
 
     def check_origin(self) -> None:
-        """A saccade's gain counts from 1. To turn it would make that 1 the largest effect in the study."""
         study, timeline = self.design.study, self.timeline
         reading, trials = study.data.options, timeline.number[timeline.trials["in_baseline"]]
-        if self.column == "response" and (timeline.sign < 0).any() and study.level and "level" not in reading.accept:
+        if self.is_movement and not self.is_turned and np.ptp(timeline.sign) and "level" not in reading.accept:
             raise ask(
                 "level",
-                f"Before any perturbation the response is about {short(study.level)}, which is more than the "
-                "perturbation. Measures count the trained direction as positive, so some people's would be turned "
-                "over, with that level in them. Should it be subtracted?",
+                f"Before any perturbation the response is about {short(study.level)}, and people were then trained in "
+                "opposite directions. Unless that level is subtracted, their learning cancels in a mean. Should it be?",
                 [
                     Answer("Yes, measure the change from it", {"baseline": f"{trials.min()}-{trials.max()}"}),
-                    Answer("No, it is part of what I measure", {"accept": [*reading.accept, "level"]}),
+                    Answer("No, I keep the directions apart", {"accept": [*reading.accept, "level"]}),
                 ],
             )
 
@@ -126,7 +129,7 @@ class Measuring:
     def measures(self) -> list[Measure]:
         """All that are asked for, though some may have no values."""
         step, statistic = self.design.study.data.step, self.options.statistic
-        has_zero = self.is_movement and statistic != "sd"
+        has_zero = self.is_turned and statistic != "sd"
         if self.column == "response":
             of = "SD" * (statistic == "sd")
         else:

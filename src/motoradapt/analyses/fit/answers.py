@@ -98,6 +98,11 @@ def _effect(record: Record, label: str, row: Any) -> str:
     return f"{_named(record, label, row.parameter)} depends on {term_of(row.term)}."
 
 
+def _has_sessions(record: Record) -> bool:
+    table = record.study.table
+    return "session" in table and bool(table.groupby(record.study.person)["session"].nunique().max() > 1)
+
+
 def what_differs(record: Record) -> Iterator[Finding]:
     """Only in what concerns learning, as in the tests."""
     for label in record.favoured:
@@ -111,6 +116,11 @@ def what_differs(record: Record) -> Iterator[Finding]:
             elif record.options.group_mean and list(record.options.share) == ["all"]:
                 remedy = "The groups share every parameter."
             yield answer(question_of("group"), f"No test was made of {label}.", remedy)
+        facts = record.models[label]
+        if facts.learning and not any(each.column for each in facts.quantities.values()) and _has_sessions(record):
+            told = f"No test was made: {label} has the same parameters in all sessions."
+            remedy = f"Add --vary NAME=session for whichever of {and_list(facts.learning)} may differ."
+            yield answer(question_of("session"), told, remedy)
         # A term with several contrasts has its test in the first of their rows.
         terms = effects.reindex(columns=EFFECT_COLUMNS).drop_duplicates(["parameter", "term"])
         for column in columns:

@@ -23,7 +23,7 @@ from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable
 from motoradapt.inference.curves.comparison import curve_comparison, leave_out
 from motoradapt.inference.curves.joint import fit_together
-from motoradapt.inference.fitting.run import read_for_fitting
+from motoradapt.inference.fitting.run import check_scale_is_shown, read_for_fitting, with_scale
 from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.fitting.variants import (
     ModelChoice,
@@ -67,9 +67,11 @@ def fit(arguments: FitArguments) -> Result:
     [0.2, 0.2, 0.2]
     """
     options, models = arguments.only(FitOptions), one_spelling(arguments.models, arguments.model)
-    variants = requested_variants(models, options)
-    options = replace(options, noise=noise_to_record(variants, options) or options.noise)
+    options = replace(options, noise=noise_to_record(requested_variants(models, options), options) or options.noise)
     data = read_for_fitting(arguments.data, models, options, arguments.only(ReadOptions))
+    check_scale_is_shown(options, data)
+    options = with_scale(options, data)
+    variants = requested_variants(models, options)
     recipe = Recipe.of(data, model_choices(models, options), options)
     with open_workers(options, arguments.checkpoints) as workers:
         fitted, added = fit_all(data, variants, options, workers), Added()

@@ -16,7 +16,7 @@ from motoradapt.analyses.savings.options import SavingsOptions
 from motoradapt.base.signatures import called_with
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable
-from motoradapt.inference.fitting.run import read_for_fitting
+from motoradapt.inference.fitting.run import read_for_fitting, with_scale
 from motoradapt.inference.fitting.variants import ModelChoice, one_spelling
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.reporting.options import ViewOptions
@@ -77,7 +77,7 @@ def savings(arguments: SavingsArguments) -> Savings:
     """
     estimation, models = arguments.only(EstimationOptions), one_spelling(arguments.models, arguments.model)
     data = read_for_fitting(arguments.data, models, estimation, arguments.only(ReadOptions))
-    options = arguments.only(SavingsOptions)
+    options, estimation = arguments.only(SavingsOptions), with_scale(estimation, data)
     tables, details, notes, study = analyse(data, models, options, estimation)
     words, tests = Wording(details), tables["tests"]
     notes += [f"For {words.subject(row)}: {row.note!s}." for row in tests.itertuples() if row.note and not row.factor]

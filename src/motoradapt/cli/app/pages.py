@@ -15,11 +15,12 @@ from motoradapt.base.errors import InputError
 from motoradapt.cli.app.chart import Chart, chart_of
 from motoradapt.cli.app.choices import Choices, flags, key_of, keywords, shell_line
 from motoradapt.cli.app.session import Session
-from motoradapt.cli.app.suggestions import suited
+from motoradapt.cli.app.suggestions import between_sessions, suited
 from motoradapt.cli.app.work import Job
 from motoradapt.cli.plot import FULL_WIDTH
 from motoradapt.data.paradigms.words import read_paradigm
-from motoradapt.data.reading.assembly.roles import assign_roles, roles_given
+from motoradapt.data.reading.assembly.joins import load_joined
+from motoradapt.data.reading.assembly.roles import assign_roles, further_roles, roles_given
 from motoradapt.data.reading.cells import label
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.formats.sheets import as_files, named_tables
@@ -61,21 +62,37 @@ def data(visit: Visit) -> Context:
     found: Context = {"files": files, "folders": folders, "call": visit.session.call("convert", visit.choices)}
     if not visit.choices.files:
         return found
-    options, first = visit.reading_options(), visit.choices.files[0]
+    options, inside = visit.reading_options(), visit.session.folder.check
     key = key_of("cells", visit.session.key(found["call"]))
-    cells = visit.session.work.job("cells", key, lambda: _cells(visit.session.folder.check(first), options))
+    cells = visit.session.work.job(
+        "cells",
+        key,
+        lambda: [
+            _trials(inside(visit.choices.files[0]), options),
+            *(_joined(inside(n), options) for n in options.join),
+        ],
+    )
     reading = visit.analysis("convert")
     found |= {"reading": reading, "cells": visit.awaited(cells), "blocks": _blocks(options)}
     return found | ({"facts": _facts(reading.value), "people": _people(reading.value)} if reading.value else {})
 
 
-def _cells(path: Path, options: ReadOptions) -> Context:
+def _trials(path: Path, options: ReadOptions) -> Context:
     """The top of the first table, and the role that each column's name or the user gives it."""
     name, cells, own = next(named_tables([path], as_files([path], options)))
     given = roles_given(own, cells)
     roles = {role: column for role, column in given.items() if column in cells}
     with suppress(InputError):
         roles = assign_roles(cells, name, given, own) | {role: roles[role] for role in REPORT_ROLES if role in roles}
+    return _top(name, cells, roles)
+
+
+def _joined(path: Path, options: ReadOptions) -> Context:
+    cells = load_joined(path, options)
+    return _top(str(path), cells, further_roles(options, cells, str(path)))
+
+
+def _top(name: str, cells: pd.DataFrame, roles: Mapping[str, str]) -> Context:
     top = cells.iloc[:_ROWS_SHOWN, :_COLUMNS_SHOWN]
     return {
         "name": Path(name).name,
@@ -191,6 +208,8 @@ def models(visit: Visit) -> Context:
     )
     reasons = (listing and visit.awaited(listing).value) or {}
     first = dict.fromkeys([*reasons, *visit.session.own_models, *visit.choices.models])
+    chosen = [known[name] for name in visit.choices.models if name in known]
+    found["between_sessions"] = between_sessions(reading.value, chosen) if reading.value else []
     found |= {"known": known, "reasons": reasons, "first": first, "listing": listing}
     return found | ({"picture": visit.session.figure("models", job, {})} if visit.awaited(job).value else {})
 

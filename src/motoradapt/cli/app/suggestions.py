@@ -1,6 +1,6 @@
 """The models that a design can tell apart, and what to say of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -46,6 +46,19 @@ def suited(data: Data) -> Iterator[tuple[str, str]]:
         "the felt hand is reported": ("felt" in data.reports, ["premo"]),
     }
     return ((name, reason) for reason, (applies, names) in suits.items() if applies for name in names)
+
+
+def between_sessions(data: Data, models: Iterable[Model]) -> list[str]:
+    """Values of `vary`: each parameter of learning by the sessions, and by any column that describes them."""
+    if "session" not in data.table:
+        return []
+    sessions = data.table.groupby(["participant", "session"], observed=True)
+    steady = [name for name, most in sessions.nunique().max().items() if most == 1]
+    firsts = sessions.head(1).groupby("participant", observed=True)
+    columns = [name for name in ["session", *steady] if firsts[name].nunique().max() > 1]
+    declared = (own for model in models if not callable(model.parameters) for own in model.parameters)
+    names = dict.fromkeys(own.name for own in declared if not own.fixed and not own.is_nuisance)
+    return [f"{name}={column}" for column in columns for name in names]
 
 
 @cache

@@ -192,7 +192,7 @@ class ReadOptions(Options):
     radians: Literal["response", "perturbation", "both"] | None = choice(
         ("response", "perturbation", "both"), "Convert this from radians to degrees."
     )
-    other_units: bool = switch("Accept responses on another scale than the perturbation, as --free scale does.")
+    other_units: bool = switch("The responses have another unit than the perturbation. A fit finds the factor.")
 
     select: Conditions = _when("Keep only these people or trials.")
     leave_out: Columns = option(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from math import inf
+from typing import TypeVar
 
 import pandas as pd
 
@@ -31,6 +32,7 @@ from motoradapt.models.declaration import BREAK_LENGTH, COMMON
 from motoradapt.models.keys import Key
 from motoradapt.models.tracing import trace_twice
 
+Chosen = TypeVar("Chosen", bound=EstimationOptions)
 _MODELS_FOR = {"target": "generalization", "hand": "two-rate-interlimb", "context": "contexts"}
 
 
@@ -51,6 +53,23 @@ def read_for_fitting(source: Readable, models: ModelChoice, options: EstimationO
         return data
 
     return asking(attempt, reading)
+
+
+def with_scale(options: Chosen, data: Data) -> Chosen:
+    """Responses in other units need a factor. Held at 1, it would pass into the rates."""
+    if data.options.other_units and not options.uses_scale:
+        return replace(options, free=(*options.free, "scale"))
+    return options
+
+
+def check_scale_is_shown(options: EstimationOptions, data: Data) -> None:
+    """Where every error is seen, a larger factor and less learning give the same curve."""
+    is_hidden = not data.recorded_errors and (data.table["feedback"] == "normal").all()
+    if data.options.other_units and not options.uses_scale and is_hidden:
+        raise InputError(
+            "Without clamps or dark trials, a fit cannot tell the factor between the units from the rates. In place of "
+            "--other-units, give --perturbation-scale the response that would cancel a perturbation of 1."
+        )
 
 
 def columns_modelled(variants: Sequence[Variant], options: EstimationOptions, person: pd.DataFrame) -> Iterator[str]:

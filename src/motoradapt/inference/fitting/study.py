@@ -93,13 +93,13 @@ class Study:
 
     @cached_property
     def level(self) -> float:
-        """The baseline that nearly all share, if it exceeds every perturbation, as a saccade's gain does. Else 0."""
+        """The baseline that nearly all share, if it exceeds the responses' range, as a saccade's gain does. Else 0."""
         rows = (np.arange(len(self.table)) < self.onset[self.person]) & np.isfinite(self.responses)
-        if self.data.options.other_units or not rows.any():
+        if not rows.any():
             return 0.0
         means = pd.Series(self.responses[rows]).groupby(self.person[rows]).mean()
-        is_large = (np.sign(means.median()) * means).quantile(0.1) > np.abs(drive_of(self.table)).max()
-        return float(means.median()) if is_large else 0.0
+        usual, least = means.median(), (np.sign(means.median()) * means).quantile(0.1)
+        return float(usual) if least > 0 and least > np.ptp(np.nanquantile(self.responses, [0.05, 0.95])) else 0.0
 
     @cached_property
     def schedule(self) -> Ints:

@@ -21,7 +21,7 @@ from motoradapt.data.reading.rows import FILE, Origin, Rows
 
 def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder) -> tuple[Bools, list[str]]:
     """Returns the rows that the table has nothing for, and the columns by which they were matched."""
-    cells = _load(Path(name), options, len(np.unique(rows.places())))
+    cells = load_joined(Path(name), options, len(np.unique(rows.places())))
     found = roles_of(cells, name)
     roles = {column: role for role, column in found.items()}
     own = {key(rows.spelling(column)): column for column in rows.columns}
@@ -32,7 +32,7 @@ def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder
         # A lone file's name only stands in for ids, which this table may be here to give.
         if len(rows.files) == 1 and rows.cell(0, "participant") not in distinct(cells[column])[1]:
             twins[column] = None
-    if not any(twins.values()) and not rows.is_vacant("participant"):
+    if not any(twins.values()) and (len(rows.files) > 1 or not rows.is_vacant("participant")):
         twins |= dict.fromkeys(_holding_ids(rows, cells, name, options), "participant")
     shared = {ours: str(column) for column, ours in twins.items() if ours}
     keys = _keys(cells, shared)
@@ -61,7 +61,7 @@ def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder
     return position < 0, keys
 
 
-def _load(path: Path, options: ReadOptions, count: int) -> pd.DataFrame:
+def load_joined(path: Path, options: ReadOptions, count: int = 0) -> pd.DataFrame:
     """Columns without names are named after the file."""
     cells = load_cells(path, replace(options, variable=(), column={}))
     headerless = cells.attrs.get("headerless")

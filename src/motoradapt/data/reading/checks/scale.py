@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from motoradapt.base.errors import InputError, ask
+from motoradapt.base.errors import InputError
 from motoradapt.base.numbers import short
 from motoradapt.base.questions import Answer, Question
 from motoradapt.data.reading.assembly.meanings import Mark, at_size
@@ -17,7 +17,7 @@ _CODES = (360, 999, 9999, 99999)
 _SHOWN = ("perturbation", "clamp_error")
 OTHER_UNITS = (
     Answer("The units differ: I'll give what cancels a perturbation of 1", {"perturbation_scale": "<size>"}, "<size>"),
-    Answer("The units differ, and a fit is to find the factor (with --free scale)", {"other_units": True}),
+    Answer("The units differ, and a fit is to find the factor", {"other_units": True}),
 )
 
 
@@ -48,7 +48,7 @@ def check_codes(rows: Rows, recorded: str, options: ReadOptions) -> None:
     if long_way.any() or many_turned:
         row, column = (long_way.argmax(), "perturbation") if long_way.any() else (turned.argmax(), recorded)
         text = f"{rows.place(row, column)}: {short(rows[column][row])} looks like an angle from 0 to 360. What is it?"
-        raise ask("wrap", text, [Answer("An angle", {"wrap": True}), Answer("No angle", {"other_units": True})])
+        rows.ask(Question("wrap", text, [Answer("An angle", {"wrap": True})]), options, "No angle")
 
 
 def convert_units(rows: Rows, recorded: str, options: ReadOptions) -> None:
