@@ -447,3 +447,10 @@ def test_gains_that_were_trained_both_ways_are_asked_about():
         ma.describe(table, other_units=True)
     found = ma.describe(table, other_units=True, **refusal.value.questions[0].answers[0].options)
     assert found.measures["late"].between(0.2, 0.3).all()
+
+
+def test_probes_that_open_the_second_day_are_no_baseline():
+    table = simulated("20 at 0, 40 at 30, 5 dark, 40 at 30")
+    found = ma.describe(table.assign(session=1 + (table["trial"] > 60))).values.groupby(["measure", "session"])["value"]
+    assert [key for key in found.groups if key[0] in ("baseline", "retained")] == [("baseline", "1"), ("retained", "2")]
+    np.testing.assert_allclose(found.get_group(("retained", "2")), by_hand(table, 61, 63))

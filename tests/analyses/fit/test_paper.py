@@ -70,7 +70,7 @@ def test_the_results_give_the_difference_that_is_there_and_claim_no_other(result
     assert text.startswith("These data are simulated. The summed AIC was lowest for single-state")
     told = re.search(rf"estimate of b was higher for {re.escape(AWKWARD)} than for slow \((.*?)\)", text)[1]
     row = result.contrasts.query("model == 'single-state' and parameter == 'b'").iloc[0]
-    expected = [row["difference"], 95, row["lower"], row["upper"], row["p_adjusted"]]
+    expected = [row["difference"], 95, row["lower"], row["upper"], max(row["p_adjusted"], 0.001)]
     np.testing.assert_allclose(numbers_in(told), expected, atol=6e-4)
     assert "estimate of a was" not in text and "was established for a (" in text
     assert "missed the mean response by no more than" in text

@@ -215,3 +215,20 @@ def test_those_who_count_from_1_have_lost_no_trial():
     table = study(perturbation=np.full(60, 30.0), feedback=np.full(60, "normal")).drop(index=[119, 179])
     table.loc[:59, "trial"] -= 1
     assert len(read(table, sign="same").table) == len(table)
+
+
+@pytest.mark.parametrize(("first", "way"), [(30, "sooner"), (10, "later")])
+def test_blocks_that_are_out_of_step_with_the_responses_are_asked_about(first, way):
+    table = simulated("20 at 0, 40 at 30, 40 at 0")[BARE]
+    miscounted = f"{first} at 0, 40 at 30, {60 - first} at 0"
+    assert f"about 10 rows {way}" in question(table, blocks=miscounted).text
+    assert len(read(table, blocks=miscounted, accept="timing", sign="same").table) == len(table)
+    assert len(read(table, blocks="20 at 0, 40 at 30, 40 at 0").table) == len(table)
+
+
+def test_a_group_that_forgets_more_overnight_is_not_taken_to_have_had_clamps():
+    learner = {"a": 0.99, "b": 0.08, "sd_output": 3, "break_length": [20] * 8 + [90] * 8}
+    line = "30 at 0, 80 at 30, break, 10 dark, 50 at 30, 20 at 0"
+    table = ma.simulate("single-state", line, learner, 16).table.drop(columns=["simulated", "phase", "break_before"])
+    table["group"], table["day"] = np.repeat(["sleep", "wake"], len(table) // 2), 1 + (table["trial"] > 110)
+    assert (read(table).table["feedback"] == table["feedback"]).all()

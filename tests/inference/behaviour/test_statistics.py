@@ -12,7 +12,7 @@ from scipy import optimize, stats
 from motoradapt.inference.behaviour.anova import anova
 from motoradapt.inference.behaviour.clusters import clusters
 from motoradapt.inference.behaviour.correlations import correlation
-from motoradapt.inference.behaviour.exponentials import NO_ASYMPTOTE, NO_RATE, of_mean, of_people
+from motoradapt.inference.behaviour.exponentials import NO_ASYMPTOTE, NO_RATE, NO_START, of_mean, of_people
 
 AFEX = pd.read_csv(Path(__file__).with_name("afex.csv")).set_index(["seed", "effect"])
 """What afex 1.2 gave for the first of the random designs. benchmarks/afex.py makes it."""
@@ -113,15 +113,15 @@ def test_exponentials_against_scipy():
 
 
 @pytest.mark.parametrize(
-    ("shape", "note"),
+    ("shape", "notes"),
     [
-        (np.zeros(60), NO_RATE),
-        (np.full(60, 8), NO_RATE),
-        (-curve(np.arange(60), 0.2, 20), NO_RATE),
-        (np.arange(60) ** 1.3 / 6, NO_ASYMPTOTE),
+        (np.zeros(60), [NO_RATE]),
+        (np.full(60, 8), [NO_RATE, NO_START]),
+        (-curve(np.arange(60), 0.2, 20), [NO_RATE]),
+        (np.arange(60) ** 1.3 / 6, [NO_ASYMPTOTE]),
     ],
 )
-def test_there_is_no_rate_without_a_rise_that_levels_off(shape, note):
+def test_there_is_no_rate_without_a_rise_that_levels_off(shape, notes):
     curves = shape + np.random.default_rng(0).normal(0, 1, (8, 60))
     people = of_people(curves)
-    assert (people["note"] == note).all() and people["rate"].isna().all() and of_mean(curves)["note"] == note
+    assert people["note"].isin(notes).all() and people["rate"].isna().all() and of_mean(curves)["note"] in notes

@@ -9,6 +9,7 @@ from motoradapt.reporting.typesetting.labels import label
 OBSERVED = "observed"
 """The `source` of values that come from the responses, and not from a model."""
 _NOUNS = {
+    "retained": "retained adaptation",
     "early": "early learning",
     "late": "late learning",
     "early_2": "early relearning",

@@ -111,7 +111,11 @@ class Timeline:
             last = np.maximum.reduceat(np.where(rows, block, -3), self.starts[:-1])
             return np.asarray(block == last[self.sequence] + 1)
 
-        found = {"before exposure 1": trials["in_baseline"].to_numpy()}
+        # Probes that open a later session show what was kept, since nothing has washed it out.
+        in_baseline = trials["in_baseline"].to_numpy()
+        was_trained = pd.Series(exposure > 0).groupby(self.design.study.person).cummax().to_numpy()
+        is_kept = in_baseline & was_trained & (self.places(in_baseline & trials["teaches"].to_numpy())[1] == 0)
+        found = {"before exposure 1": in_baseline & ~is_kept, "start of session": is_kept}
         for k in range(1, exposure.max() + 1):
             found[f"exposure {k}"] = exposure == k
             found[f"after exposure {k}"] = block_after(exposure == k) & (is_idle | (kind == "unperturbed"))
@@ -192,6 +196,8 @@ class Timeline:
         length *= max(round(0.5 / has_response.mean()), 1) if has_response.any() else 1
         if count := self.usual_length("before exposure 1"):
             yield "baseline", Span("before exposure 1", -min(length, count), -1)
+        if count := self.usual_length("start of session"):
+            yield "retained", Span("start of session", 1, min(aftereffect, count))
         for k, ending in ((1, ""), (2, "_2")):
             if (count := self.usual_length(f"exposure {k}")) >= _SHORTEST_EXPOSURE:
                 yield f"early{ending}", Span(f"exposure {k}", 2, min(length, count // 2))

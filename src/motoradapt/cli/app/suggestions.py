@@ -53,7 +53,7 @@ def between_sessions(data: Data, models: Iterable[Model]) -> list[str]:
     if "session" not in data.table:
         return []
     sessions = data.table.groupby(["participant", "session"], observed=True)
-    steady = [name for name, most in sessions.nunique().max().items() if most == 1]
+    steady = [str(name) for name, most in sessions.nunique().max().items() if most == 1]
     firsts = sessions.head(1).groupby("participant", observed=True)
     columns = [name for name in ["session", *steady] if firsts[name].nunique().max() > 1]
     declared = (own for model in models if not callable(model.parameters) for own in model.parameters)

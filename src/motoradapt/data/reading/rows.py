@@ -78,7 +78,7 @@ class Rows:
     @property
     def free_columns(self) -> list[str]:
         """Those without a role, as the files spell them."""
-        return [self.spelling(name) for name in self.columns if name not in self.origins]
+        return [self.spelling(name) for name in self.columns if name not in (*self.origins, self.spelling("session"))]
 
     @property
     def recorded(self) -> str:

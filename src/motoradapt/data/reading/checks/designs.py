@@ -60,6 +60,6 @@ def _ask(rows: Rows, topic: str, seen: str, first: Ints, odd: Bools, typed: list
 
 
 def _divides(rows: Rows, column: str, first: Ints, odd: Bools) -> bool:
-    """Whether it has one value for each person, which some share, and which tells the odd ones from others."""
+    """Whether it has one value for each person, which others share, and which tells the odd ones from others."""
     codes = distinct(rows.frame[column].iloc[first])[0]
-    return codes.max() + 1 < len(codes) and not set(codes[odd]) & set(codes[~odd]) and not rows.varies(column)
+    return np.bincount(codes).min() > 1 and not set(codes[odd]) & set(codes[~odd]) and not rows.varies(column)

@@ -222,11 +222,12 @@ def _lead_with_rests(rival: Rival, reading: Reading) -> Floats:
     after = np.roll(rival.marked, 1, axis=1) & edges
     rests = (np.zeros_like(edges), edges, edges & ~after, after)
     breaks: list[Bools | Ints] = [reading.breaks & ~edges | rest for rest in rests]
-    # Between sessions people may forget all, which a rival could otherwise take credit for.
+    # Between sessions some people may forget all, which a rival could otherwise take credit for.
     breaks += [reading.breaks * _LONG_BREAK] if reading.breaks.any() else []
     scores = score([replace(each, breaks=own) for each in (rival.reading, reading) for own in breaks])
-    fits = [each.log_likelihood for each in scores]
-    return max(fits[: len(breaks)], key=np.sum) - max(fits[len(breaks) :], key=np.sum)
+    fits = np.reshape([each.log_likelihood for each in scores], (2, len(breaks), -1))
+    fits[:, len(rests) :] = np.maximum(fits[:, len(rests) :], fits[:, :1])
+    return np.asarray(max(fits[0], key=np.sum) - max(fits[1], key=np.sum))
 
 
 def _is_outcome(rival: Rival, reading: Reading) -> bool:

@@ -16,6 +16,7 @@ from motoradapt.data.reading.checks.learners import Reading, score
 from motoradapt.data.reading.checks.marks import check_marks
 from motoradapt.data.reading.checks.sample import Sample
 from motoradapt.data.reading.checks.sign import check_counterbalancing
+from motoradapt.data.reading.checks.timing import check_timing
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows
@@ -48,6 +49,8 @@ def check_reading(rows: Rows, sample: Sample, options: ReadOptions, modelled: Mo
         grossest_first[topic](rows, sample, reading, options)
     people = weigh(sample)
     check_counterbalancing(rows, sample, people, options)
+    if options.blocks and is_at_issue("timing"):
+        check_timing(rows, reading, options)
     if options.blocks or sample.places.shape[1] == 1:
         return people
     # A scale that is plainly wrong has its own refusal, and must not count for a rival here.
