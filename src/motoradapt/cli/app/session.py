@@ -4,6 +4,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from motoradapt.base.folder import refuse_link
 from motoradapt.cli.app.choices import Call, Choices, FigureOptions, History, Words, key_of, keywords
 from motoradapt.cli.app.folder import HIDDEN, Folder
 from motoradapt.cli.app.work import Job, Work
+from motoradapt.data.reading.data import Data
 from motoradapt.inference.options import EstimationOptions
 from motoradapt.models.lookup import names_code
 from motoradapt.reporting.analysis import Analysed
@@ -102,12 +104,20 @@ class Session:
             self.check(call)
             if command == "fit" and not call.models:
                 raise InputError("Choose at least one model.")
-            result = functions[command](list(call.files), **call.keywords)
+            if (data := self._already_read(choices)) is not None:
+                result = functions[command](data, **replace(call, options=call.options | {"read": {}}).keywords)
+            else:
+                result = functions[command](list(call.files), **call.keywords)
             if isinstance(result, Analysed):
                 _ = result.account  # it may take work, which must not fall to a page
             return result
 
         return self.work.job(command, self.key(call), compute)
+
+    def _already_read(self, choices: Choices) -> Data | None:
+        """Not with baselines or cycles, whose wild reaches depend on the options of the analysis."""
+        job = self.work.find(self.key(self.call("convert", choices)))
+        return job.value if job and not {"baseline", "cycle"} & choices.options["read"].keys() else None
 
     def figure(self, kind: str, analysis: Job, words: Words, suffix: str = ".svg") -> Job:
         """Its value is the caption, and the content of the file that `motoradapt plot` would write."""
