@@ -220,8 +220,12 @@ def draw_measure(axes: Axes, view: View, measure: Measure) -> Entries:
     # The golden ratio spreads any run of people evenly, and owes nothing to their values.
     across = places - 0.32 + 0.3 * (np.arange(len(people))[:, None] * 0.618 % 1)
     axes.plot(across.T, people.to_numpy().T, color=SCHEDULE, linewidth=0.4 * scale(), alpha=0.5)
+    hollow = people.index.isin(values["person"][values["on_bound"]] if "on_bound" in values else [])
     for k, (name, shade) in enumerate(conditions.items()):
-        axes.plot(across[:, k], people[name], "o", color=shade, alpha=0.65, markersize=3 * scale(), markeredgewidth=0)
+        look: dict[str, Any] = {"color": shade, "alpha": 0.65, "markersize": 3 * scale()}
+        axes.plot(across[~hollow, k], people[name][~hollow], "o", markeredgewidth=0, **look)
+        if hollow.any():
+            axes.plot(across[hollow, k], people[name][hollow], "o", markerfacecolor="none", **look)
     margins = [tests["mean"] - tests["lower"], tests["upper"] - tests["mean"]]
     axes.errorbar(
         places + 0.13, tests["mean"], margins, fmt="o", color=ink(), markersize=3.5 * scale(), elinewidth=scale()

@@ -191,9 +191,9 @@ def _measures_caption(view: View) -> str:
     count = view.found.values["person"].nunique()
     dots = "participants" if count <= MOST_DOTS else f"an even sample of {MOST_DOTS} of the {count:,} participants"
     has_models = bool(view.found.values["source"].isin(list(view.models)).any())
-    return (
-        f"Dots are {dots}, beside their mean and its 95% interval." + " Open marks are the models' means." * has_models
-    )
+    hollow = " Hollow dots are on a bound, and left out of the mean." * any(view.found.values.get("on_bound", ()))
+    models = " Open marks are the models' means." * has_models
+    return f"Dots are {dots}, beside their mean and its 95% interval.{hollow}{models}"
 
 
 def measures_picture(view: View) -> Picture:

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from motoradapt.analyses.fit.findings import FLAGS_TOLD, in_sample
+from motoradapt.analyses.fit.findings import FLAGS_TOLD, degree_sign, in_sample
 from motoradapt.analyses.fit.record import Record
 from motoradapt.analyses.fit.significance import term_of
-from motoradapt.analyses.quantities import response_unit
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.text import and_list
@@ -60,8 +59,7 @@ def evidence_for_models(findings: Sequence[Finding]) -> Rich:
 
 
 def whether_it_fits(record: Record) -> Iterator[Finding]:
-    unit = "°" * (response_unit(record.study.table, record.study.data.options.other_units) == "°")
-    step, sample = record.study.data.step, in_sample(record)
+    step, sample, unit = record.study.data.step, in_sample(record), degree_sign(record)
     for label in record.favoured:
         for output in (None, *record.study.outputs):
             misses, what = record.checks(label, output).misses, f"the mean {output or 'response'}{sample}"

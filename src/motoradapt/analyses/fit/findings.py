@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.analyses.fit.record import MOST_CHECKED, Record
+from motoradapt.analyses.quantities import response_unit
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, named, short
 from motoradapt.data.trial_table import drive_of
@@ -109,16 +110,22 @@ def in_sample(record: Record) -> str:
     return f" in an even sample of {MOST_CHECKED} of the {count:,} participants" if count > MOST_CHECKED else ""
 
 
+def degree_sign(record: Record) -> str:
+    return "°" * (response_unit(record.study.table, record.study.data.options.other_units) == "°")
+
+
 def checks_of(record: Record, label: str) -> Iterator[Finding]:
-    sample, variant = in_sample(record), record.variant(label)
+    sample, variant, unit = in_sample(record), record.variant(label), degree_sign(record)
     remedy = "A richer model may do better" + ("." if variant.varying else ", or rates for each phase (--vary).")
     for output in (None, *record.study.outputs):
         misses, what = record.checks(label, output).misses, output or "response"
         about, evidence = {"model": label, "output": what}, {"bound": misses.bound, "range": misses.extent}
         if misses.total:
             each = [
-                marked("on {} the mean {} was {} and it expected {}", place, what, number(seen), number(expected))
-                for place, seen, expected in misses.largest
+                marked(
+                    "on {} the mean {} was {} and it expected {}", place, what, *(number(each) + unit for each in means)
+                )
+                for place, *means in misses.largest
             ]
             more = f"and on {misses.total - len(each)} more of the stretches" if misses.total > len(each) else ""
             text = marked(
@@ -127,13 +134,13 @@ def checks_of(record: Record, label: str) -> Iterator[Finding]:
             yield Finding(Claim.MISFIT, text, about=about, evidence=evidence, warns=True, remedy=remedy)
         elif misses.is_ruled_out:
             text = rich(f"The expected curve of {label} missed the mean {what} by no more than {short(misses.bound)}")
-            text += f" on any stretch of trials{sample} (95% confidence)."
+            text += f"{unit} on any stretch of trials{sample} (95% confidence)."
             yield Finding(Claim.NO_MISFIT, text, about=about, evidence=evidence)
         elif np.isfinite(misses.bound):
             text = rich(
                 f"These data are too few to show how well {label} fits the mean {what}: no miss was significant"
             )
-            text += f"{sample}, but one of up to {short(misses.bound)} cannot be ruled out."
+            text += f"{sample}, but one of up to {short(misses.bound)}{unit} cannot be ruled out."
             yield Finding(Claim.NO_MISFIT, text, Standing.NOT_ESTABLISHED, about, evidence)
     summary = record.checks(label).summary
     if variant.method == "ml" and summary["participants"]:

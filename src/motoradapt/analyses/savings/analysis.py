@@ -80,9 +80,11 @@ def analyse(
     tests = [{"measure": name} | test for name, sample in samples for test in tests_of(sample, design)]
     measures = measures.loc[:, measures.columns.isin([test["measure"] for test in tests])]
     drawn = whole.assign(scale=matching.exposures["scale"].reindex(whole.index, fill_value=1.0))
+    values = long_table(design, {OBSERVED: measures.reset_index(drop=True)})
+    at_bound = matched[OBSERVED].query("on_bound").index.get_level_values("participant")
     tables = {
         "measures": study.people.join(measures, on="participant"),
-        "values": long_table(design, {OBSERVED: measures.reset_index(drop=True)}),
+        "values": values.assign(on_bound=(values["measure"] == "savings_rate") & values["participant"].isin(at_bound)),
         "exposures": _by_source(exposures),
         "matched": _by_source(matched).drop(columns="late").join(drawn["scale"], on=["participant", "exposure"]),
         "targets": targets,

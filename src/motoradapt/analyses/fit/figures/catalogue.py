@@ -42,11 +42,12 @@ def _estimates_are(view: View, label: str) -> str:
     limits = rows["lower"].notna().any() and all(map(view.is_whole, view.groups))
     if rows["n"].max() == 1:
         return f"{', with 95% intervals' * bool(limits)}. Hollow points are not determined by the data."
+    is_outside = any(share < 0.5 for share in view.record.rows("fits", label).get("in_population", ()))
     pooled = " Pooling draws them toward that mean, so people differ more than they seem to here."
     return (
         f", for each participant, with {view.record.mode.centre if limits else 'their mean'}"
         f"{' and its 95% interval' * bool(limits)}.{pooled * view.record.options.pool} "
-        "Hollow points are not determined by the data."
+        f"Hollow points are not determined by the data{', or are left out of the population' * is_outside}."
     )
 
 

@@ -76,6 +76,7 @@ def draw_parameter(axes: Axes, view: View, label: str, keys: Sequence[Key]) -> N
         name = str(key)
         values = fits[name].to_numpy(dtype=float)
         hollow = fits["participant"].isin(view.record.flagged(label, Flag.UNDETERMINED, name))
+        hollow |= fits.get("in_population", 1) < 0.5
         groups = {group: people for group, people in view.groups.items() if np.isfinite(values[people]).any()}
         if is_shared := _is_shared(view, label, name):
             groups = dict([next(iter(groups.items()))])
