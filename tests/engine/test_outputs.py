@@ -130,7 +130,7 @@ def test_a_wild_report_is_screened_and_its_reach_is_kept(people):
 
 
 def test_models_are_compared_only_on_the_same_observations(people):
-    with pytest.raises(ma.InputError, match="--response-only"):
+    with pytest.raises(ma.InputError, match="response_only=True"):
         ma.fit(people, ["two-rate", "competition"])
     with pytest.raises(ma.InputError, match="different trials"):
         ma.compare(ma.fit(people, "two-rate"), ma.fit(people, "competition"))

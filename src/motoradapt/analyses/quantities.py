@@ -5,7 +5,7 @@ import pandas as pd
 
 from motoradapt.data.trial_table import drive_of
 
-OUTPUT_NAMES = {None: "Adaptation", "aim": "Reported aim", "felt": "Felt hand"}
+OUTPUT_NAMES = {None: "Adaptation", "aim": "Reported aim", "felt": "Felt hand", "implicit": "Implicit learning"}
 _ROTATIONS = (1.5, 180)
 """The sizes of rotations and visual clamps, in degrees. Gains and field strengths are mostly smaller."""
 

@@ -454,3 +454,25 @@ def test_probes_that_open_the_second_day_are_no_baseline():
     found = ma.describe(table.assign(session=1 + (table["trial"] > 60))).values.groupby(["measure", "session"])["value"]
     assert [key for key in found.groups if key[0] in ("baseline", "retained")] == [("baseline", "1"), ("retained", "2")]
     np.testing.assert_allclose(found.get_group(("retained", "2")), by_hand(table, 61, 63))
+
+
+def test_implicit_learning_is_the_hand_less_the_aim_in_the_trained_direction():
+    table = ma.simulate("competition", "aim-reports", {"sd_output": 2, "sd_aim": 2}, 4, counterbalance=True).table
+    hand, aim, implicit = (
+        ma.describe(table, of=of, window="w=101-110", where="not blank(aim)").measures["w"]
+        for of in ("response", "aim", "implicit")
+    )
+    np.testing.assert_allclose(implicit, hand - aim)
+    assert (implicit > 3).all()
+
+
+@pytest.mark.parametrize("rates", [[0.2] * 11 + [0], np.linspace(0, 0.06, 12)], ids=["one", "all"])
+def test_a_correlation_that_one_non_learner_makes_is_said_to(rates):
+    found = ma.describe(simulated(count=12, values={"b": list(rates), "sd_output": 1}))
+    row, rest = found.correlations.iloc[0], found.measures.iloc[:11]
+    is_one = rates[0] == 0.2
+    assert row["p_adjusted"] < 0.05 and ("one participant (p12)" in repr(found)) == is_one
+    if is_one:
+        assert float(row["note"].split()[2].replace("−", "-")) == pytest.approx(
+            rest["early"].corr(rest["late"]), abs=0.005
+        )

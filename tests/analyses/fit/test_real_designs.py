@@ -88,3 +88,18 @@ def test_sessions_that_share_their_rates_are_said_to_be_untested(vary):
     result = ma.fit(table.assign(session=1 + (table["trial"] > 90)), "single-state", vary=vary)
     told = str(result.account.answers["Does session matter?"])
     assert ("No test was made" in told) == (not vary)
+
+
+@pytest.mark.parametrize("size", [5, 30])
+def test_rates_are_compared_between_sizes_of_error_with_a_caveat(size):
+    tables = [ma.simulate("single-state", f"20 at 0, 60 at {each}", LEARNER, 4).table for each in (size, 30)]
+    table = pd.concat(
+        own.assign(group=name, participant=name + own["participant"]) for name, own in zip("ab", tables, strict=True)
+    )
+    assert warned(ma.fit(table, "single-state"), "errors of different sizes (5° to 30°)") == (size == 5)
+
+
+def test_the_methods_say_which_rows_were_not_used():
+    table = ma.simulate("single-state", "30 at 0, 60 at 30", LEARNER, 4).table
+    methods = " ".join(ma.describe(table, drop_when="trial<=5", select="participant!=p2").account.methods)
+    assert "trial<=5 were dropped" in methods and "participant!=p2" in methods

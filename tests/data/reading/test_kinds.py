@@ -6,6 +6,7 @@ import pytest
 from data.reading.experimenter import answer_until_right, is_right
 from data.reading.studies import same, saved, study, wide
 
+import motoradapt as ma
 from motoradapt.base.errors import InputError
 from motoradapt.data.reading.pipeline import read
 
@@ -221,3 +222,39 @@ def test_only_some_trials_with_a_value_may_be_dark():
     same(
         answered(cells, {"accept": ["rest of part normal"]}, clamp_when="part=3", **some.filled("lit=0").options), right
     )
+
+
+def test_rows_of_instructions_can_be_dropped_by_an_answer():
+    table = ma.simulate("single-state", "10 at 0, 40 at 30", {"b": 0.2, "sd_output": 1}, 3).table
+    table = table[["participant", "perturbation", "response"]]
+    screens = pd.DataFrame({"participant": ["p1", "p2", "p3"], "key": "space"}, index=[-0.5, 49.5, 99.5])
+    cells = pd.concat([table, screens]).sort_index().reset_index(drop=True)
+    with pytest.raises(InputError) as refusal:
+        read(cells)
+    found = read(cells, **refusal.value.questions[0].answers[0].options).table
+    np.testing.assert_array_equal(found["response"], table["response"])
+    with pytest.raises(InputError, match="single quotes"):
+        read(cells, drop_when="key==space")
+
+
+def test_a_block_called_noaim_is_asked_about_where_aims_were_reported():
+    table = ma.simulate("competition", "aim-reports", {"sd_output": 2, "sd_aim": 2}, 4).table
+    cells = table.drop(columns=["aiming", "simulated"]).assign(part=np.where(table["aiming"], "report", "no_aim"))
+    for options in ({}, {"column": {"aiming": "part"}}):
+        with pytest.raises(InputError) as refusal:
+            read(cells, **options)
+        found = read(cells, **options | refusal.value.questions[0].answers[0].options).table
+        assert found["aiming"].tolist() == table["aiming"].tolist()
+    assert "aiming" not in read(cells.drop(columns="aim")).table
+
+
+def test_a_workbook_may_hold_the_trials_and_the_table_of_people(tmp_path):
+    table = ma.simulate("single-state", "10 at 0, 40 at 30", {"b": 0.2, "sd_output": 1}, 4).table
+    people = pd.DataFrame({"participant": ["p4", "p3", "p2", "p1"], "age": [64, 63, 22, 21]})
+    with pd.ExcelWriter(tmp_path / "study.xlsx") as book:
+        people.to_excel(book, sheet_name="People", index=False)
+        table.to_excel(book, sheet_name="Trials", index=False)
+    with pytest.raises(InputError) as refusal:
+        read(tmp_path / "study.xlsx")
+    found = read(tmp_path / "study.xlsx", **refusal.value.questions[0].answers[0].options).table
+    assert found.groupby("participant")["age"].first().tolist() == [21, 22, 63, 64]

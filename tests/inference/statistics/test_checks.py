@@ -67,7 +67,7 @@ def test_a_miss_is_told_in_its_own_groups_trials_and_numbers(group_mean):
     side = np.sign(late.groupby("participant")["perturbation"].transform("sum"))
     late["response"] -= 12 * side * late["trial"].between(141, 150)
     result = ma.fit(pd.concat([people("early", 20, 0), late]), "single-state", group_mean=group_mean, outliers="keep")
-    told = re.search(r"on trials 141 to 150 \(clamp\) of late the mean response was (\S+) and", str(result))
+    told = re.search(r"on trials 141 to 150 \(clamp\) of late the mean response was (\S+)° and", str(result))
     assert float(told[1]) == pytest.approx((late["response"] * side)[late["trial"].between(141, 150)].mean(), abs=0.06)
     assert "of early" not in str(result)
 

@@ -14,7 +14,7 @@ from motoradapt.reporting.findings import CARE, MOST_TOLD, Finding, answer, pass
 from motoradapt.reporting.typesetting.digits import ALPHA, fixed, number
 from motoradapt.reporting.typesetting.rich import Rich, joined
 
-_MOST_NAMED = 4
+_MOST_NAMED, _MOST_REASONS = 4, 2
 
 
 def answers_of(found: Description, words: Wording) -> Iterator[Finding]:
@@ -49,7 +49,10 @@ def answers_of(found: Description, words: Wording) -> Iterator[Finding]:
             f"Yes: {shown_ones}." if (shown_ones := listed(passed, _MOST_NAMED)) else "No correlation was established."
         )
         yield answer(f"Do the measures go with {name}?", told if len(own) else "That could not be tested.")
-    yield from _of_models_and_notes(tests, tables["explained"], words)
+    rests_on = passed_in(tables["correlations"])["rests_on"] if len(tables["correlations"]) else ()
+    few = dict.fromkeys(filter(None, rests_on))
+    told = f"Much of a correlation comes from one participant ({listed(few, _MOST_NAMED)})." * bool(few)
+    yield from _of_models_and_notes(tests, tables["explained"], words, told)
 
 
 def answers_of_savings(
@@ -98,10 +101,17 @@ def _overall(anova: pd.DataFrame, factor: str) -> Rich:
     return joined(told)
 
 
-def _of_models_and_notes(tests: pd.DataFrame, explained: pd.DataFrame, words: Wording) -> Iterator[Finding]:
+def _of_models_and_notes(
+    tests: pd.DataFrame, explained: pd.DataFrame, words: Wording, more: str = ""
+) -> Iterator[Finding]:
     if len(explained):
         yield words.whether_models_fit(explained)
-    noted = tests["measure"][(tests["note"].fillna("") != "") & (tests["factor"] != "window")].unique()
-    if len(noted):
-        nouns = listed(map(words.noun, noted), _MOST_NAMED)
-        yield answer(CARE, f"A test is missing, or leaves someone out, for: {nouns}. The tables say why.")
+    noted = tests[(tests["note"].fillna("") != "") & (tests["factor"] != "window")].drop_duplicates("measure")
+    reasons = [
+        f"For {listed(map(words.noun, own), _MOST_NAMED)}: {note}."
+        for note, own in noted.groupby("note", sort=False)["measure"]
+    ]
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = ["The report's tables have more such notes."]
+    if reasons or more:
+        yield answer(CARE, *reasons, more)

@@ -51,7 +51,12 @@ class Measuring:
     @property
     def is_movement(self) -> bool:
         """Whether the column is counted in the perturbation's direction and unit."""
-        return self.column == "response" or self.column in set(REPORTS) & set(self.design.study.data.reports)
+        return self.column in ("response", *(set(REPORTS) & set(self.design.study.data.reports))) or self.is_implicit
+
+    @property
+    def is_implicit(self) -> bool:
+        data = self.design.study.data
+        return self.column == "implicit" and "implicit" not in data.table and "aim" in data.reports
 
     @property
     def is_turned(self) -> bool:
@@ -63,6 +68,8 @@ class Measuring:
         study = self.design.study
         if self.column == "response":
             return study.responses
+        if self.is_implicit:
+            return np.asarray(study.responses - study.table["aim"].to_numpy(dtype=float))
         return np.where(study.in_range, numbers_in(study.table, self.column, "to measure"), np.nan)
 
     @cached_property

@@ -67,7 +67,9 @@ def methods_of(found: Description) -> Iterator[str]:
             "Intervals for a mean curve are from the jackknife over participants."
         )
     if "correlations" in tables:
-        within = ", about each group's means" * bool(found.design.between)
+        within = ", about each group's means, with degrees of freedom that allow for unequal variances" * bool(
+            found.design.between
+        )
         yield f"Correlations are Pearson's{within}."
         yield "Those among measures were one family of tests, and any with covariates another."
     if "reliability" in tables:
@@ -96,6 +98,8 @@ def _of_measures(found: Description) -> Iterator[str]:
         each_session = " in each session" * measuring.timeline.has_sessions
         quantity = f"{_STATISTICS[options.statistic]} {measuring.column}{signed}{each_session}"
         yield f"We took each participant's {quantity} for {and_list(windows)}."
+        if measuring.is_implicit:
+            yield "The implicit part was the response minus the reported aim."
         if own[0].has_zero and not found.design.study.data.options.baseline:
             yield "No baseline was subtracted."
     if options.where:

@@ -14,10 +14,13 @@ from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError, listed
 from motoradapt.base.tables import Row
 from motoradapt.inference.behaviour.anova import anova
-from motoradapt.inference.behaviour.correlations import correlation
+from motoradapt.inference.behaviour.correlations import correlation, without_each
 from motoradapt.inference.statistics.contrasts import FEWEST, holm_within
 from motoradapt.inference.statistics.reliability import split_half
+from motoradapt.reporting.typesetting.digits import ALPHA, fixed
 
+_LEAST_KEPT = 0.6
+"""A correlation rests on one person if less than this share of it is left without them."""
 MOST_CORRELATED = 12
 """With more columns of measures than this, they are correlated with covariates alone."""
 
@@ -126,7 +129,14 @@ class People:
 
     def _correlation(self, x: Floats, y: Floats) -> Row:
         found = correlation(x, y, self.groups)
-        return found | {"note": found["note"] or self._lacking(np.isnan(x + y), "with a missing value")}
+        notes, rests_on = [str(found["note"]) or self._lacking(np.isnan(x + y), "with a missing value")], ""
+        r, p = np.array([found["r"], found["p"]], dtype=float)
+        if p < ALPHA:
+            others = without_each(x, y, self.groups)
+            if others[who := np.nanargmin(others / r)] / r < _LEAST_KEPT:
+                rests_on = self.table["participant"].iloc[who]
+                notes.append(f"r is {fixed(others[who], 2)} without {rests_on}")
+        return found | {"rests_on": rests_on, "note": "; ".join(filter(None, notes))}
 
     def reliability(self, values: pd.DataFrame, halves: Sequence[pd.DataFrame]) -> pd.DataFrame:
         whole, (first, second), rows = self.spread(values), map(self.spread, halves), []

@@ -92,7 +92,9 @@ class Behaviour(Analysed[Details]):
         definitions, windows = {each.name: each.definition for each in self.details.measures}, self.windows
         if len(windows):
             windows = windows.assign(trials=windows["measure"].map(definitions))
+            windows = windows.rename(columns={"trials": "definition", "n_trials": f"{self.details.step}s"})
             windows = windows if (windows["condition"].fillna("") != "").any() else windows.drop(columns="condition")
+        has_zero = any(each.has_zero for each in self.details.measures)
         criteria = (
             self.fits.groupby("model", sort=False)[["n_parameters", "aic", "bic"]].mean().reset_index()
             if len(self.fits)
@@ -105,7 +107,7 @@ class Behaviour(Analysed[Details]):
             ),
             "means": (
                 shown(self._tests_of(""), "measure", "group", *_T_TEST[:4], "sd", *_T_TEST[4:]),
-                marked("Each measure's mean, and its two-sided *t* test against zero."),
+                marked("Each measure's mean" + ", and its two-sided *t* test against zero" * has_zero + "."),
             ),
             "anova": (
                 shown(self.anova, "effect", *anova, *_BOX, "note"),

@@ -66,7 +66,8 @@ def whether_it_fits(record: Record) -> Iterator[Finding]:
             if misses.total:
                 size = number(max(abs(miss.observed - miss.expected) for miss in misses.largest))
                 where = "one stretch" if misses.total == 1 else f"{misses.total} stretches"
-                told = f"Not everywhere: {label} misses {what} on {where} of {step}s, by up to {size}{unit}."
+                told = f"Not everywhere: {label} misses {what} on {where} of {step}s."
+                told += f" Averaged over {'that' if misses.total == 1 else 'the worst'}, the miss is {size}{unit}."
             elif misses.is_ruled_out:
                 size = number(misses.bound)
                 told = f"No large miss was found. Averaged over each stretch of {step}s, {label} is within "

@@ -109,4 +109,5 @@ def findings_of(record: Record, verdict: Sequence[Finding], with_checks: bool = 
         yield from significance.tests_of(record, label)
         yield from findings.checks_of(record, label) if with_checks else ()
         yield from findings.flags_of(record, label)
+    yield from findings.size_caveat(record)
     yield from findings.who_needs_care(record)

@@ -11,6 +11,7 @@ from motoradapt.analyses.quantities import response_unit
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, named, short
 from motoradapt.data.trial_table import drive_of
+from motoradapt.inference.fitting.averaging import unlike_sizes
 from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.fitting.learning import learns_within_cycles, non_learners
 from motoradapt.inference.statistics.summary import NOT_LEARNED, quartiles
@@ -108,6 +109,17 @@ def retention_caveat(record: Record, label: str) -> Iterator[Finding]:
 def in_sample(record: Record) -> str:
     count = len(record.study.participants)
     return f" in an even sample of {MOST_CHECKED} of the {count:,} participants" if count > MOST_CHECKED else ""
+
+
+def size_caveat(record: Record) -> Iterator[Finding]:
+    if (sizes := unlike_sizes(record.study)) and "group" in set(record.table("contrasts").get("column", ())):
+        least, most = (short(extreme(sizes.values())) + degree_sign(record) for extreme in (min, max))
+        text = (
+            f"The groups met errors of different sizes ({least} to {most}). People correct a smaller share of a larger "
+            "error, so unless a model allows for that, its rates can differ between groups of like people."
+        )
+        remedy = "The models saturating, relevance and pea allow for it."
+        yield Finding(Claim.DESCRIPTION, rich(text), warns=True, remedy=remedy)
 
 
 def degree_sign(record: Record) -> str:

@@ -112,6 +112,12 @@ def _preparation(read: ReadOptions) -> Iterator[str]:
     if read.leave_out:
         reasons = [f"{who} ({reason})" for who, reason in read.leave_out.items()]
         yield f"We left out {counted(len(reasons), 'further participant')}: {and_list(reasons)}."
+    if read.drop_when:
+        yield f"Rows with {' or '.join(read.drop_when)} were dropped, and trials were counted without them."
+    if read.select:
+        yield f"The data were limited to {and_list(list(read.select))}."
+    if read.exclude_when:
+        yield f"Responses were excluded where {' or '.join(read.exclude_when)}."
     if read.baseline:
         each = f" at each {and_list(list(read.baseline_per))}" if read.baseline_per else ""
         yield f"Each person's mean response{each} in trials {read.baseline[0]} to {read.baseline[1]} was subtracted."

@@ -16,6 +16,7 @@ from motoradapt.base.folder import checksum
 from motoradapt.cli.app.choices import SETS, Choices, as_words, offered
 from motoradapt.cli.app.folder import as_uploaded
 from motoradapt.cli.app.session import Session
+from motoradapt.data.reading.expressions import equality
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.inference.fitting.variants import method_of
 from motoradapt.models.lookup import names_code, stands_for
@@ -64,6 +65,8 @@ def use(session: Session, choices: Choices, form: Form) -> Outcome:
     own, in_use = {*map(as_uploaded, names)}, [*choices.files, *choices.options["read"].get("join", [])]
     gone = [name for name in in_use if name in names or (purpose and as_uploaded(name) in own)]
     files = [name for name in choices.files if name not in gone] + names * (purpose == "trials")
+    if purpose == "join" and not files:  # a workbook may hold both
+        files = names
     choices = _adding(replace(choices, files=files), "read", "join", names * (purpose == "join"), gone.__contains__)
     older = [name for name in gone if name not in names]
     return Outcome(choices, message=f"The new copy is used in place of {listed(older, 3)}." if older else "")
@@ -119,6 +122,13 @@ def blocks(session: Session, choices: Choices, form: Form) -> Outcome:
                 raise InputError(f"The block of {count} trials needs a size, such as 0, 30 or -7.5, with no comma.")
             parts.append(f"{name.strip()}: " * bool(name.strip()) + f"{count} {kind} {size * (kind != 'dark')}".strip())
     return Outcome(choices.setting("read", {"blocks": [", ".join(parts)] if parts else None}))
+
+
+@action
+def drop(session: Session, choices: Choices, form: Form) -> Outcome:
+    return Outcome(
+        _adding(choices, "read", "drop_when", [equality(form["column"], form["value"].strip())], lambda _: False)
+    )
 
 
 @action

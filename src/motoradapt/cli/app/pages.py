@@ -69,7 +69,7 @@ def data(visit: Visit) -> Context:
         key,
         lambda: [
             _trials(inside(visit.choices.files[0]), options),
-            *(_joined(inside(n), options) for n in options.join),
+            *(_joined(inside(n), options, n in visit.choices.files) for n in options.join),
         ],
     )
     reading = visit.analysis("convert")
@@ -87,8 +87,8 @@ def _trials(path: Path, options: ReadOptions) -> Context:
     return _top(name, cells, roles)
 
 
-def _joined(path: Path, options: ReadOptions) -> Context:
-    cells = load_joined(path, options)
+def _joined(path: Path, options: ReadOptions, holds_trials: bool) -> Context:
+    cells = load_joined(path, options, holds_trials)
     return _top(str(path), cells, further_roles(options, cells, str(path)))
 
 

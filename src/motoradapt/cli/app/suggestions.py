@@ -9,6 +9,7 @@ from motoradapt.data.reading.data import Data
 from motoradapt.data.trial_table import drive_of
 from motoradapt.inference.behaviour.single_trial import is_random
 from motoradapt.inference.behaviour.trials import layout_of
+from motoradapt.inference.fitting.averaging import unlike_sizes
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.simulation.effects import LEVELS
 from motoradapt.models.declaration import Model
@@ -25,11 +26,14 @@ def suited(data: Data) -> Iterator[tuple[str, str]]:
     def varies(column: str) -> bool:
         return column in table and bool(table.groupby(study.person)[column].nunique().max() > 1)
 
-    is_clamp_study = len(np.unique(np.abs(drive_of(table)[table["feedback"] == "clamp"]))) > 2
+    is_clamp_study = np.count_nonzero(np.unique(np.abs(drive_of(table)[table["feedback"] == "clamp"]))) > 1
     at_random = is_random(study)
     suits = {
         "": (True, ["single-state", *["two-rate"] * (not at_random)]),
-        "errors have several sizes": (at_random or is_clamp_study, ["saturating", "relevance", "pea"]),
+        "errors have several sizes": (
+            at_random or is_clamp_study or bool(unlike_sizes(study)),
+            ["saturating", "relevance", "pea"],
+        ),
         "errors come at random": (at_random, ["piece"]),
         "there is a second exposure": (
             layout["exposure"].max() > 1,

@@ -88,7 +88,7 @@ def load_samples(sources: list[Path] | pd.DataFrame, options: MeasureOptions) ->
     if options.select:
         count = len(rows.frame)
         rows.keep(selected(rows, options.select))
-        rows.notes.append(f"Selected {len(rows.frame):,} of {count:,} samples by {' and '.join(options.select)}.")
+        rows.notes.append(f"Selected {len(rows.frame):,} of {count:,} samples by {', '.join(options.select)}.")
     identify(rows, options.reading(), [_TRIAL_FILES])
     rows.notes[:0] = account(rows, options.reading())[:1]
     return rows

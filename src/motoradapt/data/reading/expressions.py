@@ -22,6 +22,7 @@ from motoradapt.data.reading.cells import (
     equal_to,
     holds_labels,
     label,
+    number_in,
     numbers_in,
     parse,
     plain_label,
@@ -107,6 +108,12 @@ def as_name(column: str) -> str:
     """A column as it is written in an expression."""
     plain = re.sub(r"\W+", "_", column).strip("_")
     return plain if plain.isidentifier() and not keyword.iskeyword(plain) else f"column({column!r})"
+
+
+def equality(column: str, value: str) -> str:
+    """The expression that is true where a column has a value."""
+    name = as_name(column)
+    return f"{name}=={value if label(number_in(value)) == value else repr(value)}" if value else f"blank({name})"
 
 
 def _is_well_formed(node: ast.AST) -> bool:

@@ -1,6 +1,7 @@
 """The correlation of two measures within groups, so that a difference between groups does not pass for one."""
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from motoradapt.base.arrays import Floats, Ints
@@ -32,3 +33,12 @@ def correlation(x: Floats, y: Floats, groups: Ints) -> Row:
     p = 2 * scipy.special.stdtr(df, -abs(r) * np.sqrt(df / (1 - r**2)))
     overall = np.asarray(np.corrcoef(x, y))[0, 1]
     return found | {"r": r, "lower": lower, "upper": upper, "df": df, "p": p, "r_overall": overall, "note": ""}
+
+
+def without_each(x: Floats, y: Floats, groups: Ints) -> Floats:
+    """That `r` with each person left out in turn, and NaN for those who lack a value."""
+    pairs = pd.DataFrame({"x": x, "y": y}).dropna()
+    own = pairs.groupby(groups[pairs.index])
+    (dx, dy), count = (pairs - own.transform("mean")).to_numpy().T, own["x"].transform("size").to_numpy()
+    xy, xx, yy = (each.sum() - each * count / np.maximum(count - 1, 1) for each in (dx * dy, dx**2, dy**2))
+    return pd.Series(xy / np.sqrt(np.maximum(xx * yy, 1e-300)), pairs.index).reindex(range(len(x))).to_numpy()

@@ -27,6 +27,13 @@ def groups_of(study: Study) -> dict[str, Ints]:
     return {str(name): np.flatnonzero(codes == i) for i, name in enumerate(names)}
 
 
+def unlike_sizes(study: Study) -> dict[str, float]:
+    """Each group's usual largest perturbation or clamp, if one is at least half as large again as another."""
+    largest = np.maximum.reduceat(np.abs(drive_of(study.table)), study.first_row[:-1])
+    sizes = {name: size for name, own in groups_of(study).items() if (size := float(np.median(largest[own])))}
+    return sizes if sizes and max(sizes.values()) >= 1.5 * min(sizes.values()) else {}
+
+
 def taking_part(has_response: Bools) -> Ints:
     """How many people take part in each trial, given `[person, trial]` of who has a response.
 

@@ -35,10 +35,12 @@ def scored_outputs(variants: Sequence[Variant], table: pd.DataFrame) -> tuple[st
     names = sorted({name for each in own.values() for name in each})
     for name in names:
         if lacking := [label for label, each in own.items() if name not in each]:
-            raise InputError(
+            raise ask(
+                "further outputs",
                 f"The data hold '{name}', which {listed(label for label in own if label not in lacking)} would be "
-                f"fitted to and {listed(lacking)} would not, so they could not be compared. Fit them in separate "
-                "runs, or add --response-only to fit all to the response alone."
+                f"fitted to and {listed(lacking)} would not, so they could not be compared. Choose models of one "
+                "kind, or:",
+                [Answer("Fit all to the response alone", {"response_only": True})],
             )
         values = pd.to_numeric(table[name], errors="coerce")
         if (wrong := table[name].notna() & ~np.isfinite(values.astype(float))).any():

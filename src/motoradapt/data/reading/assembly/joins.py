@@ -15,13 +15,15 @@ from motoradapt.base.tables import with_columns
 from motoradapt.data.reading.assembly.roles import WHO_AND_WHEN, RoleFinder
 from motoradapt.data.reading.cells import distinct, empty_rows, holds_labels, key, label, parse, plain_label, spelled
 from motoradapt.data.reading.formats.loading import load_cells
+from motoradapt.data.reading.formats.sheets import other_sheets
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import FILE, Origin, Rows
 
 
 def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder) -> tuple[Bools, list[str]]:
     """Returns the rows that the table has nothing for, and the columns by which they were matched."""
-    cells = load_joined(Path(name), options, len(np.unique(rows.places())))
+    holds_trials = any(Path(name) in (Path(file), Path(file).parent) for file in rows.files)
+    cells = load_joined(Path(name), options, holds_trials, len(np.unique(rows.places())))
     found = roles_of(cells, name)
     roles = {column: role for role, column in found.items()}
     own = {key(rows.spelling(column)): column for column in rows.columns}
@@ -61,9 +63,10 @@ def join_table(rows: Rows, name: str, options: ReadOptions, roles_of: RoleFinder
     return position < 0, keys
 
 
-def load_joined(path: Path, options: ReadOptions, count: int = 0) -> pd.DataFrame:
-    """Columns without names are named after the file."""
-    cells = load_cells(path, replace(options, variable=(), column={}))
+def load_joined(path: Path, options: ReadOptions, holds_trials: bool, count: int = 0) -> pd.DataFrame:
+    """Columns without names are named after the file. Of one that `holds_trials` too, its other sheet is meant."""
+    others = other_sheets(path, options) if holds_trials else ()
+    cells = load_cells(path, replace(options, variable=others if len(others) == 1 else (), column={}))
     headerless = cells.attrs.get("headerless")
     cells = cells[~empty_rows(cells)]
     if cells.shape[1] == 1 and not headerless:

@@ -112,5 +112,6 @@ def check_learnable(rows: Rows) -> None:
         seen = f"{rows.source}: nothing drives learning, as no trial with feedback has a perturbation or a clamp error."
         clamped = rows["feedback"] == "clamp"
         names = [rows.spelling("perturbation")] if rows["perturbation"][clamped].any() else _measured(rows)
-        question = which_column("clamp_error" if clamped.any() else "perturbation", f"{seen} What was shown?", names)
+        role, what = ("clamp_error", "the clamps' error") if clamped.any() else ("perturbation", "the perturbation")
+        question = which_column(role, f"{seen} Which column holds {what}?", names)
         raise InputError(questions=[replace(question, topic="nothing to learn")])

@@ -63,6 +63,10 @@ class Mark:
     def meanings(self, options: ReadOptions) -> Iterator[Answer]:
         rows, clamp = self.rows, {"clamp_when": [self.condition]}
         is_perturbed = "perturbation" in rows and (np.abs(parse(rows.frame["perturbation"])[0][self.marked]) > 0).any()
+        is_blank = self.column == "perturbation" and not self.value and rows.recorded in rows
+        if is_blank and np.isnan(parse(rows.frame[rows.recorded])[0][self.marked]).all():
+            no_trials = {"drop_when": [condition_on(rows, self.column, self.value)]}
+            yield Answer("Those rows are no trials, but instructions or the like", no_trials)
         yield Answer("Nothing was shown", {"no_feedback_when": [self.condition]})
         if lacks_clamp_errors(rows, options):
             yield Answer("The error was clamped at 0, as in a force channel", clamp)

@@ -39,7 +39,7 @@ def select(rows: Rows, options: ReadOptions) -> None:
     begun = pd.Series(chosen | _is_perturbed(rows)).groupby(person).cummax().to_numpy()
     to_come = pd.Series(chosen[::-1]).groupby(person[::-1]).cummax().to_numpy()[::-1]
     kept = begun & to_come
-    note = f"Selected {chosen.sum():,} of {counted(len(chosen), 'trial')} by {' and '.join(options.select)}."
+    note = f"Selected {chosen.sum():,} of {counted(len(chosen), 'trial')} by {', '.join(options.select)}."
     if (kept & ~chosen).any():
         note += f" {(kept & ~chosen).sum():,} others stay without a response, since people learned in them."
     rows.notes.append(note)

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools
-from motoradapt.base.errors import InputError, ask, listed
+from motoradapt.base.errors import InputError, ask, listed, unknown
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer, quoted
 from motoradapt.data.reading.assembly.file_names import check_unnamed_files
 from motoradapt.data.reading.assembly.joins import join_table
 from motoradapt.data.reading.assembly.roles import RoleFinder, no_such_column
-from motoradapt.data.reading.cells import distinct, key, label, number_in, parse, spelled
-from motoradapt.data.reading.expressions import Expression, as_name
+from motoradapt.data.reading.cells import distinct, key, parse, spelled
+from motoradapt.data.reading.expressions import Expression, as_name, equality
 from motoradapt.data.reading.formats.paths import file_labels, name_fields
 from motoradapt.data.reading.names import STUDIES
 from motoradapt.data.reading.options import ROLES, ReadOptions
@@ -49,9 +49,7 @@ def derived_roles(options: ReadOptions) -> list[str]:
 
 
 def condition_on(rows: Rows, column: str, value: str) -> str:
-    """The expression that is true where a column has a value."""
-    name, number = as_name(rows.spelling(column)), number_in(value)
-    return f"{name}=={value if label(number) == value else repr(value)}" if value else f"blank({name})"
+    return equality(rows.spelling(column), value)
 
 
 def reversal(rows: Rows, role: str, column: str, value: str) -> str:
@@ -105,6 +103,9 @@ def _column(rows: Rows, options: ReadOptions, name: str) -> pd.Series:
         return _counted(rows, options)
     if key(name) == "session" and not rows.has(name) and options.each_file == "session":
         return pd.Series(spelled(rows[FILE], file_labels(rows.files)), name=name)
+    if not rows.has(name):
+        where = f"in {rows.source} (text needs single quotes, as in phase=='{name}')"
+        raise unknown("column", name, map(rows.spelling, rows.columns), where)
     return rows.as_in_file(rows.find(name))
 
 

@@ -71,6 +71,8 @@ def check_marks(
         is_stated = column in columns and mark.condition in options.conditions
         is_stated |= any(rows.find(split(each)[0]) == column for each in options.break_when)
         is_modelled = column in columns and modelled and column in modelled(person)
+        # Whoever has said that no trials were clamps need not say so again of each kind of person.
+        is_stated |= UNMARKED_CLAMPS in options.accept and rival.shows_errors and not rows.varies(column)
         if is_stated or is_modelled or otherwise_normal(rows, column) in options.accept:
             rows.overruled = True
             continue
@@ -78,9 +80,11 @@ def check_marks(
         where = {"feedback": " on clamp trials", "perturbation": ""}.get(column, f" {mark.where}")
         seen = f"{rows.source}: the responses {how} {rival.claim}{where} ({evidence_of(lead)})."
         if column in columns:
-            rows.ask(mark.question(seen, options, _further_answers(mark)), options, "", column)
+            question = mark.question(seen, options, _further_answers(mark))
+            rows.ask(replace(question, answers=[*_of_people(rows, column), *question.answers]), options, "", column)
         else:
-            rows.ask(_about_clamps(rows, seen, column), options, "No, they showed what they are read as showing")
+            seen += " Savings or aiming can look like that too."
+            rows.ask(_about_clamps(rows, seen, column), options, "No, there were no such clamps")
 
 
 def check_overshoot(rows: Rows, sample: Sample, options: ReadOptions) -> None:
@@ -100,6 +104,15 @@ def check_overshoot(rows: Rows, sample: Sample, options: ReadOptions) -> None:
             excess = short(own.mean()[is_sure].max())
             seen = f"{rows.source}: people adapt by {excess} more than a perturbation of {size:g}, as under a clamp."
             rows.ask(_about_clamps(rows, seen, "perturbation"), options, "No, they saw their real errors")
+
+
+def _of_people(rows: Rows, column: str) -> list[Answer]:
+    """Groups often learn in ways that no simple learner does, so that is the likeliest reason for such a column."""
+    if rows.varies(column) or ("group" in rows and column != "group"):
+        return []
+    role = {} if column == "group" else {"column": {"group": rows.typed(column)}}
+    text = f"Nothing of the kind: '{rows.spelling(column)}' only tells the groups apart"
+    return [Answer(text, role | {"accept": [otherwise_normal(rows, column)]})]
 
 
 def _further_answers(mark: Mark) -> list[Answer]:
@@ -175,7 +188,7 @@ def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Ba
     """By how the column is laid out, which says how likely it was to be a mark before any response is looked at."""
     marked = rival.marked
     # A clamp may take people any distance, so that rival can mimic any quirk of a learning curve.
-    if rival.reading.drive[marked & ~rival.reading.normal].any() or rival.column not in columns:
+    if rival.shows_errors or rival.column not in columns:
         return _EXPLAINED
     codes, names = columns[rival.column]
     values = np.array([len(np.unique(own[own >= 0])) for own in codes])

@@ -37,6 +37,11 @@ class Rival:
     claim: str
     is_dark: bool = False
 
+    @property
+    def shows_errors(self) -> bool:
+        """Whether it supposes a visual clamp."""
+        return bool(self.reading.drive[self.marked & ~self.reading.normal].any())
+
 
 def few_valued(sample: Sample, options: ReadOptions) -> Columns:
     """Of a measurement, only its blanks can be marks. Of two columns that mark alike, the first is asked about."""

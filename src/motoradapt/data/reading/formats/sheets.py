@@ -12,7 +12,7 @@ from motoradapt.base.errors import InputError, ask, listed, unknown
 from motoradapt.base.questions import Answer
 from motoradapt.data.reading.formats.loading import WORKBOOKS, load_cells, sheet_top, tables_in, which_table
 from motoradapt.data.reading.formats.paths import for_file
-from motoradapt.data.reading.formats.workbooks import load_sheets
+from motoradapt.data.reading.formats.workbooks import load_sheets, sheet_rows
 from motoradapt.data.reading.names import is_known
 from motoradapt.data.reading.options import ReadOptions
 
@@ -69,6 +69,14 @@ def _selected(path: Path, options: ReadOptions) -> list[str]:
     return list(dict.fromkeys(chosen))
 
 
+def other_sheets(path: Path, options: ReadOptions) -> tuple[str, ...]:
+    """Those that are not read as trials. Sheets of mere text count only if no other is left."""
+    with_numbers = tables_in(path, replace(options, variable=()))
+    taken = _selected(path, options) if with_numbers else []
+    every = load_sheets(path) if path.suffix.lower() in WORKBOOKS else ()
+    return tuple(name for name in with_numbers if name not in taken) or tuple(n for n in every if n not in taken)
+
+
 def _each_sheet(path: Path, names: list[str]) -> list[Answer]:
     """Sheets with other columns than the rest, such as one of ages, may have to be left out."""
     answers = [Answer(f"Each is a {unit}", {"each_sheet": unit}) for unit in _UNITS]
@@ -78,6 +86,10 @@ def _each_sheet(path: Path, names: list[str]) -> list[Answer]:
     usual = Counter(columns.values()).most_common(1)[0][0]
     alike = tuple(name for name in names if columns[name] == usual)
     but = f"Each but {listed(name for name in names if name not in alike)}"
+    if len(names) == 2 and len(alike) == 1:
+        people, trials = sorted(names, key=lambda name: len(sheet_rows(path, name)[1]))
+        joined = {"variable": (trials,), "join": [path.as_posix()]}
+        return [Answer(f"'{trials}' does, and '{people}' is a table of groups or ages", joined), *answers]
     if not 1 < len(alike) < len(names):
         return answers
     return [Answer(f"{but} is a {unit}", {"each_sheet": unit, "variable": alike}) for unit in _UNITS] + answers

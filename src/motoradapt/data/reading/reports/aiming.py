@@ -1,18 +1,32 @@
 """The trials on which people were told not to aim: the role `aiming`."""
 
+import re
+
 import numpy as np
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.numbers import short
 from motoradapt.base.questions import Answer, Question, quoted
 from motoradapt.data.reading.assembly.cycles import cycle_starts, which_cycle
-from motoradapt.data.reading.cells import BLANKS, distinct, natural, numbers_in
+from motoradapt.data.reading.assembly.meanings import Mark
+from motoradapt.data.reading.cells import BLANKS, distinct, key, natural, numbers_in
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.reports.checks import clearly_above, hand_of, reach_of
-from motoradapt.data.reading.reports.roles import WITHHELD, column_for, is_stated, passes, set_aside, take, which_report
+from motoradapt.data.reading.reports.roles import (
+    WITHHELD,
+    column_for,
+    copy_of,
+    is_stated,
+    passes,
+    set_aside,
+    take,
+    which_report,
+)
 from motoradapt.data.reading.rows import LINE, Rows
 
+_NO_AIM = re.compile("(?:no|without|dont)(?:aim|strategy)|exclusion")
+_MOST_OFFERED = 8
 _LEAST_DROP = 0.15
 """The share of a reported aim by which the hand falls back, at the least, when that aim is withheld."""
 
@@ -21,6 +35,7 @@ def mark_withheld(rows: Rows, options: ReadOptions) -> None:
     """A trial that was filled in is withheld only between two that are."""
     column = column_for(rows, "aiming", options)
     if column is None:
+        _ask_about_words(rows, options)
         return
     codes, names = distinct(rows.frame[column])
     values, name = numbers_in(names)[codes], as_name(rows.spelling(column))
@@ -29,9 +44,11 @@ def mark_withheld(rows: Rows, options: ReadOptions) -> None:
     if odd.any():
         cell, where = rows.cell(odd.argmax(), column), rows.place(odd.argmax(), column)
         tests = {"People aimed there": "!=0", "They did not": "==1"}
-        if cell.casefold() not in BLANKS:
-            tests = {"People aimed only there": f"=={cell[:40]!r}", "They aimed only elsewhere": f"!={cell[:40]!r}"}
         answers = [Answer(meaning, {"derive": [f"aiming={name}{test}"]}) for meaning, test in tests.items()]
+        if cell.casefold() not in BLANKS:
+            likeliest = sorted(filter(None, names), key=lambda value: not _NO_AIM.search(key(value)))[:_MOST_OFFERED]
+            answers = [Mark.of(rows, column, value).aim_withheld() for value in likeliest]
+            answers.append(Answer("I'll give a test for where they aimed", {"derive": ["aiming=<test>"]}, "<test>"))
         text = f"{where} is {repr(cell[:40]) if cell else 'blank'}, and not 1 or 0."
         set_aside(rows, "aiming", Question("aiming values", text, answers), options, aloud=False)
     elif is_words and not is_stated("aiming", options):
@@ -39,6 +56,20 @@ def mark_withheld(rows: Rows, options: ReadOptions) -> None:
         set_aside(rows, "aiming", which_report("aiming", f"'{name}' holds words.", name), options)
     else:
         rows[WITHHELD] = values == 0
+
+
+def _ask_about_words(rows: Rows, options: ReadOptions) -> None:
+    """Where aims were reported, a block called `noaim` would otherwise be fitted as if people had aimed in it."""
+    if copy_of("aim") not in rows or "aiming" in options.column:
+        return
+    for name in [name for name in rows.columns if rows.frame[name].dtype.kind not in "biuf"]:
+        words = rows.frame[name].dropna().unique()
+        for word in [str(word) for word in words[: _MOST_OFFERED * 2] if _NO_AIM.search(key(str(word)))]:
+            mark = Mark.of(rows, name, word)
+            question = Question(
+                "aim withheld", f"{rows.source}: what happened on {mark.trials}?", [mark.aim_withheld()]
+            )
+            rows.ask(question, options, "People were free to aim there")
 
 
 def take_aiming(rows: Rows, options: ReadOptions, is_checked: bool) -> None:

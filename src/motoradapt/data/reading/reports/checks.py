@@ -135,7 +135,9 @@ def _misplaced(report: Report) -> Question | None:
         if fits and len(np.unique(other.round(6))) > 2 and _roughness(other) < least:
             best, least = answer, 0.9 * _roughness(other)
     if best:
-        return report.question("frame", f"{report.start} is in another frame or unit than the responses.", best)
+        return report.question(
+            "frame", f"{report.start} seems to have another zero or unit than the responses. How is it counted?", best
+        )
     if not is_far:
         return None
     text = (

@@ -68,7 +68,8 @@ def set_aside(rows: Rows, role: str, fault: Question, options: ReadOptions, alou
 def passes(rows: Rows, role: str, fault: Question | None, options: ReadOptions) -> bool:
     """Whether a column keeps its role, in spite of any fault that the user can overrule."""
     if fault and (is_stated(role, options) or options.as_is or fault.topic in options.accept):
-        rows.ask(fault, options, "It is right as it stands")
+        alike = f"It is recorded like the responses, and '{options.relative_to}' is to be subtracted from it too"
+        rows.ask(fault, options, alike if options.relative_to else "It is right as it stands")
     elif fault:
         set_aside(rows, role, fault, options)
     return role not in rows.set_aside

@@ -86,6 +86,7 @@ def take_reports(rows: Rows, options: ReadOptions, negative: Bools | None, model
         if negative is not None and not passes(rows, role, fault_in(report, negative), options):
             continue
         take(rows, role, column, levelled)
+        rows.notes += [f"'{options.relative_to}' was then subtracted from '{role}' too."] * bool(options.relative_to)
         rows.notes += [note] if note else []
         if options.cycle:
             rows[role] = preparation.without_outliers(rows, role, levelled, options)
