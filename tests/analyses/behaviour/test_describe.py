@@ -471,8 +471,39 @@ def test_a_correlation_that_one_non_learner_makes_is_said_to(rates):
     found = ma.describe(simulated(count=12, values={"b": list(rates), "sd_output": 1}))
     row, rest = found.correlations.iloc[0], found.measures.iloc[:11]
     is_one = rates[0] == 0.2
-    assert row["p_adjusted"] < 0.05 and ("one participant (p12)" in repr(found)) == is_one
+    assert row["p_adjusted"] < 0.05 and ("due to p12 alone" in repr(found)) == is_one
     if is_one:
         assert float(row["note"].split()[2].replace("−", "-")) == pytest.approx(
             rest["early"].corr(rest["late"]), abs=0.005
         )
+
+
+def test_one_patient_is_tested_as_by_a_t_test_with_the_controls_variance():
+    table = stacked("group", control=simulated(count=9), patient=simulated(count=1, seed=1, values={"b": 0.02}))
+    found = ma.describe(table)
+    row, late = found.tests.query("measure == 'late' and factor == 'group'").iloc[0], found.measures["late"]
+    theirs = stats.ttest_ind(late[9:], late[:9])
+    assert [row["t"], row["df"], row["p_t"]] == pytest.approx([theirs.statistic, 8, theirs.pvalue])
+    assert "Crawford" in " ".join(found.account.methods)
+
+
+@pytest.mark.parametrize("fall", [0, 12])
+def test_dark_probes_count_as_learning_unless_the_hand_falls_back_on_them(fall):
+    table = simulated("20 at 0, 12 times (4 at 30, 1 dark), 4 at 30")
+    table["response"] -= fall * (table["feedback"] == "none")
+    counted = table[table["feedback"] == "normal"] if fall else table
+    late = counted.groupby("participant")["response"].apply(lambda own: own.tail(10).mean())
+    found = ma.describe(table)
+    np.testing.assert_allclose(found.measures["late"], late)
+    assert ("fell back" in " ".join(found.account.methods)) == bool(fall)
+
+
+@pytest.mark.parametrize("training", ["40 at 30", "40 ramping to 30"])
+def test_groups_that_met_other_perturbations_in_a_window_are_said_to(training):
+    found = ma.describe(stacked("group", a=simulated(), b=simulated(f"20 at 0, {training}, 10 dark", seed=1)))
+    assert ("different perturbations in the windows of early" in repr(found)) == ("ramping" in training)
+
+
+def test_a_correlation_that_biases_make_is_said_to():
+    found = ma.describe(simulated(count=12, values={"b": 0.2, "bias": list(np.linspace(-6, 6, 12))}))
+    assert found.correlations["rests_on"][0] == "the baseline" and "due to the baseline" in repr(found)

@@ -103,3 +103,27 @@ def test_the_methods_say_which_rows_were_not_used():
     table = ma.simulate("single-state", "30 at 0, 60 at 30", LEARNER, 4).table
     methods = " ".join(ma.describe(table, drop_when="trial<=5", select="participant!=p2").account.methods)
     assert "trial<=5 were dropped" in methods and "participant!=p2" in methods
+
+
+def test_a_block_of_the_other_hand_is_measured_drawn_and_checked():
+    right, left = (ma.simulate("single-state", line, LEARNER, 12).table for line in ("20 at 0, 120 at 30", "50 at 30"))
+    table = pd.concat([right.assign(hand="R"), left.assign(hand="L", trial=left["trial"] + 140)])
+    table = table.sort_values(["participant", "trial"]).drop(columns="phase")
+    assert warned(ma.fit(table, "single-state"), "on trials 141 to 150")
+    found, first = ma.describe(table), table[table["trial"].between(141, 143)]
+    assert found.measures["transfer"].mean() == pytest.approx(first["response"].mean())
+    assert found.curves.set_index("trial")["mean"][141:].notna().all()
+
+
+def test_pooling_withholds_a_washouts_rates_and_still_asks_whether_groups_differ_in_savings():
+    def group(name, later):
+        line = "first: 20 at 0, first: 60 at 30, washout: 60 at 0, again: 60 at 30"
+        values = {"a": 0.98, "b[first]": 0.1, "b[washout]": 0.1, "b[again]": later, "sd_output": 3}
+        table = ma.simulate("single-state-vp", line, values, 8, seed=len(name)).table
+        return table.assign(group=name, participant=name + table["participant"])
+
+    table = pd.concat([group("saving", 0.25), group("not", 0.1)])
+    result = ma.fit(table, "single-state-vp", pool=True, formula="group * phase")
+    assert result.estimates.query("parameter == 'b[washout]'")["estimate"].isna().all()
+    assert result.effects.query("parameter == 'b' and term == 'group:phase'")["p_adjusted"].iloc[0] < 0.01
+    assert "averaged over the groups" in str(result.account.answers["Does phase matter?"])

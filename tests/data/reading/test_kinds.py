@@ -238,7 +238,8 @@ def test_rows_of_instructions_can_be_dropped_by_an_answer():
 
 
 def test_a_block_called_noaim_is_asked_about_where_aims_were_reported():
-    table = ma.simulate("competition", "aim-reports", {"sd_output": 2, "sd_aim": 2}, 4).table
+    schedule = {"perturbation": [0] * 20 + [45] * 100, "aiming": [1] * 100 + [0] * 20}
+    table = ma.simulate("competition", schedule, {"sd_output": 2, "sd_aim": 2}, 4).table
     cells = table.drop(columns=["aiming", "simulated"]).assign(part=np.where(table["aiming"], "report", "no_aim"))
     for options in ({}, {"column": {"aiming": "part"}}):
         with pytest.raises(InputError) as refusal:

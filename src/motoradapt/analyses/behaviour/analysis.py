@@ -174,6 +174,12 @@ class Description:
             for fit in self.fits
         }
 
+    @property
+    def has_single_case(self) -> bool:
+        tests = self.tables["tests"]
+        is_alone = (tests["factor"] == "") & (tests["n"] == 1)
+        return bool(is_alone.any() and tests["p_t"][tests["factor"].isin(self.design.between)].notna().any())
+
     def _values_of(self, fit: Fit) -> pd.DataFrame:
         copies = pd.concat(self.measuring.values(series) for series in self._series[fit.label])
         return copies.groupby(level=0).mean()[self.values.columns]
@@ -235,7 +241,10 @@ class Description:
         overlaps = {(one, other) for one, other in combinations(names, 2) if (trials[one] & trials[other]).any()}
         if (count := len(people.spread(self.values[names]))) > MOST_CORRELATED:
             self.notes.append(f"There are {count} columns of measures, and at most {MOST_CORRELATED} are correlated.")
-        return people.correlations(self.values[names], people.column_names(self.values), overlaps)
+        has_bias = "baseline" in self.named(Kind.WINDOW) and self.details.measure("baseline").has_zero
+        changes = self.values[names].sub(self.values["baseline"], axis=0) if has_bias else self.values[names]
+        changes = changes.assign(**{name: self.values[name] for name in self.named(Kind.DERIVED, Kind.SLOPE)})
+        return people.correlations(self.values[names], changes, people.column_names(self.values), overlaps)
 
     def _explained(self, values: Mapping[str, pd.DataFrame]) -> Iterator[Row]:
         for fit in self.fits:
@@ -258,7 +267,7 @@ class Description:
         if probes := int(measuring.timeline.is_probe.sum()):
             self.notes.append(
                 f"{counted(probes, 'trial')} probe another hand or target, or withhold the aim. They count in no "
-                "curve, and in no phase that was taken from the schedule."
+                "window of learning, and curves show only whole blocks of the other hand."
             )
         if len(controls := measuring.timeline.trials["participant"][measuring.timeline.is_control].unique()):
             self.notes.append(f"Nothing perturbed {named(list(controls))}, whose phases are taken to be the others'.")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from motoradapt.analyses.behaviour.analysis import Description
 from motoradapt.analyses.behaviour.facts import Kind
-from motoradapt.analyses.behaviour.wording import Wording
+from motoradapt.analyses.behaviour.wording import Wording, place
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.text import and_list
@@ -51,7 +51,7 @@ def answers_of(found: Description, words: Wording) -> Iterator[Finding]:
         yield answer(f"Do the measures go with {name}?", told if len(own) else "That could not be tested.")
     rests_on = passed_in(tables["correlations"])["rests_on"] if len(tables["correlations"]) else ()
     few = dict.fromkeys(filter(None, rests_on))
-    told = f"Much of a correlation comes from one participant ({listed(few, _MOST_NAMED)})." * bool(few)
+    told = f"Much of a correlation is due to {listed(few, _MOST_NAMED)} alone. Its note says how much." * bool(few)
     yield from _of_models_and_notes(tests, tables["explained"], words, told)
 
 
@@ -108,8 +108,8 @@ def _of_models_and_notes(
         yield words.whether_models_fit(explained)
     noted = tests[(tests["note"].fillna("") != "") & (tests["factor"] != "window")].drop_duplicates("measure")
     reasons = [
-        f"For {listed(map(words.noun, own), _MOST_NAMED)}: {note}."
-        for note, own in noted.groupby("note", sort=False)["measure"]
+        f"For {listed(map(words.noun, own), _MOST_NAMED)}{place(str(group))}: {note}."
+        for (note, group), own in noted.groupby(["note", "group"], sort=False)["measure"]
     ]
     if len(reasons) > _MOST_REASONS:
         reasons[_MOST_REASONS:] = ["The report's tables have more such notes."]

@@ -108,7 +108,7 @@ def _tested(samples: list[Floats], ranked: bool) -> tuple[dict[str, Any], str]:
     everyone = [sample[:, _VALUE] for sample in samples]
     averaged = [sample[sample[:, _ON_BOUND] == 0] for sample in samples]
     values = [sample[:, _VALUE] for sample in averaged]
-    found = t_test(*values)
+    found = t_test(*values, single_case=not ranked)
     test = {"n": sum(map(len, samples)), "mean": _difference(values, np.mean)}
     test["sd"] = values[0].std(ddof=1) if len(values) == 1 < len(values[0]) else np.nan
     test |= {"median": _difference(everyone, np.median)} | _NO_TEST | ({"p_rank": np.nan} if ranked else {})
@@ -116,7 +116,7 @@ def _tested(samples: list[Floats], ranked: bool) -> tuple[dict[str, Any], str]:
     if found.note and not can_be_ranked:
         return test, f"no test: {found.note}"
     bias = _difference([sample[:, _CONTROL] for sample in samples], np.mean)
-    error = np.sqrt(sum(own.var(ddof=1) / len(own) for own in (everyone if found.note else values)))
+    error = np.sqrt(sum(own.var(ddof=1) / len(own) for own in (everyone if found.note else values) if len(own) > 1))
     is_harmless = abs(bias) <= _HARMLESS_ERRORS * error
     if found.note:
         return (

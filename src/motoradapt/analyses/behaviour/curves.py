@@ -47,7 +47,9 @@ class Curves:
     def _by_step(self, values: Floats) -> Floats:
         timeline = self.measuring.timeline
         return self._grid(
-            np.where(timeline.is_probe, np.nan, values), np.ones(len(values), bool), timeline.step - self.steps[0]
+            np.where(timeline.is_probe & ~timeline.is_other_hand, np.nan, values),
+            np.ones(len(values), bool),
+            timeline.step - self.steps[0],
         )
 
     @cached_property

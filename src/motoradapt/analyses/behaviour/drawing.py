@@ -167,7 +167,7 @@ def _draw_windows(axes: Axes, windows: pd.DataFrame) -> None:
     per_inch = (right - left) / (0.8 * sheet().width)
     for name, start, stop in windows.sort_values("start")[["measure", "start", "stop"]].to_numpy():
         axes.axvspan(start - 0.42, stop + 0.42, color=_WINDOW, linewidth=0, zorder=0)
-        words = shortened(name, 20, windows["measure"])
+        words = shortened(name, 20, windows["measure"]).replace("_", " ")
         half = 0.55 * text_width(words, small()) * per_inch
         middle = float(np.clip((start + stop) / 2, left + half, right - half))
         line = next((k for k, end in enumerate(ends) if end < middle - half), len(ends))

@@ -193,7 +193,8 @@ def _measures_caption(view: View) -> str:
     has_models = bool(view.found.values["source"].isin(list(view.models)).any())
     hollow = " Hollow dots are on a bound, and left out of the mean." * any(view.found.values.get("on_bound", ()))
     models = " Open marks are the models' means." * has_models
-    return f"Dots are {dots}, beside their mean and its 95% interval.{hollow}{models}"
+    dots = f"Dots are {dots}, beside their mean and its 95% interval." if count > 1 else "The participant's measures."
+    return dots + hollow + models
 
 
 def measures_picture(view: View) -> Picture:
@@ -203,7 +204,9 @@ def measures_picture(view: View) -> Picture:
 def pictures_of(view: View) -> Iterator[Picture]:
     found, captions = view.found, []
     if len(found.curves):
-        caption = "Means over participants, with their standard errors. The windows are shaded."
+        is_one = found.values["person"].nunique() == 1
+        caption = "The participant's trials." if is_one else "Means over participants, with their standard errors."
+        caption += " The windows are shaded."
         if len(found.clusters) and (found.clusters["p_adjusted"] < ALPHA).any():
             caption += " A bar in two curves' colours marks a cluster of their difference, with adjusted p < .05."
         captions.append(caption + " Broken lines are the models' expected curves." * bool(view.models))

@@ -13,13 +13,15 @@ from motoradapt.analyses.behaviour.facts import Kind
 from motoradapt.analyses.behaviour.options import Span
 from motoradapt.analyses.behaviour.wording import Wording, place
 from motoradapt.base.errors import listed
+from motoradapt.base.numbers import short
 from motoradapt.base.text import and_list
 from motoradapt.inference.behaviour.single_trial import is_random
+from motoradapt.inference.behaviour.trials import SAME_SHAPE
 from motoradapt.inference.statistics.reliability import RANKS_WELL
 from motoradapt.reporting.findings import MOST_TOLD, Claim, Finding, Standing, advice, description, findings_of_tests
 from motoradapt.reporting.typesetting import apa
 from motoradapt.reporting.typesetting.digits import ALPHA, fixed
-from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marked
+from motoradapt.reporting.typesetting.rich import Rich, in_a_list, joined, marked, rich
 
 _MOST_CELLS_TOLD = 4
 
@@ -33,6 +35,7 @@ def findings_of(found: Description) -> Iterator[Finding]:
     tests = tables["tests"][~tables["tests"]["measure"].isin(found.named(Kind.CHANGE))]
     for factor in found.design.factors:
         yield from words.between_cells(tests[tests["factor"] == factor], factor)
+    yield from _of_unlike_schedules(found)
     yield from _of_clusters(found)
     yield from _of_exponentials(tables.get("mean_exponentials", pd.DataFrame()), found)
     yield from _of_correlations(tables["correlations"], found)
@@ -162,6 +165,22 @@ def _of_each_measure(found: Description, words: Wording) -> Iterator[Finding]:
             lambda row: marked(
                 "{} on {} ({})", _effect(row), words.noun(row.measure), apa.f_test(row, apa.p_value(row.p_adjusted))
             ),
+        )
+
+
+def _of_unlike_schedules(found: Description) -> Iterator[Finding]:
+    """A gradual group has met less of the perturbation in an early window, however well it learns."""
+    design, timeline, unlike = found.design, found.measuring.timeline, []
+    sizes = (timeline.trials["drive"] * timeline.sign).where(timeline.trials["teaches"])
+    for name in found.named(Kind.WINDOW) if design.between and found.measuring.is_movement else ():
+        own = sizes[found.measuring.windows[name]].groupby(design.unit[found.measuring.windows[name]]).mean()
+        means = pd.Series([own.reindex(cell.units).mean() for cell in design.cells_of(design.between)])
+        if means.max() - means.min() > SAME_SHAPE * sizes.abs().max():
+            unlike.append(f"{found.details.measure(name).noun} ({short(means.min())} to {short(means.max())})")
+    if unlike:
+        text = f"The groups met different perturbations in the windows of {and_list(unlike)}"
+        yield Finding(
+            Claim.DESCRIPTION, rich(f"{text}, so a difference there need not be one of learning."), warns=True
         )
 
 

@@ -50,6 +50,8 @@ def methods_of(found: Description) -> Iterator[str]:
             "Hedges's g (of the differences, where paired). Their p values were adjusted within each family (Holm "
             "1979): the tests against zero were one, and the contrasts of each factor another."
         )
+    if found.has_single_case:
+        yield "One participant was compared with a group by the t test of Crawford and Howell (1998)."
     if count := len(found.compared_curves):
         flips = bool(found.design.between) * (
             "Between groups, we took the larger p of permuting labels and of flipping the signs of deviations from "
@@ -102,6 +104,8 @@ def _of_measures(found: Description) -> Iterator[str]:
             yield "The implicit part was the response minus the reported aim."
         if own[0].has_zero and not found.design.study.data.options.baseline:
             yield "No baseline was subtracted."
+    if own and (count := int(measuring.timeline.is_withheld.sum())):
+        yield f"The schedule's phases left out {count:,} probes on which the hand fell back, as it does without an aim."
     if options.where:
         yield f"Only {step}s with {options.where} were measured."
     if measuring.single:

@@ -20,7 +20,7 @@ from motoradapt.inference.statistics.reliability import split_half
 from motoradapt.reporting.typesetting.digits import ALPHA, fixed
 
 _LEAST_KEPT = 0.6
-"""A correlation rests on one person if less than this share of it is left without them."""
+"""A correlation rests on one person, or on the baseline, if less than this share of it is left without that."""
 MOST_CORRELATED = 12
 """With more columns of measures than this, they are correlated with covariates alone."""
 
@@ -103,17 +103,23 @@ class People:
         return f"leaves out {who.sum()} {why} ({listed(self.table['participant'][who], 6)})" if who.any() else ""
 
     def correlations(
-        self, values: pd.DataFrame, names: Mapping[tuple[str, Cell], str], overlaps: set[tuple[str, str]]
+        self,
+        values: pd.DataFrame,
+        changes: pd.DataFrame,
+        names: Mapping[tuple[str, Cell], str],
+        overlaps: set[tuple[str, str]],
     ) -> pd.DataFrame:
         """Among the measures and with covariates, which are two families of tests.
 
-        Measures in `overlaps` share trials, and so their noise. They are not tested in one condition.
+        Measures in `overlaps` share trials, and so their noise. They are not tested in one condition. `changes`
+        are the values less the baseline.
         """
-        columns = self.spread(values)
+        columns, less_baseline = self.spread(values), self.spread(changes)
 
         def rows() -> Iterator[Row]:
             for first, second in combinations(columns, 2) if len(columns) <= MOST_CORRELATED else ():
-                found = self._correlation(columns[first], columns[second])
+                both = (less_baseline[first], less_baseline[second]) if {first, second} <= {*less_baseline} else None
+                found = self._correlation(columns[first], columns[second], both)
                 if first[1] is second[1] and (first[0], second[0]) in overlaps:
                     found |= dict.fromkeys(("lower", "upper", "df", "p"), np.nan) | {
                         "note": "no test: they share trials"
@@ -127,7 +133,7 @@ class People:
             table.insert(list(table).index("p") + 1, "p_adjusted", holm_within(table["p"], table["is_covariate"]))
         return table
 
-    def _correlation(self, x: Floats, y: Floats) -> Row:
+    def _correlation(self, x: Floats, y: Floats, changes: tuple[Floats, Floats] | None = None) -> Row:
         found = correlation(x, y, self.groups)
         notes, rests_on = [str(found["note"]) or self._lacking(np.isnan(x + y), "with a missing value")], ""
         r, p = np.array([found["r"], found["p"]], dtype=float)
@@ -136,6 +142,9 @@ class People:
             if others[who := np.nanargmin(others / r)] / r < _LEAST_KEPT:
                 rests_on = self.table["participant"].iloc[who]
                 notes.append(f"r is {fixed(others[who], 2)} without {rests_on}")
+            elif changes and (left := np.asarray(correlation(*changes, self.groups)["r"])) / r < _LEAST_KEPT:
+                rests_on = "the baseline"
+                notes.append(f"r is {fixed(float(left), 2)} once each one's baseline is subtracted")
         return found | {"rests_on": rests_on, "note": "; ".join(filter(None, notes))}
 
     def reliability(self, values: pd.DataFrame, halves: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -94,7 +94,7 @@ class Behaviour(Analysed[Details]):
             windows = windows.assign(trials=windows["measure"].map(definitions))
             windows = windows.rename(columns={"trials": "definition", "n_trials": f"{self.details.step}s"})
             windows = windows if (windows["condition"].fillna("") != "").any() else windows.drop(columns="condition")
-        has_zero = any(each.has_zero for each in self.details.measures)
+        has_zero = bool(len(self.tests) and self._tests_of("")["p_t"].notna().any())
         criteria = (
             self.fits.groupby("model", sort=False)[["n_parameters", "aic", "bic"]].mean().reset_index()
             if len(self.fits)
@@ -119,7 +119,7 @@ class Behaviour(Analysed[Details]):
             ),
             "contrasts": (
                 shown(self._tests_of(*self._factors), "measure", "group", *_T_TEST).rename(columns=_OF_DIFFERENCES),
-                marked("Contrasts, by Welch's *t* test between participants and the paired one within them."),
+                marked("Contrasts, by *t* tests: Welch's between groups of several people, and paired within people."),
             ),
             "window_contrasts": (
                 shown(self._tests_of("window"), "measure", "group", *_T_TEST).rename(columns={"mean": "difference"}),
@@ -177,7 +177,7 @@ class Behaviour(Analysed[Details]):
         return {
             name: Table(in_words(table).drop(columns="simulated", errors="ignore"), caption, name=name)
             for name, (table, caption) in tables.items()
-            if len(table)
+            if len(table) and (name != "correlations" or table["r"].notna().any())
         }
 
     def _in_words(self, table: pd.DataFrame) -> pd.DataFrame:

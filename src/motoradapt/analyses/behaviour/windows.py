@@ -9,9 +9,9 @@ import pandas as pd
 
 from motoradapt.analyses.behaviour.design import Cell, Design, sequence_starts, session_phases
 from motoradapt.analyses.behaviour.options import Span
-from motoradapt.base.arrays import Bools, Floats, Ints
+from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import InputError, unknown
-from motoradapt.inference.behaviour.trials import labelled_trials, probes_of_aim
+from motoradapt.inference.behaviour.trials import SHORTEST_TURN, labelled_trials, probes_of_aim
 from motoradapt.models.keys import level_name
 
 _USUAL = {"trial": (10, 3, 11, 30), "cycle": (5, 1, 3, 8)}
@@ -97,8 +97,26 @@ class Timeline:
         """Of another hand or target than was trained, unless that is a factor, or with the aim withheld."""
         trials, factors = self.trials, self.design.factors
         is_trained = [trials[f"is_trained_{name}"] for name in ("hand", "target") if name not in factors]
-        withheld = probes_of_aim(trials) if "aiming" not in factors and trials["withheld"].any() else False
-        return np.asarray((~np.all(is_trained, axis=0) | withheld) & trials["sign"].notna())
+        return np.asarray((~np.all(is_trained, axis=0) | self.is_withheld) & trials["sign"].notna())
+
+    @cached_property
+    def is_withheld(self) -> Bools:
+        """Where nothing marks the trials without an aim, they are any dark probes on which the hand falls back."""
+        trials, study = self.trials, self.design.study
+        if "aiming" not in study.data.reports:
+            trials = trials.assign(withheld=study.table["feedback"] == "none")
+        if {"aiming", "feedback"} & set(self.design.factors) or not (
+            trials["withheld"] & trials["exposure"].gt(0)
+        ).any():
+            return np.zeros(len(trials), dtype=bool)
+        return np.asarray(probes_of_aim(trials))
+
+    @cached_property
+    def is_other_hand(self) -> Bools:
+        """In a block of its own, which a curve can show."""
+        other = self.is_probe & ~self.trials["is_trained_hand"].to_numpy()
+        run = np.cumsum(run_starts(other, self.sequence))
+        return np.asarray(other & (np.bincount(run)[run] >= SHORTEST_TURN))
 
     @cached_property
     def phases(self) -> dict[str, Bools]:
@@ -126,7 +144,10 @@ class Timeline:
             found["washout"] = with_feedback | (after & (self.places(with_feedback)[1] == 0))
         counts = ~self.is_probe & ~trials["is_padding"].to_numpy()
         found = {name: rows & counts for name, rows in found.items() if (rows & counts).any()}
-        found["from onset"] = self.places(exposure > 0)[0] > 0
+        was_exposed = self.places(exposure > 0)[0] > 0
+        if (transfer := self.is_other_hand & was_exposed).any():
+            found["other hand"] = transfer
+        found["from onset"] = was_exposed
         found = {name: self._with_controls(rows) for name, rows in found.items()} | {"all": np.ones(len(table), bool)}
         found |= {} if self.has_sessions else session_phases(self.design.study)
         if "phase" not in table:
@@ -206,3 +227,5 @@ class Timeline:
                 yield f"aftereffect{ending}", Span(f"after exposure {k}", 1, min(aftereffect, count))
             if k == 1 and (count := self.usual_length("after reversal")) >= rebound_first:
                 yield "rebound", Span("after reversal", rebound_first, min(rebound_last, count))
+        if count := self.usual_length("other hand"):
+            yield "transfer", Span("other hand", 1, min(aftereffect, count))

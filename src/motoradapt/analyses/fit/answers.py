@@ -8,7 +8,7 @@ import numpy as np
 
 from motoradapt.analyses.fit.findings import FLAGS_TOLD, degree_sign, in_sample
 from motoradapt.analyses.fit.record import Record
-from motoradapt.analyses.fit.significance import term_of
+from motoradapt.analyses.fit.significance import over_groups, term_of
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.text import and_list
@@ -127,7 +127,12 @@ def what_differs(record: Record) -> Iterator[Finding]:
             told = outcome(pairs, label, partial(_difference, record, label))
             if passed_in(pairs).empty and len(passed_in(overall)):
                 told = outcome(overall, label, partial(_effect, record, label)) + " The tests of pairs did not."
-            yield answer(question_of(column), told, record.mode.contrasts_remark)
+            if over := over_groups(record, pairs, column):
+                is_crossed = terms["term"].isin([f"group:{column}", f"{column}:group"]).any()
+                over += f' To test whether they differ in that, add --pool --formula "group * {column}".' * (
+                    not is_crossed
+                )
+            yield answer(question_of(column), told, over, record.mode.contrasts_remark)
         if not set(terms["term"]) <= set(columns):
             yield answer("Which terms matter?", outcome(terms, label, partial(_effect, record, label)))
 

@@ -146,7 +146,7 @@ def checks_of(record: Record, label: str) -> Iterator[Finding]:
             yield Finding(Claim.MISFIT, text, about=about, evidence=evidence, warns=True, remedy=remedy)
         elif misses.is_ruled_out:
             text = rich(f"The expected curve of {label} missed the mean {what} by no more than {short(misses.bound)}")
-            text += f"{unit} on any stretch of trials{sample} (95% confidence)."
+            text += f"{unit}, averaged over the start, middle or end of any block{sample} (95% confidence)."
             yield Finding(Claim.NO_MISFIT, text, about=about, evidence=evidence)
         elif np.isfinite(misses.bound):
             text = rich(

@@ -24,7 +24,7 @@ def methods_of(fitted: Fitted) -> Iterator[str]:
     whom = (
         f"the mean curve{'s of the groups among' if len(study.participants) > 1 else ' of'} {people}"
         if study.individuals
-        else f"each of {people}"
+        else "each of " * (len(study.participants) > 1) + people
     )
     models = [fit.label + (f" ({fit.variant.model.source})" if fit.variant.model.source else "") for fit in fits]
     yield f"We fitted {and_list(models)} to {whom} with motoradapt {__version__}."

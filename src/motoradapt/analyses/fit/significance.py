@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from motoradapt.analyses.fit.record import Record
+from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.statistics.likelihood_ratios import EVERYONE
 from motoradapt.reporting.findings import (
     MOST_TOLD,
@@ -40,6 +41,13 @@ def term_of(term: str) -> str:
     return term.replace(":", " × ")
 
 
+def over_groups(record: Record, contrasts: pd.DataFrame, column: str) -> str:
+    """A difference within people may be that of one group alone, as where only controls show savings."""
+    is_averaged = not record.study.is_per_person(column) and len(groups_of(record.study)) > 1
+    is_averaged &= "group" not in contrasts or bool(contrasts["group"].isna().all())
+    return f"The differences by {column} are averaged over the groups." * is_averaged
+
+
 def tests_of(record: Record, label: str) -> Iterator[Finding]:
     def rows(name: str) -> pd.DataFrame:
         return record.without_nuisance(record.rows(name, label))
@@ -48,6 +56,8 @@ def tests_of(record: Record, label: str) -> Iterator[Finding]:
         return record.models[label].quantity(name).symbol
 
     yield from _contrasts(rows("contrasts"), symbol, record.mode.contrasts_remark)
+    for column, own in rows("contrasts").groupby("column", sort=False) if len(rows("contrasts")) else ():
+        yield from [description(over)] if (over := over_groups(record, own, str(column))) else []
     if len(effects := rows("effects")):
         yield from _effects(effects, symbol)
     elif len(correlations := rows("correlations")):  # with a formula, the same tests are told as its effects

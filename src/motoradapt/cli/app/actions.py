@@ -144,7 +144,7 @@ def leave_out(session: Session, choices: Choices, form: Form) -> Outcome:
 
 @action
 def confirm(session: Session, choices: Choices, form: Form) -> Outcome:
-    return Outcome(replace(choices, confirmed=session.key(session.call("convert", choices))), "behaviour")
+    return Outcome(replace(choices, confirmed=session.design_key(choices)), "behaviour")
 
 
 @action
@@ -221,7 +221,7 @@ def reopen(session: Session, choices: Choices, form: Form) -> Outcome:
         found = replace(
             found, options=found.options | {n: own for n, own in step.options.items() if n.endswith("figure") and own}
         )
-    found = replace(found, confirmed=session.key(session.call("convert", found)))
+    found = replace(found, confirmed=session.design_key(found))
     changed = [
         name
         for name, digest in recipe.checksums.items()

@@ -83,7 +83,11 @@ class Session:
         return key_of(choices, self.key(self.call("convert", choices)))
 
     def is_confirmed(self, choices: Choices) -> bool:
-        return choices.confirmed == self.key(self.call("convert", choices))
+        return choices.confirmed == self.design_key(choices)
+
+    def design_key(self, choices: Choices) -> str:
+        """Of all that the user confirms. A baseline changes nothing of that."""
+        return self.key(self.call("convert", choices.setting("read", {"baseline": None, "baseline_per": None})))
 
     def check(self, call: Call) -> None:
         """Whatever the choices came from, they reach no file outside the folder, and run no code."""

@@ -21,7 +21,7 @@ _SHORTEST_RAMP = 3
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _UNIT = r"(?: ?(?:°|deg|degrees?))?"
 _BLOCK = re.compile(
-    rf"(?P<trials>\d{{1,9}})(?: trials?)? (?:(?P<dark>dark|without feedback)|(?P<channel>clamped)|"
+    rf"(?P<trials>\d{{1,9}})(?: trials?)? (?:(?P<dark>dark|(?:without|no) feedback)|(?P<channel>clamped)|"
     rf"(?:(?P<clamp>clamped )?at|(?P<ramp>ramping)(?: from (?P<start>{_NUMBER}){_UNIT})? to) "
     rf"(?P<size>{_NUMBER}){_UNIT})"
 )

@@ -17,7 +17,7 @@ from motoradapt.inference.statistics.contrasts import t_test
 
 SAME_SHAPE = 0.2
 """Perturbations have one shape if, once scaled, they differ by less than this share of their size."""
-_SHORTEST_TURN = 5
+SHORTEST_TURN = 5
 """Hands that alternate faster than this are trained together."""
 _FEW_TURNS = 10
 """A schedule may be random if its perturbation changes direction more often than this, and than once in this many."""
@@ -118,7 +118,7 @@ def _with_last_probes(blocks: list[Stretch], teaching: Bools) -> list[Stretch]:
 
 def _changes_of_hand(hand: Ints, rows: Ints) -> Ints:
     begins, lengths = runs(hand[rows])
-    return begins[1:] if lengths.min() >= _SHORTEST_TURN else begins[:0]
+    return begins[1:] if lengths.min() >= SHORTEST_TURN else begins[:0]
 
 
 def _not_by_chance(trained: list[Stretch], drive: Floats, teaching: Bools) -> list[Stretch]:

@@ -98,7 +98,8 @@ class Fit:
     @property
     def unidentified(self) -> set[Key]:
         """What no number of people would determine."""
-        return {key for part in self.parts for key in compress(part.problem.space.keys, part.unidentified)}
+        own = {key for part in self.parts for key in compress(part.problem.space.keys, part.unidentified)}
+        return own | self.confounded
 
     @cached_property
     def learns(self) -> Bools:

@@ -159,7 +159,8 @@ class Estimands:
     def effects(self) -> Iterator[tuple[str, str, list[Estimand]]]:
         """Each parameter and term of the formula, with its contrasts. It has none if a group or level lacks it.
 
-        The levels of a parameter that varies by a column of the formula are taken together.
+        The levels of a parameter that varies by a column of the formula are taken together, without a washout's
+        own rates.
         """
         design, families = self.design, dict[tuple[str, str], list[int]]()
         for k in np.flatnonzero(design.n_people).tolist():
@@ -167,7 +168,9 @@ class Estimands:
             families.setdefault((key.name, column) if column in design.formula.columns else (str(key), ""), []).append(
                 k
             )
-        for (name, column), family in families.items():
+        for (name, column), levels in families.items():
+            known = [k for k in levels if design.keys[k] not in self.fit.confounded]
+            family = known if len(known) > 1 else levels
             yield from ((name, factor, own) for factor, own in self._terms(name, family, column, True).items())
 
     def _terms(self, name: str, family: list[int], column: str, needs_all: bool = False) -> dict[str, list[Estimand]]:

@@ -222,23 +222,26 @@ class TTest(NamedTuple):
     effect_size: float = np.nan
 
 
-def t_test(*samples: Floats, scale: float = 0) -> TTest:
+def t_test(*samples: Floats, scale: float = 0, single_case: bool = False) -> TTest:
     """One sample against zero, or Welch's test of the first minus the second.
 
+    With `single_case`, one of two may be a lone person, who is taken to vary as the others do (Crawford and Howell).
     A spread that is tiny beside the values, or beside the `scale` of those that they came from, is only rounding.
     """
-    if min(map(len, samples)) < FEWEST:
+    largest = max(samples, key=len)
+    is_case = single_case and min(map(len, samples)) == 1 and len(largest) >= FEWEST
+    if min(map(len, samples)) < FEWEST and not is_case:
         return TTest(f"needs {FEWEST} participants")
     if endless := sum(int(np.isinf(sample).sum()) for sample in samples):
         return TTest(f"{endless} infinite value(s) have no mean")
     difference = samples[0].mean() - sum(sample.mean() for sample in samples[1:])
-    counts, variances = np.array([(len(sample), sample.var(ddof=1)) for sample in samples]).T
+    counts, variances = np.array([(len(sample), (largest if is_case else sample).var(ddof=1)) for sample in samples]).T
     spread = np.sqrt(np.average(variances, weights=counts - 1))
     if spread <= 1e-12 * max(scale, *(np.abs(sample).max() for sample in samples)) + 1e-15:
         return TTest("no variation between participants", difference)
     shares = variances / counts
-    error, df = np.sqrt(shares.sum()), shares.sum() ** 2 / (shares**2 / (counts - 1)).sum()
-    df = df if len(samples) > 1 else counts[0] - 1  # exactly
+    error, is_welch = np.sqrt(shares.sum()), len(samples) > 1 and not is_case
+    df = shares.sum() ** 2 / (shares**2 / (counts - 1)).sum() if is_welch else len(largest) - 1.0
     margin, t = scipy.special.stdtrit(df, 0.975) * error, difference / error
     effect = difference / spread * (1 - 3 / (4 * (counts - 1).sum() - 1))
     return TTest(

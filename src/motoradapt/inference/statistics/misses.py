@@ -115,14 +115,24 @@ def _stretches(study: Study, rows: Ints, whose: list[str]) -> Ints:
     """Each row's stretch: one kind of trial early in a block, in the rest of its first half, or in its second half.
 
     Learning is fastest early, where a long stretch would average a miss away. The trials that follow a break in a
-    block are a stretch of their own.
+    block are a stretch of their own, and each hand or context has its own stretches.
     """
     table = study.table.iloc[rows]
     frame = pd.DataFrame({"person": study.person[rows], "block": block_numbers(table)})
-    within = frame.groupby(["person", "block"])["block"]
+    frame["series"] = _series(table, frame["person"].to_numpy())
+    within = frame.groupby(["person", "block", "series"])["block"]
     position, length = within.cumcount().to_numpy(), within.transform("size").to_numpy()
     early = ((position[:, None] >= _EARLY) & (length[:, None] >= 3 * _EARLY)).sum(axis=1)
     frame["part"] = np.select([follows_break(table), 2 * position < length], [len(_EARLY) + 2, early], len(_EARLY) + 1)
     frame["feedback"] = table["feedback"].to_numpy()
     frame["set"] = pd.factorize(pd.Series(whose))[0][frame["person"]]
-    return np.asarray(frame.groupby(["set", "block", "part", "feedback"]).ngroup(), dtype=np.int64)
+    return np.asarray(frame.groupby(["set", "block", "series", "part", "feedback"]).ngroup(), dtype=np.int64)
+
+
+def _series(table: pd.DataFrame, person: Ints) -> Ints:
+    """Each person's hands, contexts and sessions, numbered as they come, since those may be counterbalanced."""
+    columns = [pd.factorize(table[name])[0] for name in ("hand", "context", "session") if name in table]
+    if not columns:
+        return np.zeros(len(table), dtype=np.int64)
+    codes = pd.Series(person).groupby([person, *columns], sort=False).ngroup()
+    return np.asarray(codes - codes.groupby(person).transform("min"))

@@ -136,6 +136,6 @@ two_rate_interlimb = Model(
     output=_moving_hand,
     update=_interlimb_update,
     constraints=FAST_THEN_SLOW,
-    description="two-rate for each hand. The thesis's hypothesis on transfer; its own experiment found none.",
+    description="two-rate for each hand, with some transfer between the hands.",
     source=f"{THESIS}, section 3.1",
 )

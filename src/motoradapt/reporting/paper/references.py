@@ -95,6 +95,11 @@ LIBRARY = (
         "Journal of Machine Learning Research", "15", "1593–1623",
     ),
     Reference(
+        "crawford1998", "Crawford, J. R. and Howell, D. C.", "1998",
+        "Comparing an individual's test score against norms derived from small samples",
+        "The Clinical Neuropsychologist", "12", "482–486",
+    ),
+    Reference(
         "holm1979", "Holm, S.", "1979", "A simple sequentially rejective multiple test procedure",
         "Scandinavian Journal of Statistics", "6", "65–70", named="Holm's",
     ),

@@ -65,11 +65,18 @@ def _reading(view: View) -> Iterator[Picture]:
     yield Picture("reading", draw, CAPTION)
 
 
+def _responses_and(view: View, curve: str) -> str:
+    is_single = all(len(people) == 1 for people in view.groups.values())
+    is_one_person = is_single and not view.study.individuals
+    responses = "The responses" if is_one_person else "The mean response with its standard error"
+    bands = " Coloured bands are 95% intervals." * bool(view.bands and is_single and not view.options.overlay)
+    return f"{responses}, and {curve}.{bands}{_turned(view)}"
+
+
 def _curves(view: View) -> Iterator[Picture]:
-    caption = "The mean response with its standard error, and the mean of each model's expected (noise-free) curves."
-    if view.bands and all(len(people) == 1 for people in view.groups.values()) and not view.options.overlay:
-        caption += " Coloured bands are 95% intervals."
-    yield Picture("curves", partial(curves_figure, view), caption + _turned(view))
+    yield Picture(
+        "curves", partial(curves_figure, view), _responses_and(view, "each model's expected (noise-free) curve")
+    )
 
 
 def _single_trial(view: View) -> Iterator[Picture]:
@@ -105,7 +112,7 @@ def _parameters(view: View) -> Iterator[Picture]:
 def _summary(view: View) -> Iterator[Picture]:
     """The best model comes first, unless the user gave an order."""
     for label in sorted(view.labels, key=lambda label: not view.options.model and label != view.record.best):
-        parts = [f"The mean response with its standard error, and the expected curve of {label}.{_turned(view)}"]
+        parts = [_responses_and(view, f"the expected curve of {label}")]
         parts = [single_trial.CAPTION] if view.is_random else parts
         if has_states := _has_states(view, label) and not view.is_random:
             parts.append("Its smoothed states, with their standard errors (for a single curve, their SDs).")
