@@ -44,7 +44,7 @@ def answer_until_right(source, right, options=(), knows=(), judge=is_right, colu
     The user never gives a role to another column than `columns` has for it. Answers that give only `likely`
     words of a command line are tried first, which may then not give the fewest rounds.
     """
-    order = count()
+    order, seen = count(), []
     waiting = [(0, 0, next(order), dict(options))]
     for _ in range(_MOST_READINGS):
         if not waiting:
@@ -58,7 +58,9 @@ def answer_until_right(source, right, options=(), knows=(), judge=is_right, colu
             choices = [[each for each in answers if not _is_false(each, dict(columns))] for answers in offered]
             for answers in islice(product(*choices), _MOST_READINGS) if choices else ():
                 is_doubtful = bool(likely) and any(not {*words_of(each.change)} <= {*likely} for each in answers)
-                heapq.heappush(waiting, (doubts + is_doubtful, rounds + 1, next(order), _with(given, answers)))
+                if (options := _with(given, answers)) not in seen:
+                    seen.append(options)
+                    heapq.heappush(waiting, (doubts + is_doubtful, rounds + 1, next(order), options))
     return None
 
 

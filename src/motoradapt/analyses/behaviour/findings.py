@@ -73,12 +73,15 @@ def _of_measures(found: Description, words: Wording) -> Iterator[Finding]:
         return
     means = tests[(tests["factor"] == "") & ~tests["measure"].isin(found.named(Kind.CHANGE))]
     pairs = tests[tests["factor"] == "window"]
+    # The same trials of another phase, as in learning and relearning.
+    places = {name: replace(span, phase="") for name, span in spans.items()}
+    are_like = pd.Series([places[row.first] == places[row.second] for row in _rows(pairs)], pairs.index, dtype=bool)
+    of_exposures = pairs[are_like & (pairs["first"] != "baseline")]
     names = [each.name for each in found.measures if each.has_zero and (count == 1 or each.kind == Kind.SLOPE)]
     if "baseline" in found.named(Kind.WINDOW):
         # Each person's bias is in every window, so the fair reference is the baseline, or a like window elsewhere.
         names = [name for name in names if name not in spans]
-        are_like = [replace(spans[row.first], phase="") == replace(spans[row.second], phase="") for row in _rows(pairs)]
-        pairs = pairs[(pairs["first"] == "baseline") | np.array(are_like, dtype=bool)]
+        pairs = pairs[(pairs["first"] == "baseline") | are_like]
     for name, own in means[~means["measure"].isin(names)].groupby("measure", sort=False):
         each = (
             marked(
@@ -94,8 +97,7 @@ def _of_measures(found: Description, words: Wording) -> Iterator[Finding]:
         evidence = dict(zip(own["group"], own["mean"], strict=True))
         yield Finding(Claim.ESTIMATE, text, about={"measure": str(name)}, evidence=evidence)
     yield from words.against_zero(means[means["measure"].isin(names)])
-    if count == 1:
-        yield from words.between_measures(pairs)
+    yield from words.between_measures(pairs if count == 1 else of_exposures)
 
 
 def _rows(table: pd.DataFrame) -> Iterator[Any]:
