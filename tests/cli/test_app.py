@@ -80,7 +80,7 @@ def test_a_file_without_a_schedule_and_its_blocks(user, real_data):
 
 
 def test_a_matlab_table(user, real_data):
-    user.add(real_data / "relearning/Exp1.mat").click("'ri'")
+    user.add(real_data / "relearning/Exp1.mat").click("'ri'").click("each gets its own offset")
     assert "4,800 without feedback" in user.text
     user.confirm().click("Report and downloads", "link").check_command()
 

@@ -12,6 +12,9 @@ OPTIONAL_COLUMNS = {"aiming": 1.0}
 """What a model reads where the table lacks these. People are free to aim unless the data say otherwise."""
 
 
+_FIRST_TURNS = 25
+
+
 def drive_of(table: pd.DataFrame) -> Floats:
     """What each trial adds to the error: the perturbation, the clamped error, or nothing."""
     feedback = table["feedback"].array
@@ -34,3 +37,17 @@ def first_rows(table: pd.DataFrame) -> Ints:
     who = table["participant"].array
     changes = np.flatnonzero(np.asarray(who[1:] != who[:-1], dtype=bool)) + 1
     return np.concatenate([[0] * bool(len(table)), changes, [len(table)]]).astype(np.int64)
+
+
+def turn_of_cues(table: pd.DataFrame, first_row: Ints) -> Floats:
+    """By row, -1 for a context or hand that is trained against the first one, in turns with it from the start."""
+    turn, drive = np.ones(len(table)), np.sign(drive_of(table))
+    for name in (name for name in ("context", "hand") if name in table):
+        person = np.repeat(np.arange(len(first_row) - 1), np.diff(first_row))
+        signs, cue = pd.Series(drive).where(drive != 0), pd.factorize(table[name])[0]
+        own, is_early = signs.groupby([person, cue]), signs.notna().groupby(person).cumsum() <= _FIRST_TURNS
+        is_steady = (own.transform("min") == own.transform("max")).groupby(person).transform("all")
+        relative = own.transform("first") * signs.groupby(person).transform("first")
+        is_mixed = ((relative < 0) & signs.notna() & is_early).groupby(person).transform("any")
+        turn = np.where(is_steady & is_mixed & (relative < 0), -1.0, turn)
+    return turn

@@ -127,3 +127,60 @@ def test_pooling_withholds_a_washouts_rates_and_still_asks_whether_groups_differ
     assert result.estimates.query("parameter == 'b[washout]'")["estimate"].isna().all()
     assert result.effects.query("parameter == 'b' and term == 'group:phase'")["p_adjusted"].iloc[0] < 0.01
     assert "averaged over the groups" in str(result.account.answers["Does phase matter?"])
+
+
+def dual_adaptation(count=6):
+    cue = np.concatenate([np.random.default_rng(k).permutation([1, 1, -1, -1]) for k in range(50)])
+    schedule = {"perturbation": 30 * cue * (np.arange(200) >= 20), "context": np.where(cue > 0, "red", "blue")}
+    return ma.simulate("contexts", schedule, {"b_slow": 0.08, "sd_output": 2}, count, counterbalance=True).table
+
+
+def test_opposed_contexts_are_each_turned_and_never_merged_unasked():
+    table = dual_adaptation()
+    late = table[table["trial"] > 190]
+    assert ma.describe(table).measures["late"].mean() == pytest.approx(
+        (late["response"] * np.sign(late["perturbation"])).mean()
+    )
+    with pytest.raises(ma.InputError) as refusal:
+        ma.fit(table)
+    result = ma.fit(table, **refusal.value.questions[0].answers[0].options)
+    assert not warned(result, "took them as one") and not warned(result, "missed")
+    assert result.plot().axes[0].lines[-1].get_ydata()[-20:].min() > 20
+    assert warned(ma.fit(table, "single-state"), "took them as one")
+
+
+def test_controls_are_turned_with_the_others_so_that_a_shared_drift_cancels():
+    tables = [ma.simulate("single-state", f"20 at 0, 60 at {size}", LEARNER, 6).table for size in (-30, 0)]
+    table = pd.concat(
+        own.assign(group=name, participant=name + own["participant"]) for name, own in zip("ab", tables, strict=True)
+    )
+
+    def difference(drift):
+        found = ma.describe(table.assign(response=table["response"] + drift * table["trial"]))
+        return found.tests.query("measure == 'late' and factor == 'group'")["mean"].item()
+
+    assert difference(-0.05) == pytest.approx(difference(0))
+
+
+@pytest.mark.parametrize("offset", [0, 6])
+def test_words_with_offsets_of_their_own_are_asked_about_and_hertz_are_no_degrees(offset):
+    table = ma.simulate("single-state", "45 at 0, 60 at 30", LEARNER, 6).table
+    word = np.concatenate([np.random.default_rng(k).permutation(3) for k in range(len(table) // 3)])
+    cells = table[["participant", "trial", "perturbation"]].assign(word=word, F1_hz=table["response"] + offset * word)
+    options = {"column": {"response": "F1_hz"}}
+    if offset:
+        with pytest.raises(ma.InputError) as refusal:
+            ma.read(cells, **options)
+        options = refusal.value.questions[0].answers[0].options
+    result = ma.fit(cells, "single-state", **options)
+    assert result.fits["b"].mean() == pytest.approx(0.15, abs=0.02)
+    assert "°" not in repr(result) and result.plot().axes[0].get_ylabel() == "Adaptation (Hz)"
+
+
+def test_errors_in_another_unit_are_not_described_as_adaptation():
+    table = ma.simulate("single-state", "20 at 0, 60 at 30", LEARNER, 4).table
+    errors = table.assign(error=(table["perturbation"] - table["response"]) / 100).drop(columns="response")
+    with pytest.raises(ma.InputError, match="--perturbation-scale"):
+        ma.describe(errors, other_units=True)
+    late = ma.describe(errors, perturbation_scale=0.01).measures["late"]
+    np.testing.assert_allclose(100 * late, ma.describe(table).measures["late"])

@@ -221,4 +221,4 @@ def test_slow_simulated_learners_read_back(unit):
     ("name", "unit"), [("hand_mm", "mm"), ("Deviation (cm)", "cm"), ("x [m]", "m"), ("aim_m", ""), ("Hand (deg)", "")]
 )
 def test_a_length_in_a_columns_name_is_known_to_be_no_angle(name, unit):
-    assert read(TABLE.rename(columns={"response": name}), column={"response": name}).length_unit == unit
+    assert read(TABLE.rename(columns={"response": name}), column={"response": name}).named_unit == unit

@@ -85,11 +85,11 @@ def test_generalization_probes(real_data):
     assert means[[0, 15, 45, 90, 135]].round(1).tolist() == [23.2, 15.7, 10.4, 5.2, 6.2]
 
 
-RI = {"column": {"perturbation": "ri"}}
+RI, TI = {"column": {"perturbation": "ri"}}, {"column": {"target": "ti"}}
 # What is given at first, the answers about kinds of trial, and the counts of clamps and of trials without feedback.
 ANSWERED = {
     "rebound/active_reaches.csv": ({}, [{"clamp_when": ["distortion="]}], (48 * 32, 0)),
-    "relearning/Exp1.mat": ({}, [RI], (0, 4800)),
+    "relearning/Exp1.mat": ({}, [RI, TI], (0, 4800)),
     "aiming/confidence-EXP1_IMV.csv": (
         {"column": {"response": "diff_angle"}},
         [{"column": {"perturbation": "manipulation_angle"}}, {"no_feedback_when": ["online_feedback=0"]}],
@@ -97,7 +97,7 @@ ANSWERED = {
     ),
     "clamp-sizes/morehead_clampsizes.csv": (
         {"column": {"response": "Handdeg"}},
-        [RI, {"clamp_when": ["ri!=0"], "column": {"clamp_error": "ri"}}],
+        [RI, {"clamp_when": ["ri!=0"], "column": {"clamp_error": "ri"}}, TI],
         (80 * 240, 4320),
     ),
 }

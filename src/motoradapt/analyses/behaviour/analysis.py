@@ -38,6 +38,11 @@ def study_of(data: Data, options: EstimationOptions) -> Study:
         raise InputError(
             "Measures are tested across participants, so they need their own fits. Leave out --group-mean."
         )
+    if data.recorded_errors and data.options.other_units:
+        raise InputError(
+            "Errors in another unit than the perturbation cannot be turned into adaptation. In place of --other-units "
+            "or --free scale, give --perturbation-scale the error that a perturbation of 1 causes at first."
+        )
     # A preset cuts the sequence short for its fits, but the measures need all of it.
     return prepare(data, replace(options, preset=None))
 
@@ -45,7 +50,7 @@ def study_of(data: Data, options: EstimationOptions) -> Study:
 def details_of(design: Design, measures: list[Measure], fits: list[Fit]) -> Details:
     data, conditions = design.study.data, {cell.label(): cell.levels for cell in design.cells}
     unit, overview = (
-        response_unit(data.table, data.options.other_units),
+        response_unit(data.table, data),
         overview_of(data.table, data.step, data.reports),
     )
     models = {fit.label: fit.variant.model.description for fit in fits}
@@ -241,7 +246,8 @@ class Description:
         overlaps = {(one, other) for one, other in combinations(names, 2) if (trials[one] & trials[other]).any()}
         if (count := len(people.spread(self.values[names]))) > MOST_CORRELATED:
             self.notes.append(f"There are {count} columns of measures, and at most {MOST_CORRELATED} are correlated.")
-        has_bias = "baseline" in self.named(Kind.WINDOW) and self.details.measure("baseline").has_zero
+        has_bias = "baseline" in self.named(Kind.WINDOW) and self.measuring.is_movement
+        has_bias &= self.measuring.options.statistic != "sd"
         changes = self.values[names].sub(self.values["baseline"], axis=0) if has_bias else self.values[names]
         changes = changes.assign(**{name: self.values[name] for name in self.named(Kind.DERIVED, Kind.SLOPE)})
         return people.correlations(self.values[names], changes, people.column_names(self.values), overlaps)
@@ -267,7 +273,7 @@ class Description:
         if probes := int(measuring.timeline.is_probe.sum()):
             self.notes.append(
                 f"{counted(probes, 'trial')} probe another hand or target, or withhold the aim. They count in no "
-                "window of learning, and curves show only whole blocks of the other hand."
+                "window of learning, and curves show only whole blocks of the other hand. savings measures each target."
             )
         if len(controls := measuring.timeline.trials["participant"][measuring.timeline.is_control].unique()):
             self.notes.append(f"Nothing perturbed {named(list(controls))}, whose phases are taken to be the others'.")

@@ -70,10 +70,12 @@ def against_zero(sample: Sample, design: Design) -> Iterator[tuple[Cell, Row]]:
 
 def tests_of(sample: Sample, design: Design, has_zero: bool = True) -> Iterator[Row]:
     """Against zero, and between cells. Those who are in both cells are paired."""
-    measured = set()
+    measured, biased = set(), set()
     for cell, row in against_zero(sample, design):
         if not np.isnan(np.float64(row["median"])):  # type: ignore[arg-type]
             measured.add(cell)
+        if np.any(sample.control) and cell in measured and pd.isna([row["p_t"], row.get("p_rank")]).all():
+            biased.add(cell)
         yield row if has_zero else row | dict.fromkeys(("t", "df", "p_t", "effect_size"), np.nan)
     for factor, *cells in (pair for pair in design.pairs() if set(pair[1:]) <= measured):
         (first, one), (second, other) = (sample.of_persons(design, cell) for cell in cells)
@@ -81,9 +83,10 @@ def tests_of(sample: Sample, design: Design, has_zero: bool = True) -> Iterator[
         one, other = one[np.isin(first, kept)], other[np.isin(second, kept)]
         compared = [other - one * [1, 1, -1]] if paired else [other, one]
         remarks = [f"in {cell.label()}, {text}" for cell in cells for text in sample.left_out(design, cell)]
-        yield _row(name_of_pair(factor, *cells), *_tested(compared, sample.ranked), remark, *remarks) | labels_of_pair(
-            factor, *cells
-        )
+        test, why = _tested(compared, sample.ranked)
+        if not why and biased & set(cells):
+            test, why = test | _NO_TEST | {"p_rank": np.nan}, "no test, because a group's own value has none"
+        yield _row(name_of_pair(factor, *cells), test, why, remark, *remarks) | labels_of_pair(factor, *cells)
 
 
 def labels_of_pair(factor: str, first: Cell, second: Cell) -> Row:

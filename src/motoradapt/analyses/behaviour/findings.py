@@ -45,6 +45,11 @@ def findings_of(found: Description) -> Iterator[Finding]:
             yield replace(
                 finding, warns=finding.claim == Claim.UNEXPLAINED and finding.standing == Standing.ESTABLISHED
             )
+    if found.measuring.is_movement and not found.measuring.is_turned:
+        yield advice(
+            f"The responses lie around {short(found.design.study.level)}, and the measures include each person's own "
+            "level. That can hide a difference in learning. To measure the change, add --baseline FIRST-LAST."
+        )
     if "own_sensitivity" in found.values:
         yield advice(
             "The sensitivity to own error understates what is learned from it, since the trial before is often "
@@ -173,12 +178,19 @@ def _of_each_measure(found: Description, words: Wording) -> Iterator[Finding]:
 def _of_unlike_schedules(found: Description) -> Iterator[Finding]:
     """A gradual group has met less of the perturbation in an early window, however well it learns."""
     design, timeline, unlike = found.design, found.measuring.timeline, []
-    sizes = (timeline.trials["drive"] * timeline.sign).where(timeline.trials["teaches"])
+    sizes = (timeline.trials["drive"] * timeline.sign).where(timeline.trials["teaches"] & ~timeline.is_control)
     for name in found.named(Kind.WINDOW) if design.between and found.measuring.is_movement else ():
         own = sizes[found.measuring.windows[name]].groupby(design.unit[found.measuring.windows[name]]).mean()
         means = pd.Series([own.reindex(cell.units).mean() for cell in design.cells_of(design.between)])
         if means.max() - means.min() > SAME_SHAPE * sizes.abs().max():
             unlike.append(f"{found.details.measure(name).noun} ({short(means.min())} to {short(means.max())})")
+    largest = sizes.groupby(design.unit).max().where(lambda own: own > 0)
+    spreads = [own.max() / own.min() for cell in design.cells if (own := largest.reindex(cell.units)).notna().any()]
+    if found.measuring.is_movement and found.measuring.spans and max(spreads, default=1) > 1 / (1 - SAME_SHAPE):
+        text = f"Participants met perturbations of different sizes ({short(largest.min())} to {short(largest.max())})"
+        yield Finding(
+            Claim.DESCRIPTION, rich(f"{text}, which alone can make measures correlate or repeat."), warns=True
+        )
     if unlike:
         text = f"The groups met different perturbations in the windows of {and_list(unlike)}"
         yield Finding(

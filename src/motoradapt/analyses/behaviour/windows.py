@@ -11,7 +11,7 @@ from motoradapt.analyses.behaviour.design import Cell, Design, sequence_starts, 
 from motoradapt.analyses.behaviour.options import Span
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.base.errors import InputError, unknown
-from motoradapt.inference.behaviour.trials import SHORTEST_TURN, labelled_trials, probes_of_aim
+from motoradapt.inference.behaviour.trials import SHORTEST_TURN, labelled_trials, probes_of_aim, where_trained
 from motoradapt.models.keys import level_name
 
 _USUAL = {"trial": (10, 3, 11, 30), "cycle": (5, 1, 3, 8)}
@@ -55,7 +55,9 @@ class Timeline:
     def sign(self) -> Floats:
         """±1, to make the trained direction positive. A session without training takes its participant's."""
         own = self.trials["sign"]
-        return np.asarray(own.fillna(own.groupby(self.design.study.person).transform("first")).fillna(1.0))
+        # Controls are there to show the drift on everyone else's axis.
+        usual = -1.0 if own.max() < 0 else 1.0
+        return np.asarray(own.fillna(own.groupby(self.design.study.person).transform("first")).fillna(usual))
 
     @property
     def has_sessions(self) -> bool:
@@ -104,7 +106,7 @@ class Timeline:
         """Where nothing marks the trials without an aim, they are any dark probes on which the hand falls back."""
         trials, study = self.trials, self.design.study
         if "aiming" not in study.data.reports:
-            trials = trials.assign(withheld=study.table["feedback"] == "none")
+            trials = trials.assign(withheld=(study.table["feedback"] == "none") & where_trained(trials))
         if {"aiming", "feedback"} & set(self.design.factors) or not (
             trials["withheld"] & trials["exposure"].gt(0)
         ).any():

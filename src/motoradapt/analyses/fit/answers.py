@@ -15,6 +15,7 @@ from motoradapt.base.text import and_list
 from motoradapt.inference.fitting.averaging import groups_of
 from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.pooling.tables import EFFECT_COLUMNS
+from motoradapt.models.declaration import BREAK_LENGTH
 from motoradapt.reporting.findings import CARE, Claim, Finding, Standing, answer, outcome, passed_in, question_of
 from motoradapt.reporting.typesetting.digits import number
 from motoradapt.reporting.typesetting.labels import level_of
@@ -115,11 +116,7 @@ def what_differs(record: Record) -> Iterator[Finding]:
             elif record.options.group_mean and list(record.options.share) == ["all"]:
                 remedy = "The groups share every parameter."
             yield answer(question_of("group"), f"No test was made of {label}.", remedy)
-        facts = record.models[label]
-        if facts.learning and not any(each.column for each in facts.quantities.values()) and _has_sessions(record):
-            told = f"No test was made: {label} has the same parameters in all sessions."
-            remedy = f"Add --vary NAME=session for whichever of {and_list(facts.learning)} may differ."
-            yield answer(question_of("session"), told, remedy)
+        facts, tested = record.models[label], set(record.rows("contrasts", label).get("parameter", ()))
         # A term with several contrasts has its test in the first of their rows.
         terms = effects.reindex(columns=EFFECT_COLUMNS).drop_duplicates(["parameter", "term"])
         for column in columns:
@@ -132,7 +129,15 @@ def what_differs(record: Record) -> Iterator[Finding]:
                 over += f' To test whether they differ in that, add --pool --formula "group * {column}".' * (
                     not is_crossed
                 )
+            if column == "group" and BREAK_LENGTH.name in tested and _has_sessions(record):
+                told += (
+                    " Forgetting between sessions is not among them: see break_length in the contrasts, or describe."
+                )
             yield answer(question_of(column), told, over, record.mode.contrasts_remark)
+        if facts.learning and not any(each.column for each in facts.quantities.values()) and _has_sessions(record):
+            told = f"No test was made: {label} has the same parameters in all sessions."
+            remedy = f"Add --vary NAME=session for whichever of {and_list(facts.learning)} may differ."
+            yield answer(question_of("session"), told, remedy)
         if not set(terms["term"]) <= set(columns):
             yield answer("Which terms matter?", outcome(terms, label, partial(_effect, record, label)))
 

@@ -23,6 +23,7 @@ from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable
 from motoradapt.inference.curves.comparison import curve_comparison, leave_out
 from motoradapt.inference.curves.joint import fit_together
+from motoradapt.inference.fitting.merging import check_defaults_suit
 from motoradapt.inference.fitting.run import check_scale_is_shown, read_for_fitting, with_scale
 from motoradapt.inference.fitting.twins import by_likelihood
 from motoradapt.inference.fitting.variants import (
@@ -70,6 +71,8 @@ def fit(arguments: FitArguments) -> Result:
     options = replace(options, noise=noise_to_record(requested_variants(models, options), options) or options.noise)
     data = read_for_fitting(arguments.data, models, options, arguments.only(ReadOptions))
     check_scale_is_shown(options, data)
+    if not models and not options.variant and options.preset != "zarahn":
+        check_defaults_suit(data.table)
     options = with_scale(options, data)
     variants = requested_variants(models, options)
     recipe = Recipe.of(data, model_choices(models, options), options)

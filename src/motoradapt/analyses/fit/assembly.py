@@ -101,6 +101,7 @@ def findings_of(record: Record, verdict: Sequence[Finding], with_checks: bool = 
     yield from answers.whether_it_fits(record) if with_checks else ()
     yield from answers.what_differs(record)
     yield answers.what_needs_care(record)
+    yield from findings.merging_caveat(record)
     yield from (*verdict, *between)
     for label in record.favoured:
         yield from findings.quality_of(record, label)

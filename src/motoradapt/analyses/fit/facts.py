@@ -62,6 +62,8 @@ class ModelFacts:
     """Whether its likelihood is estimated from random runs."""
     posterior_file: str = ""
     source: str = ""
+    columns: tuple[str, ...] = ()
+    """Those of the trial table that it reads."""
 
     @classmethod
     def of(cls, fit: Fit, rank: int) -> "ModelFacts":
@@ -88,6 +90,11 @@ class ModelFacts:
             model.observation.is_correlated,
             bool(model.simulation),
             source=model.source,
+            columns=(
+                *fit.variant.level_columns,
+                *fit.cohorts[0].trace.columns,
+                *(model.simulation.columns if model.simulation else ()),
+            ),
         )
 
     def quantity(self, name: str) -> Quantity:

@@ -10,10 +10,12 @@ from motoradapt.analyses.fit.record import MOST_CHECKED, Record
 from motoradapt.analyses.quantities import response_unit
 from motoradapt.base.errors import listed
 from motoradapt.base.numbers import counted, named, short
+from motoradapt.base.text import and_list
 from motoradapt.data.trial_table import drive_of
-from motoradapt.inference.fitting.averaging import unlike_sizes
+from motoradapt.inference.fitting.averaging import groups_of, unlike_sizes
 from motoradapt.inference.fitting.flags import Flag
 from motoradapt.inference.fitting.learning import learns_within_cycles, non_learners
+from motoradapt.inference.fitting.merging import MODELS_FOR, trained_apart
 from motoradapt.inference.statistics.summary import NOT_LEARNED, quartiles
 from motoradapt.models.declaration import BREAK_LENGTH
 from motoradapt.reporting.findings import MOST_TOLD, Claim, Finding, Standing, advice, description
@@ -98,17 +100,26 @@ def retention_caveat(record: Record, label: str) -> Iterator[Finding]:
     if len(is_open) < _OFTEN * count or is_joint or rows["n"].max() == 1:
         return
     rates = rows[rows["parameter"].isin(facts.learning) & rows["median"].between(_SLOW, 1)]["parameter"].unique()
+    by_group = "=group" * (len(groups_of(record.study)) > 1)
     if slow := [name for name in rates if facts.quantity(name).bounds[1] == 1]:
         yield advice(
             f"The median of {listed(slow)} may be too near 1: in {len(is_open):,} of {count:,} participants, slow "
-            "forgetting cannot be told from forgetting in breaks. Only pooling people, or sharing break_length between "
-            "them, corrects that."
+            f"forgetting cannot be told from forgetting in breaks. Only --pool, or --share break_length{by_group}, "
+            "corrects that."
         )
 
 
 def in_sample(record: Record) -> str:
     count = len(record.study.participants)
     return f" in an even sample of {MOST_CHECKED} of the {count:,} participants" if count > MOST_CHECKED else ""
+
+
+def merging_caveat(record: Record) -> Iterator[Finding]:
+    for column, how in trained_apart(record.study.unaveraged.table).items():
+        if merging := [label for label in record.favoured if column not in record.models[label].columns]:
+            text = f"{how}, but {and_list(merging)} took them as one, so the rates and flags may be far from the truth."
+            remedy = f"The model {MODELS_FOR[column]} keeps them apart."
+            yield Finding(Claim.DESCRIPTION, rich(text), warns=True, remedy=remedy)
 
 
 def size_caveat(record: Record) -> Iterator[Finding]:
@@ -123,7 +134,7 @@ def size_caveat(record: Record) -> Iterator[Finding]:
 
 
 def degree_sign(record: Record) -> str:
-    return "°" * (response_unit(record.study.table, record.study.data.options.other_units) == "°")
+    return "°" * (response_unit(record.study.table, record.study.data) == "°")
 
 
 def checks_of(record: Record, label: str) -> Iterator[Finding]:

@@ -46,6 +46,7 @@ class Details:
     reading: dict[str, Any]
     simulated: bool
     has_bands: bool
+    named_unit: str = ""
 
     @classmethod
     def of(cls, record: Record) -> "Details":
@@ -53,7 +54,9 @@ class Details:
         individuals = saved_names(study.individuals, states) if study.individuals else {}
         reading = {name: value for name, value in data.options.record().items() if name not in ("schedule", "join")}
         facts = study.outputs, data.step, data.recorded_errors, reading, data.simulated
-        return cls(dict(record.models), saved_names(study, states), individuals, *facts, bool(record.bands))
+        return cls(
+            dict(record.models), saved_names(study, states), individuals, *facts, bool(record.bands), data.named_unit
+        )
 
 
 def _states_of(record: Record) -> set[str]:
@@ -112,6 +115,7 @@ def _study(trials: pd.DataFrame, columns: Mapping[str, str], recipe: Recipe, det
     read = recipe.read.with_files(lambda name: str(recipe.folder / name) if name in recipe.checksums else name)
     facts = details.recorded_errors, details.simulated, details.step
     data = Data(table, (), (), ReadOptions.from_keywords(read.record() | details.reading), *facts)
+    data = replace(data, named_unit=details.named_unit)
     excluded, scored = (trials[mark].to_numpy(dtype=bool) for mark in MARKS)
     in_range = scored | table["trial"].between(*recipe.fit.trials or (-np.inf, np.inf)).to_numpy()
     return Study(data, table, excluded, in_range, outputs=details.outputs)

@@ -79,8 +79,8 @@ class Data:
     set_aside: dict[str, Question] = field(default_factory=dict)
     """For `aim`, `felt` and `aiming`, why a column with such a name was not given that role."""
     renumbering: Renumbering | None = None
-    length_unit: str = ""
-    """Where the name of the perturbation's or the response's column says that it holds lengths, and so no angles."""
+    named_unit: str = ""
+    """Where the name of the response's or the perturbation's column has a unit that is no angle."""
 
     as_read: pd.DataFrame | None = None
     """The table before any edit. It shares its memory with `table` until one is made."""

@@ -49,10 +49,10 @@ def bare(name: str) -> str:
     return key(re.sub(r"(?i)\s*[(\[].*[)\]]$|[\W_](?:deg|degrees?|rad|radians?)$", "", name))
 
 
-def length_in(name: str) -> str:
-    """The unit of length that a column's name ends in, as in `hand_mm` or `Deviation (cm)`, if any."""
-    found = re.search(r"(?i)(?:[\W_](?=mm|cm|px|pixels)|[(\[])(mm|cm|m|px|pixels)[)\]]?$", name)
-    return found[1].lower() if found else ""
+def unit_in(name: str) -> str:
+    """The unit of length or pitch that a column's name ends in, as in `hand_mm` or `F1 (Hz)`, if any."""
+    found = re.search(r"(?i)(?:[\W_](?!m$)|[(\[])(mm|cm|m|px|pixels|hz|mels?|cents)[)\]]?$", name)
+    return found[1].lower().replace("hz", "Hz") if found else ""
 
 
 def is_known(name: str) -> bool:

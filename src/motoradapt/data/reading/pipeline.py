@@ -37,15 +37,15 @@ from motoradapt.data.reading.checks import scale
 from motoradapt.data.reading.checks.designs import check_designs
 from motoradapt.data.reading.checks.evidence import weigh
 from motoradapt.data.reading.checks.marks import UNMARKED_CLAMPS, check_overshoot
-from motoradapt.data.reading.checks.reading import Modelled, check_reading
-from motoradapt.data.reading.checks.sample import Sample
+from motoradapt.data.reading.checks.reading import check_reading
+from motoradapt.data.reading.checks.sample import Modelled, Sample
 from motoradapt.data.reading.checks.sign import apply_sign, check_sign, decide_sign, directions, note_sign
 from motoradapt.data.reading.data import DESCRIBING_COLUMNS, REQUIRED_COLUMNS, Data, Renumbering, Source, is_trial_table
 from motoradapt.data.reading.formats.frames import Files, Frame, as_pandas, columns_apart, gathered
 from motoradapt.data.reading.formats.loading import from_frame
 from motoradapt.data.reading.formats.paths import check_one_each, in_order
 from motoradapt.data.reading.formats.sheets import as_files, named_tables
-from motoradapt.data.reading.names import length_in
+from motoradapt.data.reading.names import unit_in
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.reports.aiming import mark_withheld, take_aiming
 from motoradapt.data.reading.reports.roles import copy_of
@@ -260,7 +260,8 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
         step="cycle" if cycles else "trial",
         set_aside=rows.set_aside,
         renumbering=renumbering,
-        length_unit=length_in(rows.column_of("perturbation")) or length_in(rows.column_of(recorded)),
+        named_unit=unit_in(rows.column_of(recorded))
+        or unit_in(rows.column_of("perturbation")) * (not options.perturbation_scale),
     )
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints, run_starts
 from motoradapt.data.blocks import Stretch, find_blocks, runs
 from motoradapt.data.reading.screening import find_outliers
-from motoradapt.data.trial_table import drive_of, follows_break, teaches
+from motoradapt.data.trial_table import drive_of, follows_break, teaches, turn_of_cues
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.statistics.contrasts import t_test
 
@@ -54,8 +54,9 @@ def layout_of(table: pd.DataFrame, first_row: Ints) -> pd.DataFrame:
     codes = (
         pd.factorize(own, use_na_sentinel=False)[0] for _, own in table.reindex(columns=["hand", "target"]).items()
     )
+    turn = turn_of_cues(table, first_row)
     given: dict[str, Any] = dict(
-        zip(("drive", "teaches", "hand", "target"), (drive_of(table), teaches(table), *codes), strict=True)
+        zip(("drive", "teaches", "hand", "target"), (drive_of(table) * turn, teaches(table), *codes), strict=True)
     )
     known: dict[bytes, dict[str, Any]] = {}
     layouts = []
@@ -65,6 +66,7 @@ def layout_of(table: pd.DataFrame, first_row: Ints) -> pd.DataFrame:
             known[schedule] = _layout(*own)
         layouts.append(known[schedule])
     trials = pd.DataFrame({name: np.concatenate([own[name] for own in layouts]) for name in layouts[0]} | given)
+    trials[["drive", "sign"]] = trials[["drive", "sign"]].mul(turn, axis=0)
     # Blank rows that pad one series of trials to the length of others are no trials. A lone one is a missed response.
     blocks = np.cumsum(run_starts(trials["block"].to_numpy(), np.repeat(first_row[:-1], np.diff(first_row))))
     opens_blank = (table["response"].isna() & (trials["kind"] == "idle")).groupby(blocks).cummin()

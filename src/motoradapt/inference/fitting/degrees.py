@@ -31,9 +31,7 @@ def is_in_degrees(table: pd.DataFrame) -> bool:
     return bool((size > 1 and size % 0.25 == 0) or reach > _HALF_A_TURN)
 
 
-def lacking_degrees(
-    model: Model, table: pd.DataFrame, exempt: Collection[str], length_unit: str = ""
-) -> dict[str, str]:
+def lacking_degrees(model: Model, table: pd.DataFrame, exempt: Collection[str], named_unit: str = "") -> dict[str, str]:
     """Those of the model's `in_degrees` that the trials seem not to suit, each with a sentence that says so."""
     found = {}
     for name in (name for name in model.in_degrees if name not in exempt):
@@ -42,8 +40,8 @@ def lacking_degrees(
             is_numbered = (np.diff(angles) == 1).all() and len(angles) <= _MOST_NUMBERED
             if len(angles) > 1 and (is_numbered or np.abs(angles).max() <= 2 * _HALF_A_TURN):
                 found[name] = f"{model.name} needs '{name}' in degrees, but it holds {listed(map(short, angles), 4)}."
-        elif (size := largest_drive(table)) and (length_unit or not is_in_degrees(table)):
+        elif (size := largest_drive(table)) and (named_unit or not is_in_degrees(table)):
             what = "needs movements" if name == "perturbation" else f"declares {name}"
-            seen = f"the file has {length_unit}" if length_unit else f"the largest perturbation is {short(size)}"
+            seen = f"the file has {named_unit}" if named_unit else f"the largest perturbation is {short(size)}"
             found[name] = f"{model.name} {what} in degrees, but {seen}."
     return found

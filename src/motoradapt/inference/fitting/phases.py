@@ -9,7 +9,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.errors import InputError
 from motoradapt.data.blocks import LONGEST_CATCH, SHORTEST_PAUSE, find_blocks, runs
-from motoradapt.data.trial_table import drive_of, first_rows, teaches
+from motoradapt.data.trial_table import drive_of, first_rows, teaches, turn_of_cues
 
 MOST_PHASES = 5
 _SMALLEST_JUMP = 0.2
@@ -30,11 +30,12 @@ def infer_phases(table: pd.DataFrame) -> Ints:
 
 def block_numbers(table: pd.DataFrame) -> Ints:
     """Each row's block of the schedule, ignoring probes. Baseline is block 0."""
-    schedule = np.where(teaches(table), drive_of(table), np.inf)
+    first_row = first_rows(table)
+    schedule = np.where(teaches(table), drive_of(table) * turn_of_cues(table, first_row), np.inf)
     return np.concatenate(
         [
             np.searchsorted(_block_beginnings(schedule[first:end].tobytes()), np.arange(end - first), side="right")
-            for first, end in pairwise(first_rows(table))
+            for first, end in pairwise(first_row)
         ]
     )
 

@@ -10,7 +10,6 @@ import pandas as pd
 
 from motoradapt.base.asking import asking
 from motoradapt.base.errors import InputError, listed, unknown
-from motoradapt.base.numbers import counted
 from motoradapt.base.workers import Workers
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
@@ -21,6 +20,7 @@ from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.averaging import group_means
 from motoradapt.inference.fitting.degrees import lacking_degrees
 from motoradapt.inference.fitting.estimates import Fit
+from motoradapt.inference.fitting.merging import merged_notes
 from motoradapt.inference.fitting.nuisance import nuisance_notes
 from motoradapt.inference.fitting.outputs import check_set_aside, output_notes
 from motoradapt.inference.fitting.preparation import prepare
@@ -33,7 +33,6 @@ from motoradapt.models.keys import Key
 from motoradapt.models.tracing import trace_twice
 
 Chosen = TypeVar("Chosen", bound=EstimationOptions)
-_MODELS_FOR = {"target": "generalization", "hand": "two-rate-interlimb", "context": "contexts"}
 
 
 def read_for_fitting(source: Readable, models: ModelChoice, options: EstimationOptions, reading: ReadOptions) -> Data:
@@ -93,7 +92,7 @@ def fit_variants(data: Data, variants: list[Variant], options: EstimationOptions
     variants = narrowed(variants, options, study.table)
     columns = {variant.label: _columns_read(variant, study) for variant in variants}
     study = study.noting(*(note for variant in variants for note in _checked_for_degrees(variant, data)))
-    study = study.noting(*_merged_notes(study, columns), *_baseline_notes(study, variants), *_noise_notes(variants))
+    study = study.noting(*merged_notes(study, columns), *_baseline_notes(study, variants), *_noise_notes(variants))
     if any(map(_allows_breaks, variants)) and not follows_break(study.table).any():
         raise InputError(
             "break_length needs breaks, but the data mark none. Name them with --column break_before=NAME."
@@ -134,7 +133,7 @@ def _checked_for_degrees(variant: Variant, data: Data) -> Iterator[str]:
         if Key(name) in chosen or (set(p.bounds) <= {-inf, 0, inf} and (name in variant.free or not p.fixed))
     ]
     shown = table.drop(columns="response") if data.options.other_units else table
-    for name, doubt in lacking_degrees(model, shown, exempt, data.length_unit).items():
+    for name, doubt in lacking_degrees(model, shown, exempt, data.named_unit).items():
         if data.options.as_is or "read_as_is" in table:
             yield f"Doubt: {doubt}"
             continue
@@ -149,20 +148,6 @@ def _checked_for_degrees(variant: Variant, data: Data) -> Iterator[str]:
 
 def _optional_columns(variant: Variant, table: pd.DataFrame) -> list[str]:
     return [name for name in variant.model.simulation.columns if name in table] if variant.model.simulation else []
-
-
-def _merged_notes(study: Study, columns: dict[str, list[str]]) -> Iterator[str]:
-    for column, remedy in _MODELS_FOR.items():
-        merging = [label for label, read in columns.items() if column not in read]
-        if (
-            merging
-            and column in study.table
-            and (most := study.table.groupby(study.person)[column].nunique().max()) > 1
-        ):
-            yield (
-                f"Up to {counted(most, column)} per participant are merged into one state in {listed(merging)}, "
-                f"as if learning carried over fully between them. --model {remedy} keeps them apart."
-            )
 
 
 def _noise_notes(variants: list[Variant]) -> Iterator[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.data.blocks import LONGEST_CATCH
 from motoradapt.data.reading.data import Data
-from motoradapt.data.trial_table import drive_of, first_rows, teaches
+from motoradapt.data.trial_table import drive_of, first_rows, teaches, turn_of_cues
 from motoradapt.models.keys import level_name
 
 _MOST_LEADING = 20
@@ -92,6 +92,11 @@ class Study:
         return np.where((drive_of(self.table.iloc[self.onset]) < 0) & (not self.level), -1.0, 1.0)
 
     @cached_property
+    def upward_rows(self) -> Floats:
+        """The same by row, where cues that are trained in opposite directions each have their own."""
+        return np.asarray(self.upward[self.person] * turn_of_cues(self.table, self.first_row))
+
+    @cached_property
     def level(self) -> float:
         """The baseline that nearly all share, if it exceeds the responses' range, as a saccade's gain does. Else 0."""
         rows = (np.arange(len(self.table)) < self.onset[self.person]) & np.isfinite(self.responses)
@@ -104,7 +109,7 @@ class Study:
     @cached_property
     def schedule(self) -> Ints:
         """A number per person that is equal for equal schedules, wherever the probes fall and if they stopped early."""
-        drive = drive_of(self.table) * self.upward[self.person]
+        drive = drive_of(self.table) * self.upward_rows
         shown = pd.Series(np.round(drive / max(np.abs(drive).max(), 1e-300), 3) + 0.0).where(teaches(self.table))
         before, after = shown.groupby(self.person).ffill().fillna(0), shown.groupby(self.person).bfill(LONGEST_CATCH)
         # A probe at the edge of a block could stand for either side.

@@ -56,7 +56,10 @@ def block_misses(study: Study, rows: Ints, expected: Floats, simulated: Floats) 
     if not scored.any():
         return Misses()
     whose, person = _sets_of_people(study, np.unique(study.person[rows])), study.person[rows[scored]]
-    stretch, sign = np.unique(_stretches(study, rows, whose)[scored], return_inverse=True)[1], study.upward[person]
+    stretch, sign = (
+        np.unique(_stretches(study, rows, whose)[scored], return_inverse=True)[1],
+        study.upward_rows[rows[scored]],
+    )
 
     def means(values: Floats) -> Floats:
         return np.bincount(stretch, values[scored] * sign) / np.bincount(stretch)

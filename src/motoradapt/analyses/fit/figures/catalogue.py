@@ -19,6 +19,7 @@ from motoradapt.analyses.fit.figures.view import View
 from motoradapt.analyses.quantities import with_unit
 from motoradapt.data.reading.figure import CAPTION, draw_overview
 from motoradapt.data.reading.overview import overview_of
+from motoradapt.data.trial_table import drive_of
 from motoradapt.inference.statistics.checks import SIMULATIONS
 from motoradapt.reporting.layout import add_title
 from motoradapt.reporting.page import Picture
@@ -28,11 +29,16 @@ _MOST_STATES, _MOST_PANELS, _MOST_LINES, _ON_A_PAGE = 8, 24, 150, 40
 
 
 def _has_states(view: View, label: str) -> bool:
-    return 1 < len(view.states(label)) <= _MOST_STATES
+    """A mean over people says nothing of a target's or context's state if they began with different ones."""
+    table, columns = view.study.table, set(view.record.models[label].columns)
+    trained = table[drive_of(table) != 0].groupby("participant")
+    differ = "target" in columns and trained["target"].agg(frozenset).nunique() > 1
+    differ |= any(trained[name].first().nunique() > 1 for name in columns & {"context", "hand"} & {*table})
+    return 1 < len(view.states(label)) <= _MOST_STATES and not (differ and len(view.people) > 1)
 
 
 def _turned(view: View) -> str:
-    sign = view.study.unaveraged.upward
+    sign = view.study.unaveraged.upward_rows
     return " Responses to a negative perturbation are turned upward." if (sign < 0).any() else ""
 
 

@@ -113,7 +113,7 @@ class Panel:
 
     def shown(self, responses: Floats) -> Floats:
         """Responses on `rows`, as the figures show them."""
-        return as_shown(self.study, self.rows, responses) * self.sign
+        return as_shown(self.study, self.rows, responses) * self.study.upward_rows[self.rows]
 
     def modelled(self, curve: Floats) -> Floats:
         """The mean of a model's values on `rows`. A bin takes them from the trials that the data's mean is of."""
@@ -128,7 +128,8 @@ class Panel:
         table, unbinned = self.study.table.iloc[self.rows], replace(self, size=1)
         marks: dict[str, Any] = {kind: (table["feedback"] == kind).to_numpy(dtype=float) for kind in SHADES}
         marks["break"] = table["break_before"].to_numpy(dtype=float) if "break_before" in table else 0.0 * self.rows
-        marks["perturbation"] = np.where(table["feedback"] == "normal", drive_of(table), np.nan) * self.sign
+        shown = drive_of(table) * self.study.upward_rows[self.rows]
+        marks["perturbation"] = np.where(table["feedback"] == "normal", shown, np.nan)
         return pd.DataFrame({name: unbinned._each(own).mean() for name, own in marks.items()}).set_axis(unbinned.trials)
 
     def name(self) -> str:

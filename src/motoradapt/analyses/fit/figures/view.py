@@ -168,11 +168,8 @@ class View:
 
     @cached_property
     def unit(self) -> str:
-        data = self.study.data
         return (
-            response_unit(self.record.study.table, data.options.other_units)
-            if self.options.unit is None
-            else self.options.unit
+            response_unit(self.record.study.table, self.study.data) if self.options.unit is None else self.options.unit
         )
 
     @property

@@ -4,7 +4,6 @@ A rival must win decisively, and far more so where its column has another reason
 other reason is so often the feedback that it is the reading which must win.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +27,7 @@ from motoradapt.data.reading.checks.rivals import (
     follows_schedule,
     rivals_of,
 )
-from motoradapt.data.reading.checks.sample import Sample
+from motoradapt.data.reading.checks.sample import Modelled, Sample
 from motoradapt.data.reading.names import speaks_of_feedback
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows, split
@@ -53,13 +52,7 @@ _OVERSHOOT = 0.1
 """Nobody stays this share beyond a perturbation, since the error then turns them back."""
 
 
-def check_marks(
-    rows: Rows,
-    sample: Sample,
-    reading: Reading,
-    options: ReadOptions,
-    modelled: Callable[[pd.DataFrame], Iterable[str]] | None,
-) -> None:
+def check_marks(rows: Rows, sample: Sample, reading: Reading, options: ReadOptions, modelled: Modelled | None) -> None:
     """Asks about each column whose rival wins, unless a fit's models read it or the user has said what it means."""
     columns, asked = few_valued(sample, options), set()
     for rival, lead in _winners(sample, _without_offsets(reading, columns), columns, options):
@@ -67,10 +60,10 @@ def check_marks(
         if column in asked:
             continue
         asked.add(column)
-        mark, person = Mark.of(rows, column, rival.value), sample.rows.frame.iloc[: (sample.places[0] >= 0).sum()]
+        mark = Mark.of(rows, column, rival.value)
         is_stated = column in columns and mark.condition in options.conditions
         is_stated |= any(rows.find(split(each)[0]) == column for each in options.break_when)
-        is_modelled = column in columns and modelled and column in modelled(person)
+        is_modelled = column in columns and sample.is_modelled(column, modelled)
         # Whoever has said that no trials were clamps need not say so again of each kind of person.
         is_stated |= UNMARKED_CLAMPS in options.accept and rival.shows_errors and not rows.varies(column)
         if is_stated or is_modelled or otherwise_normal(rows, column) in options.accept:

@@ -1,6 +1,5 @@
 """Checking a reading against the data, by scoring it beside its plausible rivals."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,15 +13,14 @@ from motoradapt.data.reading.checks.directions import check_origin, check_return
 from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive, weigh
 from motoradapt.data.reading.checks.learners import Reading, score
 from motoradapt.data.reading.checks.marks import check_marks
-from motoradapt.data.reading.checks.sample import Sample
+from motoradapt.data.reading.checks.offsets import check_offsets
+from motoradapt.data.reading.checks.sample import Modelled, Sample
 from motoradapt.data.reading.checks.sign import check_counterbalancing
 from motoradapt.data.reading.checks.timing import check_timing
 from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows
 
-Modelled = Callable[[pd.DataFrame], Iterable[str]]
-"""From one person's trials, to the columns that a fit's models read."""
 _SETTLING = 12
 _ONE_SD = 0.68
 _FOLDED = 200
@@ -51,11 +49,12 @@ def check_reading(rows: Rows, sample: Sample, options: ReadOptions, modelled: Mo
     check_counterbalancing(rows, sample, people, options)
     if options.blocks and is_at_issue("timing"):
         check_timing(rows, reading, options)
-    if options.blocks or sample.places.shape[1] == 1:
-        return people
-    # A scale that is plainly wrong has its own refusal, and must not count for a rival here.
-    reading = replace(reading, in_units=reading.in_units and people["gain"].abs().median() < 3)
-    check_marks(rows, sample, reading, options, modelled)
+    if not options.blocks and sample.places.shape[1] > 1:
+        # A scale that is plainly wrong has its own refusal, and must not count for a rival here.
+        reading = replace(reading, in_units=reading.in_units and people["gain"].abs().median() < 3)
+        check_marks(rows, sample, reading, options, modelled)
+    if is_at_issue("offsets"):
+        check_offsets(rows, sample, options, modelled)
     return people
 
 

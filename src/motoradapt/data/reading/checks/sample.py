@@ -1,5 +1,6 @@
 """A few people's trials side by side, on which readings are compared. Their number does not grow with the study."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,6 +18,8 @@ from motoradapt.data.reading.screening import find_outliers
 from motoradapt.data.trial_table import REPORTS, drive_of, follows_break
 
 MOST_PEOPLE, _FEWEST_PEOPLE = 40, 12
+Modelled = Callable[[pd.DataFrame], Iterable[str]]
+"""From one person's trials, to the columns that a fit's models read."""
 _ALL_TRIALS, OWN_TRIALS = 24_000, 2000
 _PER_FILE = 3
 _MOST_COLUMNS = 200
@@ -61,6 +64,9 @@ class Sample:
         blanks = [np.isnan(self.rows[name]) for name in map(copy_of, REPORTS) if name in self.rows]
         known = [*blanks, *([self.rows[WITHHELD]] if WITHHELD in self.rows else [])]
         return any((marked & own).sum() >= 0.9 * (marked | own).sum() for own in map(self.spread, known))
+
+    def is_modelled(self, column: str, modelled: Modelled | None) -> bool:
+        return bool(modelled and column in modelled(self.rows.frame.iloc[: (self.places[0] >= 0).sum()]))
 
     def first(self, count: int) -> "Sample":
         return replace(self, places=self.places[:count])

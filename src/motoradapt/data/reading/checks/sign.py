@@ -179,7 +179,7 @@ def note_sign(rows: Rows, sample: Sample, people: pd.DataFrame, sign: str) -> No
     agree, differ = int((vote > 0).sum()), [rows.people[person] for person in people.index[vote < 0]]
     support = f"{agree:,} of {_examined(rows, sample, people)} clearly adapt that way"
     dissent = f", and {len(differ):,} the other way ({listed(differ, 5)})" if differ else ""
-    rest = " The rest are unclear when each is judged alone." if 0 < agree + len(differ) < len(people) else ""
+    rest = " The rest are unclear when each is judged alone." if agree + len(differ) < len(people) else ""
     advice = " Check --sign." if len(differ) > agree else ""
     rows.notes.append(f"Sign: {sign}; {_EFFECTS[sign]}. {support}{dissent}.{rest}{advice}")
 
