@@ -44,3 +44,19 @@ def test_format_1_means_the_classic_model_even_when_run_twice(tmp_path, command)
         anew = ma.fit(stored / "simulated.csv", ["two-rate", "gain-specific"], preset="classic").fits
         assert after["log_likelihood"].tolist() == pytest.approx(anew["log_likelihood"].tolist(), abs=1e-4)
     assert 'preset = "classic"' in (folder / "analysis.toml").read_text()
+
+
+@pytest.mark.parametrize(("kind", "name"), [("describe", "tests"), ("savings", "tests"), ("power", "power")])
+def test_the_other_analyses_of_0_3_0_open_whole(kind, name, tmp_path):
+    folder = FORMATS[2] / "0.3.0" / kind
+    loaded, written = (
+        ma.load(folder),
+        pd.read_csv(folder / f"{name}.csv").select_dtypes("number").dropna(axis=1, how="all"),
+    )
+    pd.testing.assert_frame_equal(getattr(loaded, name)[written.columns], written, check_dtype=False)
+    assert (loaded.save(tmp_path / "copy") / "report.html").is_file()
+
+
+def test_a_stored_description_runs_again_to_the_same_measures():
+    folder = FORMATS[2] / "0.3.0/describe"
+    pd.testing.assert_frame_equal(ma.run(folder).measures, ma.load(folder).measures, check_dtype=False)
