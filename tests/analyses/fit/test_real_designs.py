@@ -160,6 +160,7 @@ def test_controls_are_turned_with_the_others_so_that_a_shared_drift_cancels():
         return found.tests.query("measure == 'late' and factor == 'group'")["mean"].item()
 
     assert difference(-0.05) == pytest.approx(difference(0))
+    assert warned(ma.fit(table), "Nothing perturbed 6") and not warned(ma.fit(tables[0]), "Nothing perturbed")
 
 
 @pytest.mark.parametrize("offset", [0, 6])

@@ -192,6 +192,11 @@ def who_needs_care(record: Record) -> Iterator[Finding]:
             "Everyone had a single size of clamp and rates of their own, so these fits cannot show how learning "
             "depends on the size. To test that, fit one learner to all groups with --group-mean --share all."
         )
+    if sizes["max"].notna().any() and (idle := np.compress(sizes["max"].isna(), record.study.participants).tolist()):
+        yield advice(
+            f"Nothing perturbed {named(idle, record.mode.unit)}, which favours the simplest model. "
+            "To compare models, leave them out with --select."
+        )
     if learns_within_cycles(record.study.unaveraged):
         yield advice(
             "The first perturbed cycle already holds much learning, which a model of cycles cannot give. That biases "
