@@ -94,7 +94,9 @@ class Case:
         if value.endswith(":"):
             return pd.Series(True, self.cells.index)
         cells = self._column(name.rstrip("!"), {})
-        equal = cells == float(value or "nan") if cells.dtype.kind in "if" else cells.astype(str) == value
+        equal = (
+            cells == pd.to_numeric(value, errors="coerce") if cells.dtype.kind in "if" else cells.astype(str) == value
+        )
         return (equal != name.endswith("!")) & ~self.truth["true return"]
 
     def _marks(self, option, condition, change, given):
