@@ -11,6 +11,7 @@ from motoradapt.data.reading.checks.sample import Modelled, Sample
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows
 
+_MOST = 0.75
 _LEAST_SHARE = 0.5
 """Of the noise's variance. Smaller offsets hardly move a rate."""
 
@@ -30,6 +31,10 @@ def check_offsets(rows: Rows, sample: Sample, options: ReadOptions, modelled: Mo
         ):
             continue
         cells = responses.groupby([person, codes[counts]])
+        # Cycles give each value equally often, which a hit or another outcome of the reach does not.
+        sizes = cells.size().unstack(fill_value=0)
+        if (sizes.max(axis=1) - sizes.min(axis=1) <= 2 + 0.1 * sizes.mean(axis=1)).mean() < _MOST:
+            continue
         means, between, within = cells.transform("mean"), cells.ngroups - len(set(person)), len(person) - cells.ngroups
         if min(between, within) < 1 or not (noise := ((responses - means) ** 2).sum() / within):
             continue
