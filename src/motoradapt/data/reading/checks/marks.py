@@ -46,6 +46,7 @@ _CERTAIN, _SWITCH, _PLANNED = (-np.inf, 0.0), (-DECISIVE, 2.0), (0.0, 0.0)
 _ORDINARY, _EXPLAINED = (DECISIVE, 1.0), (4 * DECISIVE, 1.5)
 _OVERWHELMING = 10 * DECISIVE
 """Such a lead counts even if few people show it, as where only the smallest clamps are overshot."""
+_USUAL_LENGTH = 400
 UNMARKED_CLAMPS = "unmarked clamps"
 _TOPICS = {"feedback": "clamp errors", "perturbation": UNMARKED_CLAMPS}
 _OVERSHOOT = 0.1
@@ -174,7 +175,9 @@ def _clears(rival: Rival, lead: Floats, bar: Bar, reading: Reading) -> bool:
     if lead.sum() < bar[0]:
         return False
     rested = _lead_with_rests(rival, reading)
-    return is_decisive(rested, *bar) or bool(rested.sum() > _OVERWHELMING)
+    # What no simple learner explains, such as savings, adds up over a long record.
+    overwhelming = _OVERWHELMING * max(1, reading.responses.shape[1] / _USUAL_LENGTH)
+    return is_decisive(rested, *bar) or bool(rested.sum() > overwhelming)
 
 
 def _bar(rival: Rival, sample: Sample, reading: Reading, columns: Columns) -> Bar:

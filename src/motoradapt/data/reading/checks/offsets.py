@@ -32,7 +32,7 @@ def check_offsets(rows: Rows, sample: Sample, options: ReadOptions, modelled: Mo
             continue
         cells = responses.groupby([person, codes[counts]])
         # Cycles give each value equally often, which a hit or another outcome of the reach does not.
-        sizes = cells.size().unstack(fill_value=0)
+        sizes = cells.size().unstack()
         if (sizes.max(axis=1) - sizes.min(axis=1) <= 2 + 0.1 * sizes.mean(axis=1)).mean() < _MOST:
             continue
         means, between, within = cells.transform("mean"), cells.ngroups - len(set(person)), len(person) - cells.ngroups
