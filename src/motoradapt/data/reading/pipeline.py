@@ -37,6 +37,7 @@ from motoradapt.data.reading.checks import scale
 from motoradapt.data.reading.checks.designs import check_designs
 from motoradapt.data.reading.checks.evidence import weigh
 from motoradapt.data.reading.checks.marks import UNMARKED_CLAMPS, check_overshoot
+from motoradapt.data.reading.checks.offsets import check_offsets
 from motoradapt.data.reading.checks.reading import check_reading
 from motoradapt.data.reading.checks.sample import Modelled, Sample
 from motoradapt.data.reading.checks.sign import apply_sign, check_sign, decide_sign, directions, note_sign
@@ -224,6 +225,8 @@ def _interpret(rows: Rows, options: ReadOptions, presumed: str | None, modelled:
         scale.check_scale(rows, people, simulated, options)
     if not is_ours and is_at_issue(UNMARKED_CLAMPS):
         check_overshoot(rows, sample, options)
+    if not is_ours and is_at_issue("offsets"):
+        check_offsets(rows, sample, options, modelled)
     sign = options.sign or ("same" if _marked(rows, "sign_settled") else decide_sign(rows, people, presumed))
     if options.sign and not is_ours and not _marked(rows, "sign_settled"):
         check_sign(rows, people, options)

@@ -13,7 +13,6 @@ from motoradapt.data.reading.checks.directions import check_origin, check_return
 from motoradapt.data.reading.checks.evidence import DECISIVE, evidence_of, is_decisive, weigh
 from motoradapt.data.reading.checks.learners import Reading, score
 from motoradapt.data.reading.checks.marks import check_marks
-from motoradapt.data.reading.checks.offsets import check_offsets
 from motoradapt.data.reading.checks.sample import Modelled, Sample
 from motoradapt.data.reading.checks.sign import check_counterbalancing
 from motoradapt.data.reading.checks.timing import check_timing
@@ -53,8 +52,6 @@ def check_reading(rows: Rows, sample: Sample, options: ReadOptions, modelled: Mo
         # A scale that is plainly wrong has its own refusal, and must not count for a rival here.
         reading = replace(reading, in_units=reading.in_units and people["gain"].abs().median() < 3)
         check_marks(rows, sample, reading, options, modelled)
-    if is_at_issue("offsets"):
-        check_offsets(rows, sample, options, modelled)
     return people
 
 
