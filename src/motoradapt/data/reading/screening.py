@@ -38,14 +38,15 @@ def find_outliers(table: pd.DataFrame, response: Floats, person: Ints, compensat
             np.minimum.reduceat(compensation, firsts),
             *(np.maximum.reduceat(own, firsts) for own in (compensation, farthest)),
         ]
-    )[np.cumsum(np.diff(person, prepend=-1) != 0) - 1]
+    )
+    person = np.cumsum(np.diff(person, prepend=-1) != 0) - 1
     gross = np.zeros(len(response), dtype=bool)
     # Grossly wild reaches are first taken out, so that the rest are judged as if those cells were blank.
     suspects = np.ones(len(response), dtype=bool)
     excess = np.zeros(len(response))
     while suspects.any():
         kept = suspects & ~gross & ~np.isnan(response)
-        excess[kept] = _excess(response[kept], person[kept], condition[kept], reach[kept])
+        excess[kept] = _excess(response[kept], person[kept], condition[kept], reach)
         found = kept & (excess > 1.5)
         gross |= found
         suspects = np.isin(person, person[found])
@@ -55,7 +56,7 @@ def find_outliers(table: pd.DataFrame, response: Floats, person: Ints, compensat
 def _excess(response: Floats, person: Ints, condition: Ints, reach: Floats) -> Floats:
     """How far each response is outside its person's range, in margins.
 
-    `reach[row]` is its person's least and most compensation, and the farthest that a brief run may go.
+    `reach[person]` is their least and most compensation, and the farthest that a brief run may go.
     """
     if not len(response):
         return response
@@ -71,7 +72,7 @@ def _excess(response: Floats, person: Ints, condition: Ints, reach: Floats) -> F
     first_runs = np.flatnonzero(position[begins] == 0)
     baseline, whose = medians[first_runs], who[begins]
     # A tracker that drops out for a few trials makes a level that no learning reaches, and that is not held for long.
-    least, most, limit = reach[firsts].T
+    least, most, limit = reach[person[firsts]].T
     is_beyond = (np.abs(medians - baseline[whose]) > limit[whose]) & (limit[whose] > 0)
     is_brief = np.bincount(whose, is_beyond) <= 0.1 * np.bincount(whose)
     medians = np.where(is_beyond & is_brief[whose], baseline[whose], medians)

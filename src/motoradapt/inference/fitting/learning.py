@@ -89,13 +89,15 @@ def non_learners(study: Study) -> list[str]:
 
 def learns_within_cycles(study: Study) -> bool:
     """Whether the first perturbed cycle is already well on the way. A model of cycles has it at the baseline."""
+    if study.data.step == "trial":
+        return False
     rows = np.arange(len(study.table))
     turned = pd.Series(study.responses * np.sign(drive_of(study.table))[study.onset][study.person])
     baseline = turned.where(rows < study.onset[study.person]).groupby(study.person)
     learned = turned - baseline.transform("mean")
     first, reach = learned[study.onset], learned.groupby(study.person).quantile(0.9).mean()
     error = np.sqrt(baseline.var().mean() / max(first.count(), 1))
-    return bool(study.data.step != "trial" and first.mean() > max(4 * error, _HEAD_START * reach))
+    return bool(first.mean() > max(4 * error, _HEAD_START * reach))
 
 
 def _change_from_baseline(responses: Floats, curve: Floats) -> float:
