@@ -145,7 +145,8 @@ def what_differs(record: Record) -> Iterator[Finding]:
 def what_needs_care(record: Record) -> Finding:
     told, count = [], len(record.study.participants)
     for label in record.favoured:
-        open_ones = record.rows("flags", label).query("flag == @Flag.UNDETERMINED.value")["quantity"].value_counts()
+        flags = record.rows("flags", label)
+        open_ones = flags["quantity"][flags["flag"] == Flag.UNDETERMINED].value_counts()
         words = FLAGS_TOLD | {Flag.UNDETERMINED: f"left an estimate undetermined ({listed(open_ones.index, 3)})"}
         raised = [f"{len(who):,} {what}" for flag, what in words.items() if (who := record.flagged(label, flag))]
         if raised:
