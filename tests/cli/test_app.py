@@ -224,3 +224,12 @@ def test_a_file_for_each_person_with_two_visits_and_a_table_in_german(user, tmp_
     assert "the same parameters in all sessions" in user.confirm().go("models").text
     user.page.get_by_label("b=treatment", exact=True).check()
     assert "Does treatment matter?" in user.settled().text
+
+
+def test_practice_rows_are_dropped_by_clicks(user, tmp_path):
+    table = ma.simulate("single-state", "practice: 5 at 0, 20 at 0, 40 at 30", {"b": 0.2, "sd_output": 2}, 3).table
+    table.to_csv(tmp_path / "practised.csv", index=False)
+    user.add(tmp_path / "practised.csv").page.get_by_text("Drop rows, such as").click()
+    user.page.get_by_label("Drop the rows where").select_option("phase")
+    user.page.locator("#drop-value").fill("practice")
+    assert "with 60 trials each" in user.click("Drop them").text
