@@ -1,5 +1,7 @@
 """What every stage asks of a trial table."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -10,9 +12,9 @@ REPORTS = ("aim", "felt")
 FEEDBACK_KINDS = ("normal", "clamp", "none")
 OPTIONAL_COLUMNS = {"aiming": 1.0}
 """What a model reads where the table lacks these. People are free to aim unless the data say otherwise."""
-
-
+CUES = ("context", "hand")
 _FIRST_TURNS = 25
+"""The perturbed trials within which cues must both have come, to count as trained together."""
 
 
 def drive_of(table: pd.DataFrame) -> Floats:
@@ -39,10 +41,11 @@ def first_rows(table: pd.DataFrame) -> Ints:
     return np.concatenate([[0] * bool(len(table)), changes, [len(table)]]).astype(np.int64)
 
 
-def turn_of_cues(table: pd.DataFrame, first_row: Ints) -> Floats:
+def turn_of_cues(table: pd.DataFrame, first_row: Ints, cues: Sequence[str] = CUES) -> Floats:
     """By row, -1 for a context or hand that is trained against the first one, in turns with it from the start."""
-    turn, drive = np.ones(len(table)), np.sign(drive_of(table))
-    for name in (name for name in ("context", "hand") if name in table):
+    turn = np.ones(len(table))
+    for name in (name for name in cues if name in table):
+        drive = np.sign(drive_of(table))
         person = np.repeat(np.arange(len(first_row) - 1), np.diff(first_row))
         signs, cue = pd.Series(drive).where(drive != 0), pd.factorize(table[name])[0]
         own, is_early = signs.groupby([person, cue]), signs.notna().groupby(person).cumsum() <= _FIRST_TURNS

@@ -138,11 +138,10 @@ class Curves:
             if not measuring.is_turned:
                 raise InputError(
                     f"An exponential curve rises from zero, so it cannot be fitted to '{measuring.column}'."
-                    + " Subtract a --baseline first." * measuring.is_movement
+                    + " Subtract a --baseline first." * measuring.has_level
                 )
             return given
-        is_of_level = measuring.is_turned and measuring.options.statistic != "sd"
-        if not is_of_level or timeline.usual_length("exposure 1") < exponentials.FEWEST_TRIALS:
+        if not measuring.has_zero or timeline.usual_length("exposure 1") < exponentials.FEWEST_TRIALS:
             return []
         sizes = (timeline.sign * timeline.trials["drive"])[timeline.phases["exposure 1"]]
         own = sizes[sizes > 0].groupby(timeline.sequence[sizes.index[sizes > 0]])

@@ -35,7 +35,11 @@ def findings_of(found: Description) -> Iterator[Finding]:
     tests = tables["tests"][~tables["tests"]["measure"].isin(found.named(Kind.CHANGE))]
     for factor in found.design.factors:
         yield from words.between_cells(tests[tests["factor"] == factor], factor)
-    yield from _of_unlike_schedules(found)
+    if found.measuring.is_movement:
+        timeline = found.measuring.timeline
+        sizes = (timeline.trials["drive"] * timeline.sign).where(timeline.trials["teaches"] & ~timeline.is_control)
+        for text in (*_of_unlike_people(found, sizes), *_of_unlike_groups(found, sizes)):
+            yield Finding(Claim.DESCRIPTION, rich(text), warns=True)
     yield from _of_clusters(found)
     yield from _of_exponentials(tables.get("mean_exponentials", pd.DataFrame()), found)
     yield from _of_correlations(tables["correlations"], found)
@@ -45,7 +49,7 @@ def findings_of(found: Description) -> Iterator[Finding]:
             yield replace(
                 finding, warns=finding.claim == Claim.UNEXPLAINED and finding.standing == Standing.ESTABLISHED
             )
-    if found.measuring.is_movement and not found.measuring.is_turned:
+    if found.measuring.has_level:
         yield advice(
             f"The responses lie around {short(found.design.study.level)}, and the measures include each person's own "
             "level. That can hide a difference in learning. To measure the change, add --baseline FIRST-LAST."
@@ -175,26 +179,31 @@ def _of_each_measure(found: Description, words: Wording) -> Iterator[Finding]:
         )
 
 
-def _of_unlike_schedules(found: Description) -> Iterator[Finding]:
+def _of_unlike_people(found: Description, sizes: "pd.Series[float]") -> Iterator[str]:
+    """`sizes` are the perturbations by row, in the trained direction."""
+    largest = sizes.groupby(found.design.unit).max().where(lambda own: own > 0)
+    in_cells = (largest.reindex(cell.units) for cell in found.design.cells)
+    if found.measuring.spans and any(own.max() / own.min() > 1 / (1 - SAME_SHAPE) for own in in_cells):
+        yield (
+            f"Participants met perturbations of different sizes ({short(largest.min())} to {short(largest.max())}), "
+            "which alone can make measures correlate or repeat."
+        )
+
+
+def _of_unlike_groups(found: Description, sizes: "pd.Series[float]") -> Iterator[str]:
     """A gradual group has met less of the perturbation in an early window, however well it learns."""
-    design, timeline, unlike = found.design, found.measuring.timeline, []
-    sizes = (timeline.trials["drive"] * timeline.sign).where(timeline.trials["teaches"] & ~timeline.is_control)
-    for name in found.named(Kind.WINDOW) if design.between and found.measuring.is_movement else ():
-        own = sizes[found.measuring.windows[name]].groupby(design.unit[found.measuring.windows[name]]).mean()
-        means = pd.Series([own.reindex(cell.units).mean() for cell in design.cells_of(design.between)])
+    design, unlike = found.design, []
+    groups = design.cells_of(design.between) if design.between else []
+    for name in found.named(Kind.WINDOW) if groups else ():
+        rows = found.measuring.windows[name]
+        own = sizes[rows].groupby(design.unit[rows]).mean()
+        means = pd.Series([own.reindex(group.units).mean() for group in groups])
         if means.max() - means.min() > SAME_SHAPE * sizes.abs().max():
             unlike.append(f"{found.details.measure(name).noun} ({short(means.min())} to {short(means.max())})")
-    largest = sizes.groupby(design.unit).max().where(lambda own: own > 0)
-    spreads = [own.max() / own.min() for cell in design.cells if (own := largest.reindex(cell.units)).notna().any()]
-    if found.measuring.is_movement and found.measuring.spans and max(spreads, default=1) > 1 / (1 - SAME_SHAPE):
-        text = f"Participants met perturbations of different sizes ({short(largest.min())} to {short(largest.max())})"
-        yield Finding(
-            Claim.DESCRIPTION, rich(f"{text}, which alone can make measures correlate or repeat."), warns=True
-        )
     if unlike:
-        text = f"The groups met different perturbations in the windows of {and_list(unlike)}"
-        yield Finding(
-            Claim.DESCRIPTION, rich(f"{text}, so a difference there need not be one of learning."), warns=True
+        yield (
+            f"The groups met different perturbations in the windows of {and_list(unlike)}, "
+            "so a difference there need not be one of learning."
         )
 
 

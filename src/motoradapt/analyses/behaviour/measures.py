@@ -59,9 +59,18 @@ class Measuring:
         return self.column == "implicit" and "implicit" not in data.table and "aim" in data.reports
 
     @property
-    def is_turned(self) -> bool:
+    def has_level(self) -> bool:
         """A saccade's gain counts from 1. To turn it would make that 1 the largest effect in the study."""
-        return self.is_movement and not (self.column == "response" and self.design.study.level)
+        return self.column == "response" and bool(self.design.study.level)
+
+    @property
+    def is_turned(self) -> bool:
+        return self.is_movement and not self.has_level
+
+    @property
+    def has_zero(self) -> bool:
+        """Whether a window's 0 means no adaptation."""
+        return self.is_turned and self.options.statistic != "sd"
 
     @cached_property
     def observed(self) -> Floats:
@@ -92,7 +101,7 @@ class Measuring:
     def check_origin(self) -> None:
         study, timeline = self.design.study, self.timeline
         reading, trials = study.data.options, timeline.number[timeline.trials["in_baseline"]]
-        if self.is_movement and not self.is_turned and np.ptp(timeline.sign) and "level" not in reading.accept:
+        if self.has_level and np.ptp(timeline.sign) and "level" not in reading.accept:
             raise ask(
                 "level",
                 f"Before any perturbation the response is about {short(study.level)}, and people were then trained in "
@@ -136,12 +145,13 @@ class Measuring:
     def measures(self) -> list[Measure]:
         """All that are asked for, though some may have no values."""
         step, statistic = self.design.study.data.step, self.options.statistic
-        has_zero = self.is_turned and statistic != "sd"
         if self.column == "response":
             of = "SD" * (statistic == "sd")
         else:
             of = {"mean": "", "median": "median ", "sd": "SD of "}[statistic] + self.column
-        found = [Measure(name, Kind.WINDOW, own.in_words(step), has_zero, of=of) for name, own in self.spans.items()]
+        found = [
+            Measure(name, Kind.WINDOW, own.in_words(step), self.has_zero, of=of) for name, own in self.spans.items()
+        ]
         if self.single:
             found += [Measure("sensitivity", Kind.SLOPE), Measure("own_sensitivity", Kind.SLOPE, has_zero=False)]
             found += [

@@ -98,13 +98,9 @@ def _effect(record: Record, label: str, row: Any) -> str:
     return f"{_named(record, label, row.parameter)} depends on {term_of(row.term)}."
 
 
-def _has_sessions(record: Record) -> bool:
-    table = record.study.table
-    return "session" in table and bool(table.groupby(record.study.person)["session"].nunique().max() > 1)
-
-
 def what_differs(record: Record) -> Iterator[Finding]:
     """Only in what concerns learning, as in the tests."""
+    has_sessions = record.study.most_levels("session") > 1
     for label in record.favoured:
         contrasts, effects = (record.without_nuisance(record.rows(name, label)) for name in ("contrasts", "effects"))
         columns = list(dict.fromkeys(contrasts.get("column", ())))
@@ -129,12 +125,12 @@ def what_differs(record: Record) -> Iterator[Finding]:
                 over += f' To test whether they differ in that, add --pool --formula "group * {column}".' * (
                     not is_crossed
                 )
-            if column == "group" and BREAK_LENGTH.name in tested and _has_sessions(record):
+            if column == "group" and BREAK_LENGTH.name in tested and has_sessions:
                 told += (
                     " Forgetting between sessions is not among them: see break_length in the contrasts, or describe."
                 )
             yield answer(question_of(column), told, over, record.mode.contrasts_remark)
-        if facts.learning and not any(each.column for each in facts.quantities.values()) and _has_sessions(record):
+        if facts.learning and not any(each.column for each in facts.quantities.values()) and has_sessions:
             told = f"No test was made: {label} has the same parameters in all sessions."
             remedy = f"Add --vary NAME=session for whichever of {and_list(facts.learning)} may differ."
             yield answer(question_of("session"), told, remedy)

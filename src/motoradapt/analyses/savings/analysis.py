@@ -25,6 +25,7 @@ from motoradapt.data.reading.data import Data
 from motoradapt.inference.behaviour.trials import labelled_trials, learning, probes_of_aim, where_trained
 from motoradapt.inference.fitting.estimates import Fit
 from motoradapt.inference.fitting.preparation import with_phases
+from motoradapt.inference.fitting.run import with_scale
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import DEFAULT_MODELS, ModelChoice
 from motoradapt.inference.options import EstimationOptions
@@ -154,9 +155,10 @@ def _control(
     if matching.exposures.empty:
         return pd.DataFrame(columns=list(SAVINGS))
     # Without a gain it could not follow responses in other units, and would seem to leave the schedule harmless.
-    gain = ["scale"] if study.data.options.other_units else []
-    plain = EstimationOptions(method="ls", free=gain, trials=given.trials, outliers=given.outliers, seed=given.seed)
-    expected = expected_on(study, fits_of(study, "single-state", replace(plain, jobs=given.jobs))[0][0])
+    plain = EstimationOptions(
+        method="ls", trials=given.trials, outliers=given.outliers, seed=given.seed, jobs=given.jobs
+    )
+    expected = expected_on(study, fits_of(study, "single-state", with_scale(plain, study.data))[0][0])
     return control_savings(matching, trials, _learning_curve(trials, expected, options), options, given.seed)
 
 

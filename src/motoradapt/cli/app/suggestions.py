@@ -23,9 +23,6 @@ def suited(data: Data) -> Iterator[tuple[str, str]]:
     study = Study(data, table, ~everything, everything)
     layout = layout_of(table, study.first_row)
 
-    def varies(column: str) -> bool:
-        return column in table and bool(table.groupby(study.person)[column].nunique().max() > 1)
-
     is_clamp_study = np.count_nonzero(np.unique(np.abs(drive_of(table)[table["feedback"] == "clamp"]))) > 1
     at_random = is_random(study)
     suits = {
@@ -43,8 +40,8 @@ def suited(data: Data) -> Iterator[tuple[str, str]]:
             layout["exposure"].any() and not layout["is_trained_target"].all(),
             ["generalization", "two-rate-generalization"],
         ),
-        "both hands are used": (varies("hand"), ["two-rate-interlimb"]),
-        "there are several contexts": (varies("context"), ["contexts"]),
+        "both hands are used": (study.most_levels("hand") > 1, ["two-rate-interlimb"]),
+        "there are several contexts": (study.most_levels("context") > 1, ["contexts"]),
         "there are hits and misses": ("hit" in table, ["dual-error"]),
         "aims are reported or withheld": (bool({"aim", "aiming"} & set(data.reports)), ["competition", "independence"]),
         "the felt hand is reported": ("felt" in data.reports, ["premo"]),

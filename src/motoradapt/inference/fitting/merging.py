@@ -7,7 +7,7 @@ import pandas as pd
 from motoradapt.base.errors import ask, listed
 from motoradapt.base.numbers import counted
 from motoradapt.base.questions import Answer
-from motoradapt.data.trial_table import drive_of, first_rows, turn_of_cues
+from motoradapt.data.trial_table import CUES, drive_of, first_rows, turn_of_cues
 from motoradapt.inference.fitting.study import Study
 from motoradapt.inference.fitting.variants import DEFAULT_MODELS
 
@@ -19,11 +19,7 @@ def merged_notes(study: Study, columns: Mapping[str, Sequence[str]]) -> Iterator
     """`columns` are those that each model reads."""
     for column, remedy in MODELS_FOR.items():
         merging = [label for label, read in columns.items() if column not in read]
-        if (
-            merging
-            and column in study.table
-            and (most := study.table.groupby(study.person)[column].nunique().max()) > 1
-        ):
+        if merging and (most := study.most_levels(column)) > 1:
             yield (
                 f"Up to {counted(most, column)} per participant are merged into one state in {listed(merging)}, "
                 f"as if learning carried over fully between them. --model {remedy} keeps them apart."
@@ -38,10 +34,8 @@ def trained_apart(table: pd.DataFrame) -> dict[str, str]:
         is_later = is_driven.groupby(table["participant"]).cummax() & table["response"].notna()
         if (~is_trained & is_later).sum() > _FEW_PROBES * is_later.sum():
             found[column] = f"Some {column}s were probed and never trained"
-        elif column != "target":
-            own = table.drop(columns=[name for name in MODELS_FOR if name != column], errors="ignore")
-            if (turn_of_cues(own, first_rows(table)) < 0).any():
-                found[column] = f"The {column}s were trained in opposite directions"
+        elif column in CUES and (turn_of_cues(table, first_rows(table), [column]) < 0).any():
+            found[column] = f"The {column}s were trained in opposite directions"
     return found
 
 

@@ -125,6 +125,10 @@ class Study:
             leading += [kind] * bool(merged[kind] == kind)
         return pd.factorize(merged[codes])[0]
 
+    def most_levels(self, column: str) -> int:
+        """The most values that any one person has in a column, or 0 if there is no such column."""
+        return int(self.table.groupby(self.person)[column].nunique().max()) if column in self.table else 0
+
     def is_per_person(self, column: str) -> bool:
         """Whether a column has one value for each participant."""
         codes = pd.factorize(self.table[column])[0]

@@ -23,9 +23,11 @@ def check_timing(rows: Rows, reading: Reading, options: ReadOptions) -> None:
         return
     shifts, few = [way * size for size in _SHIFTS for way in (-1, 1)], reading.of(slice(_SCOUTS))
     best = shifts[np.argmax([each.log_likelihood.sum() for each in score([_shifted(few, k) for k in shifts])])]
+    if abs(best) < _LEAST:
+        return
     own, other = score([reading, _shifted(reading, best)])
     lead = other.log_likelihood - own.log_likelihood
-    if abs(best) >= _LEAST and is_decisive(lead, 4 * DECISIVE, CLEAR):
+    if is_decisive(lead, 4 * DECISIVE, CLEAR):
         text = (
             f"{rows.source}: the responses change about {abs(best)} rows {'later' if best > 0 else 'sooner'} than "
             f"the blocks say ({evidence_of(lead)}). Why?"
