@@ -185,3 +185,10 @@ def test_errors_in_another_unit_are_not_described_as_adaptation():
         ma.describe(errors, other_units=True)
     late = ma.describe(errors, perturbation_scale=0.01).measures["late"]
     np.testing.assert_allclose(100 * late, ma.describe(table).measures["late"])
+
+
+def test_describe_fits_the_factor_between_units_for_a_variant_too():
+    table = ma.simulate("single-state", "20 at 0, 60 at 30, 60 dark", LEARNER, 3).table.drop(columns="simulated")
+    table["response"] /= 40
+    fits = ma.describe(table, variant="own=single-state", other_units=True, sign="same").fits
+    assert fits[["b", "scale"]].mean().tolist() == pytest.approx([0.15, 1 / 40], rel=0.15)

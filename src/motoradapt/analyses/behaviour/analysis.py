@@ -33,6 +33,10 @@ from motoradapt.inference.statistics.contrasts import MOST_LEVELS, holm_within
 from motoradapt.inference.statistics.persons import person_notes
 
 
+def has_models(models: ModelChoice, options: EstimationOptions) -> bool:
+    return bool(models or options.variant or options.preset == "zarahn")
+
+
 def study_of(data: Data, options: EstimationOptions) -> Study:
     if options.group_mean:
         raise InputError(
@@ -86,7 +90,7 @@ class Description:
         found.measuring.check_origin()
         if found.values.empty:
             raise InputError(f"Nothing could be measured, since no window holds a value of '{found.measuring.column}'.")
-        if models or options.variant or options.preset == "zarahn":
+        if has_models(models, options):
             found.fits, notes = fits_of(study, models, options)
             found.notes += notes
         return found

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY
 
 import pandas as pd
 
-from motoradapt.analyses.behaviour.analysis import Description
+from motoradapt.analyses.behaviour.analysis import Description, has_models
 from motoradapt.analyses.behaviour.findings import findings_of
 from motoradapt.analyses.behaviour.methods import methods_of
 from motoradapt.analyses.behaviour.options import BehaviourOptions, DescribeOptions
@@ -57,7 +57,7 @@ def describe(arguments: DescribeArguments) -> Behaviour:
     """
     options, models = arguments.only(DescribeOptions), one_spelling(arguments.models, arguments.model)
     data = read_for_fitting(arguments.data, models, options, arguments.only(ReadOptions))
-    options = with_scale(options, data) if models else options
+    options = with_scale(options, data) if has_models(models, options) else options
     chosen = model_choices(models, options) if models else []
     recipe = Recipe.of(data, chosen, options.only(EstimationOptions).only(FitOptions), options.only(BehaviourOptions))
     found = Description.of(data, models, options)
