@@ -1,7 +1,9 @@
 """Each option and each study of the sweep once. `python -m benchmarks.sweep` runs all the pairs, with every model."""
 
 import pytest
-from sweep import OPTIONS, STUDIES, Case, run
+from sweep import OPTIONS, STUDIES, Case, run, study_of
+
+import motoradapt as ma
 
 QUICK = [
     Case(("ls", "holdout"), "plain", "single-state", -1, False, 0),
@@ -30,3 +32,25 @@ def test_an_odd_study_is_fitted_saved_and_predicted_in_any_unit(case, tmp_path):
     refusal, fault = run(case, tmp_path)
     assert not refusal, refusal
     assert not fault, fault
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_short_record_reaches_the_higher_of_two_close_optima(seed):
+    """In cycles, this person has an optimum with only measurement noise, 0.34 below that with only motor noise."""
+    case = Case(("scale", "cycle"), "errors", "single-state", 1, False, 11)
+    table = study_of(case).query("participant == 'youngp4'")
+    fit = ma.fit(table, "two-rate", **case.keywords(False) | {"seed": seed}).fits.iloc[0]
+    alone = ma.fit(table, "two-rate", **case.keywords(False) | {"fix": {"sd_state": 0, "sd_measure": 0}}).fits.iloc[0]
+    assert fit["log_likelihood"] == pytest.approx(alone["log_likelihood"], abs=1e-3)
+    assert fit["log_likelihood"] == pytest.approx(-24.974, abs=1e-3)
+
+
+def test_a_noise_that_a_profile_holds_at_zero_fits_as_one_that_is_fixed_there():
+    """A slope taken below 0 is undefined, and would end every ascent at its start."""
+    case = Case(("scale", "cycle"), "errors", "single-state", 1, False, 11)
+    table = study_of(case)
+    problem = ma.fit(table, "two-rate", **case.keywords(False)).record.fit("two-rate").cohorts[0].problem
+    limits = problem.limits()
+    limits.upper[:, [*map(str, problem.space.keys)].index("sd_measure")] = 0
+    fixed = ma.fit(table, "two-rate", **case.keywords(False) | {"fix": {"sd_measure": 0}}).fits["log_likelihood"]
+    assert problem.search(limits=limits).value == pytest.approx(fixed.to_numpy(), abs=1e-3)

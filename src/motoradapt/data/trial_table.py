@@ -17,17 +17,20 @@ _FIRST_TURNS = 25
 """The perturbed trials within which cues must both have come, to count as trained together."""
 
 
+def has_feedback(table: pd.DataFrame, kind: str = "normal") -> Bools:
+    return np.asarray(table["feedback"].array == kind)
+
+
 def drive_of(table: pd.DataFrame) -> Floats:
     """What each trial adds to the error: the perturbation, the clamped error, or nothing."""
-    feedback = table["feedback"].array
-    normal, clamp = (np.asarray(feedback == kind) for kind in ("normal", "clamp"))
-    clamped = np.where(clamp, table["clamp_error"].to_numpy(dtype=float), 0.0)
-    return np.where(normal, table["perturbation"].to_numpy(dtype=float), clamped)
+    errors = table["clamp_error"].to_numpy(dtype=float)
+    clamped = np.where(has_feedback(table, "clamp"), errors, 0.0) if errors.any() else 0.0
+    return np.where(has_feedback(table), table["perturbation"].to_numpy(dtype=float), clamped)
 
 
 def teaches(table: pd.DataFrame) -> Bools:
     """The trials with an error to learn from: all but darkness and zero-error clamps."""
-    return np.asarray((table["feedback"] == "normal").to_numpy() | (drive_of(table) != 0))
+    return np.asarray(has_feedback(table) | (drive_of(table) != 0))
 
 
 def follows_break(table: pd.DataFrame) -> Bools:

@@ -68,7 +68,7 @@ class KalmanLikelihood:
 
     def score(self, theta: Floats, limits: Limits, typical: Floats) -> Score:
         found = Score(np.empty(len(theta)), np.empty(theta.shape), np.empty((*theta.shape, theta.shape[1])))
-        score_each(self._objective(typical), theta, limits.upper, *found)
+        score_each(self._objective(typical), theta, limits, *found)
         return found
 
     def maximise(

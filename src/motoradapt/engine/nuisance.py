@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Ints
-from motoradapt.data.trial_table import drive_of, follows_break
+from motoradapt.data.trial_table import drive_of, follows_break, has_feedback
 from motoradapt.engine.variant import Variant
 from motoradapt.models.declaration import BREAK_LENGTH
 from motoradapt.models.keys import Level
@@ -42,7 +42,7 @@ def freed_by_design(
         return {}  # all its noise is unseen already, and models that are compared by it must be allowed the same
     freed = {}
     if variant.method == "ml" and _is_open(variant, observation.record_noise.name, observation.motor_noise.name):
-        with_feedback = np.bincount(person, scored & (table["feedback"] == "normal").to_numpy())
+        with_feedback = np.bincount(person, scored & has_feedback(table))
         freed[observation.record_noise.name] = with_feedback >= FEWEST_WITH_FEEDBACK
     can_rest = all(name in table and table[name].notna().all() for name in traced.break_columns) and traced.can_rest
     rates = {name for name, parameter in traced.parameters.items() if not (parameter.is_nuisance or parameter.fixed)}

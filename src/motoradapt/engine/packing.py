@@ -9,7 +9,7 @@ import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints, ranges
 from motoradapt.base.errors import InputError
-from motoradapt.data.trial_table import drive_of, first_rows
+from motoradapt.data.trial_table import drive_of, first_rows, has_feedback
 from motoradapt.engine.blanks import check_blanks
 from motoradapt.engine.columns import Columns, sizing_levels
 from motoradapt.engine.kalman import KalmanLikelihood
@@ -96,7 +96,7 @@ def pack(
     inputs[:, RESPONSE : N_INPUTS * records.shape[1] : N_INPUTS] = records
 
     person = np.repeat(np.arange(len(first_row) - 1), np.diff(first_row))
-    is_driven, is_normal = inputs[:, DRIVE] != 0, (table["feedback"] == "normal").to_numpy()
+    is_driven, is_normal = inputs[:, DRIVE] != 0, has_feedback(table)
     perturbed, driven = (np.logical_or.reduceat(rows, first_row[:-1]) for rows in (is_driven & is_normal, is_driven))
     clamped = driven & ~perturbed
     for column in variant.level_columns:
@@ -136,7 +136,7 @@ def _switched_off(parameter: Parameter) -> float | None:
 
 def _alike(marks: Bools) -> list[Ints]:
     """The positions of equal rows."""
-    kinds = np.unique(marks, axis=0, return_inverse=True)[1]
+    kinds = np.unique(marks.view(f"V{marks.shape[1]}")[:, 0], return_inverse=True)[1]
     return [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
 
 

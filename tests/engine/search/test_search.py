@@ -14,7 +14,7 @@ import motoradapt as ma
 from motoradapt.engine.kernels import programs
 from motoradapt.engine.kernels.jit import entry_point
 from motoradapt.engine.likelihood import Limits
-from motoradapt.engine.search.step import step_workspace, take_step
+from motoradapt.engine.search.step import new_step, take_step
 
 RATES = ["a_fast", "b_fast", "a_slow", "b_slow"]
 TRUTH = {"a_fast": 0.7, "b_fast": 0.25, "a_slow": 0.995, "b_slow": 0.04, "sd_state": 0.8, "sd_output": 4}
@@ -26,36 +26,39 @@ def study():
 
 
 @entry_point
-def step(room, limits, gradient, curvature, point):
-    take_step(room, limits, 0, gradient, curvature, point)
+def step(room, gradient, curvature, point):
+    take_step(room, gradient, curvature, point)
 
 
-@settings(max_examples=200)
+@settings(max_examples=400)
 @given(st.integers(0, 2**32))
 def test_a_step_solves_its_quadratic_programme(seed):
     random = np.random.default_rng(seed)
-    size = random.integers(2, 8)
-    root = random.normal(size=(size, size))
-    curvature, gradient = root @ root.T + 1e-3 * np.eye(size), random.normal(0, 3, size)
-    start = random.choice([0, 0.3, 0.5, 1], size)  # often on bounds and on constraints
+    size = random.integers(2, 20)
+    # Of low rank, so that only the damping keeps it definite, as on a ridge.
+    root, damping = random.normal(size=(size, random.integers(1, size + 1))), 10 ** random.uniform(-7, -2)
+    curvature, gradient = root @ root.T + damping * np.eye(size), random.normal(0, 3, size)
+    start = random.choice([0, 0.3, 0.5, 1], size)  # often on bounds and on constraints, some of them repeated
     pairs = [sorted(random.choice(size, 2, replace=False), key=start.__getitem__) for _ in range(3)]
     rows = np.array([np.eye(size)[high] - np.eye(size)[low] for low, high in pairs])
-    point = start.copy()
-    step(
-        step_workspace(size, 3),
-        Limits(np.zeros((1, size)), np.ones((1, size)), rows, np.zeros(3)),
-        gradient,
-        curvature,
-        point,
-    )
+    is_pinned = random.random(size) < 0.1
+    lower, upper = np.where(is_pinned, start, 0), np.where(is_pinned, start, 1)
+
+    # Ordered parameters share their unit. The others' differ by up to a million.
+    unit = np.where(rows.any(axis=0), 1, 10 ** random.uniform(-3, 3, size))
+    room = new_step(size, Limits(lower[None] / unit, upper[None] / unit, rows, np.zeros(3)))
+    room.lower[:size], room.upper[:size], room.damping[:] = lower / unit, upper / unit, damping * unit**2
+    found = start / unit
+    step(room, gradient * unit, root @ root.T * np.outer(unit, unit), found)
+    point = found * unit
 
     def loss(x):
         return (x - start) @ curvature @ (x - start) / 2 - gradient @ (x - start)
 
     best = optimize.minimize(
-        loss, start, bounds=[(0, 1)] * size, constraints=optimize.LinearConstraint(rows, 0), tol=1e-12
+        loss, start, bounds=optimize.Bounds(lower, upper), constraints=optimize.LinearConstraint(rows, 0), tol=1e-12
     )
-    assert point.min() >= 0 and point.max() <= 1 and (rows @ point >= -1e-12).all()
+    assert (lower / unit <= found).all() and (found <= upper / unit).all() and (rows @ point >= -1e-12).all()
     assert loss(point) <= best.fun + 1e-6
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from motoradapt.base.arrays import Bools, Floats, Ints, evenly, run_starts
 from motoradapt.base.numbers import counted
 from motoradapt.data.reading.rows import first_in_run, positions
-from motoradapt.data.trial_table import drive_of
+from motoradapt.data.trial_table import drive_of, has_feedback
 
 _SHADES = 4
 """The sizes that one colour can tell apart."""
@@ -107,7 +107,7 @@ def _kinds(table: pd.DataFrame, drive: Floats) -> tuple[Ints, list[Kind]]:
     """Each trial's number in a list of the kinds that occur."""
     code, kinds = np.zeros(len(table), np.int64), list[Kind]()
     for feedback, word in _WORDS.items():
-        is_kind = (table["feedback"] == feedback).to_numpy()
+        is_kind = has_feedback(table, feedback)
         for sign in (0, 1, -1):
             rows = np.flatnonzero(is_kind & (np.sign(drive) == sign))
             if not len(rows):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints
-from motoradapt.data.trial_table import drive_of
+from motoradapt.data.trial_table import drive_of, has_feedback
 
 RUN = 7
 SDS = 5.0
@@ -26,7 +26,7 @@ _SD_PER_MEDIAN_DIFFERENCE = 1 / (0.6745 * np.sqrt(2))
 
 def find_outliers(table: pd.DataFrame, response: Floats, person: Ints, compensates: bool) -> Bools:
     """`compensates` says that a perfect response would equal the perturbation, in its sign and units."""
-    shown, is_normal = drive_of(table), (table["feedback"] == "normal").to_numpy()
+    shown, is_normal = drive_of(table), has_feedback(table)
     compensation = shown * (is_normal & compensates)
     condition = (np.sign(shown).astype(np.int64) + 1) * 2 + is_normal
     # A clamp never lets up, so there is no saying how far it takes people.
@@ -68,7 +68,7 @@ def _excess(response: Floats, person: Ints, condition: Ints, reach: Floats) -> F
     begins = np.flatnonzero(position % RUN == 0)
     last = (firsts + counts - 1)[who[begins], None]
     windows = np.minimum(begins[:, None], last - RUN + 1) + np.arange(RUN)
-    medians = np.median(response[np.maximum(windows, firsts[who[begins], None])], axis=1)
+    medians = np.sort(response[np.maximum(windows, firsts[who[begins], None])], axis=1)[:, RUN // 2]
     first_runs = np.flatnonzero(position[begins] == 0)
     baseline, whose = medians[first_runs], who[begins]
     # A tracker that drops out for a few trials makes a level that no learning reaches, and that is not held for long.
@@ -81,8 +81,17 @@ def _excess(response: Floats, person: Ints, condition: Ints, reach: Floats) -> F
         for extreme, compensation in ((np.minimum, least), (np.maximum, most))
     )
 
-    steps = pd.Series(response).groupby(who * (condition.max() + 1) + condition, sort=False).diff().abs()
-    scatter = steps.groupby(who).median().to_numpy() * _SD_PER_MEDIAN_DIFFERENCE
+    order, steps = np.argsort(condition.astype(np.int8), kind="stable"), np.full(len(who), np.nan)
+    is_alike = (np.diff(who[order]) == 0) & (np.diff(condition[order]) == 0)
+    steps[order[1:]] = np.where(is_alike, np.abs(np.diff(response[order])), np.nan)
+    scatter = _medians(steps, firsts) * _SD_PER_MEDIAN_DIFFERENCE
     margin = np.fmax(SDS * scatter, (high - low) / 2)
     margin[(counts < _FEWEST) | (margin == 0)] = np.inf
     return np.asarray(np.maximum(low[who] - response, response - high[who]) / margin[who])
+
+
+def _medians(values: Floats, firsts: Ints) -> Floats:
+    """Of each person's values that are not NaN. Sorting each is quicker than pandas' grouping."""
+    ordered = np.concatenate([np.sort(own) for own in np.split(values, firsts[1:])])
+    counts = np.add.reduceat(~np.isnan(values), firsts, dtype=np.int64)
+    return np.asarray((ordered[firsts + np.maximum(counts - 1, 0) // 2] + ordered[firsts + counts // 2]) / 2)

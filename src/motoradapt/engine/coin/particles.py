@@ -36,6 +36,7 @@ from motoradapt.engine.coin.vectors import (
     uniform,
 )
 from motoradapt.engine.kernels.jit import call
+from motoradapt.engine.kernels.machine import aligned_zeros
 
 MOST_CONTEXTS = MOST_CUES = 10
 NO_CUE = -1
@@ -367,7 +368,11 @@ def run(
     """
     found = np.zeros((len(feedback), columns))
     arrays = [np.array(beliefs, f32), np.array(feedback, f32), np.array(trials, np.int64, order="C"), sticky, plain]
-    work = np.zeros(_SIZE, f32), np.zeros(_WAITING + _FIELD, np.int64), np.zeros((_SLOTS + 1, _SLOTS))
+    work = (
+        aligned_zeros(_SIZE, kind=f32),
+        aligned_zeros(_WAITING + _FIELD, kind=np.int64),
+        np.zeros((_SLOTS + 1, _SLOTS)),
+    )
     call(machine_code(_run, _SIGNATURE), (*arrays, *work, found, *found.shape, *sticky.shape, seed))
     return found
 

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import nan
 from typing import TypeVar
 
 import llvmlite.binding as llvm
@@ -16,6 +17,7 @@ _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _COMPARISONS = {"lt": "olt", "le": "ole", "eq": "oeq"}
 _INTRINSICS = {"abs": "fabs"} | {op: op for op in ("pow", "exp", "log", "sqrt", "sin", "cos", "floor", "rint")}
 """Other functions are called in C's library, a lane at a time, since LLVM knows only some of them."""
+_QUICK = {*_ARITHMETIC, *_COMPARISONS, "neg", "where", "remainder", "abs", "sqrt", "floor", "rint"}
 
 
 def name_in_c(op: str) -> str:
@@ -28,6 +30,7 @@ class Writer:
     def __init__(self, lanes: int, width: int = WIDTH) -> None:
         self.lanes, self.width = lanes, min(lanes, width)
         self.type = f"<{self.width} x double>"
+        self.preamble: list[str] = []
         self.lines: list[str] = []
         self.declarations: dict[str, None] = {}
         self.block, self.block_start = "entry", 0
@@ -46,7 +49,10 @@ class Writer:
             self.begin(f"part{len(self.lines)}")
 
     def constant(self, value: float) -> str:
-        return "<" + ", ".join([f"double 0x{struct.pack('>d', value).hex()}"] * self.width) + ">"
+        return self.constants([value] * self.width)
+
+    def constants(self, values: Iterable[float]) -> str:
+        return "<" + ", ".join(f"double 0x{struct.pack('>d', value).hex()}" for value in values) + ">"
 
     def offset(self, base: str, index: str | int, stride: int) -> str:
         return self.new(f"getelementptr [{stride} x double], ptr {base}, i64 {index}")
@@ -55,7 +61,9 @@ class Writer:
         return self.new(f"load {self.type}, ptr {self.offset(base, index, self.lanes)}, align 8")
 
     def load_into_all_lanes(self, base: str, index: int) -> str:
-        scalar = self.new(f"load double, ptr {self.offset(base, index, 1)}")
+        return self.in_all_lanes(self.new(f"load double, ptr {self.offset(base, index, 1)}"))
+
+    def in_all_lanes(self, scalar: str) -> str:
         return self.shuffle(self.new(f"insertelement {self.type} poison, double {scalar}, i64 0"), [0] * self.width)
 
     def store(self, value: str, base: str, index: int) -> None:
@@ -100,6 +108,24 @@ class Writer:
             result = self.new(f"insertelement {self.type} {result}, double {value}, i64 {lane}")
         return result
 
+    def remembered(self, op: str, *args: str, may_fuse: bool = True) -> str:
+        """As `compute`, but a function of C's library is called again only when its arguments have changed."""
+        if op in _QUICK:
+            return self.compute(op, *args, may_fuse=may_fuse)
+        name, whole = f"memory{len(self.lines)}", f"i{64 * self.width}"
+        places = [f"%{name}.{i}" for i in range(len(args) + 1)]
+        for place in places:
+            self.preamble += [f"{place} = alloca {self.type}", f"store {self.type} {self.constant(nan)}, ptr {place}"]
+        is_same = "true"
+        for arg, place in zip(args, places[1:], strict=True):
+            new, old = self.new(f"bitcast {self.type} {arg} to {whole}"), self.new(f"load {whole}, ptr {place}")
+            is_same = self.new(f"and i1 {is_same}, {self.new(f'icmp eq {whole} {new}, {old}')}")
+        self.lines += [f"br i1 {is_same}, label %{name}, label %{name}.new", f"{name}.new:"]
+        for value, place in zip((self.compute(op, *args), *args), places, strict=True):
+            self.store(value, place, 0)
+        self.begin(name)
+        return self.load(places[0], 0)
+
     @contextmanager
     def loop(self, count: str | int) -> Iterator[str]:
         """A loop that runs at least once. Yields its counter."""
@@ -133,4 +159,4 @@ class Writer:
     def function(self, *arguments: str) -> str:
         """All that was written, as a function named `scan`."""
         head = f"define void @scan({', '.join(arguments)}) nounwind {{"
-        return "\n".join([*self.declarations, head, "entry:", *self.lines, "ret void", "}"])
+        return "\n".join([*self.declarations, head, "entry:", *self.preamble, *self.lines, "ret void", "}"])

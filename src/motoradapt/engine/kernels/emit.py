@@ -193,19 +193,20 @@ def _cases(roots: Sequence[Expr], carried: Collection[Symbol], known: Container[
 
 
 def _fill_table(w: Writer, settings: Sequence[Symbol], slots: dict[Expr, int], spare: str) -> None:
-    with w.loop("%n_regimes") as regime:
+    """Regimes mostly differ in a setting or two, so that the last one's powers and exponentials often still hold."""
+    with w.across_lanes("%points", "%table") as (points, table), w.loop("%n_regimes") as regime:
         sources, constants = (w.offset(array, regime, len(settings)) for array in ("%source", "%constant"))
-        with w.across_lanes("%points", w.offset("%table", regime, len(slots) * w.lanes)) as (points, row):
 
-            @cache
-            def setting(i: int) -> str:
-                source = w.new(f"load i64, ptr {w.offset(sources, i, 1)}")
-                is_constant, place = w.new(f"icmp slt i64 {source}, 0"), w.new(f"mul i64 {source}, %n_points")
-                w.store(w.load_into_all_lanes(constants, i), spare, 0)
-                return w.load(w.new(f"select i1 {is_constant}, ptr {spare}, ptr {w.offset(points, place, 1)}"), 0)
+        @cache
+        def setting(i: int) -> str:
+            source = w.new(f"load i64, ptr {w.offset(sources, i, 1)}")
+            is_constant, place = w.new(f"icmp slt i64 {source}, 0"), w.new(f"mul i64 {source}, %n_points")
+            w.store(w.load_into_all_lanes(constants, i), spare, 0)
+            return w.load(w.new(f"select i1 {is_constant}, ptr {spare}, ptr {w.offset(points, place, 1)}"), 0)
 
-            stores: list[_Store] = [(node, partial(w.store, base=row, index=i)) for node, i in slots.items()]
-            _write(w, stores, (), lambda n: setting(settings.index(n.value)))
+        row = w.offset(table, regime, len(slots) * w.lanes)
+        stores: list[_Store] = [(node, partial(w.store, base=row, index=i)) for node, i in slots.items()]
+        _write(w, stores, (), lambda n: setting(settings.index(n.value)), remembers=True)
 
 
 def _write(
@@ -214,13 +215,14 @@ def _write(
     stored: Container[Expr],
     fetch: Callable[[Expr], str],
     replacing: Sequence[tuple[Symbol, Expr]] = (),
+    remembers: bool = False,
 ) -> None:
     """Compute and store each root, fetching symbols and nodes that are already `stored` wherever they are used.
 
     A root that is `replacing` a symbol overwrites it, so that is fetched first.
     """
     registers: dict[Expr, str] = {}
-    fetch = cache(fetch)
+    fetch, compute = cache(fetch), w.remembered if remembers else w.compute
 
     def operand(node: Expr) -> str:
         return w.constant(node.value) if node.op == "constant" else registers.get(node) or fetch(node)
@@ -239,7 +241,7 @@ def _write(
     }
     for node in nodes:
         if node.args and node not in stored:
-            registers[node] = w.compute(node.op, *map(operand, node.args), may_fuse=node not in apart)
+            registers[node] = compute(node.op, *map(operand, node.args), may_fuse=node not in apart)
         for leaf in lost.get(node, []):
             fetch(leaf)
         for store in places.get(node, []):

@@ -60,7 +60,7 @@ class Translator(ScalarWriter):
 
     def __init__(self, primitives: dict[Any, Callable[..., Any]]) -> None:
         super().__init__()
-        self.primitives, self.slots, self.n_labels = primitives, list[str](), 0
+        self.primitives, self.n_labels = primitives, 0
 
     def label(self) -> str:
         self.n_labels += 1
@@ -83,10 +83,6 @@ class Translator(ScalarWriter):
         self.begin(frame.end)
         return frame.result.get()
 
-    def function(self, *arguments: str) -> str:
-        self.lines[:0] = self.slots
-        return super().function(*arguments)
-
 
 class _Variable:
     """A slot on the stack for each scalar of a value. LLVM moves those to registers."""
@@ -104,8 +100,8 @@ class _Variable:
         return _each_scalar(lambda slot: self.w.scalar(slot.kind, f"load {slot.kind}, ptr {slot.text}"), self.slots)
 
     def _new_slot(self, value: Scalar) -> Scalar:
-        self.w.slots.append(f"%slot{len(self.w.slots)} = alloca {value.kind}")
-        return Scalar(value.kind, f"%slot{len(self.w.slots) - 1}")
+        self.w.preamble.append(f"%slot{len(self.w.preamble)} = alloca {value.kind}")
+        return Scalar(value.kind, f"%slot{len(self.w.preamble) - 1}")
 
     def _store(self, slot: Scalar, value: Scalar) -> None:
         value = self.w.cast(value, FLOAT) if (slot.kind, value.kind) == (FLOAT, INT) else of_kind(value, slot.kind)

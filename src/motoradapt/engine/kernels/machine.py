@@ -41,7 +41,7 @@ def address_of(assembly: str, has_branches: bool = False) -> int:
         return _loaded(assembly, has_branches)[1]
 
 
-def aligned_zeros(*shape: int, kind: type[np.float64 | np.int64] = np.float64) -> NDArray[Any]:
+def aligned_zeros(*shape: int, kind: type[np.number] = np.float64) -> NDArray[Any]:
     """They start on a cache line, so that no vector straddles two."""
     raw = np.zeros(math.prod(shape) * np.dtype(kind).itemsize + _CACHE_LINE, dtype=np.uint8)
     return np.ndarray(shape, kind, raw, -raw.ctypes.data % _CACHE_LINE)

@@ -82,7 +82,6 @@ def emit_reverse(
         with w.across_lanes(results, writes) as (own, indices):
             for i in range(len(found)):
                 w.scatter(w.load(own, i), "%gradient", indices, i)
-    w.lines[:0] = w.allocations
     assembly = w.function("i64 %n_blocks", *(f"ptr noalias %{name}" for name in ARRAYS))
     return Program(assembly, 2 * len(passes.slots) if passes else 0, len(of.step.carried) if of else 0)
 
@@ -95,13 +94,9 @@ Places = Mapping[Symbol, Place]
 class _Gatherer(Writer):
     """Adds reading and writing by index, and whole expressions. An index is as wide as a number."""
 
-    def __init__(self, lanes: int) -> None:
-        super().__init__(lanes)
-        self.allocations: list[str] = []
-
     def scratch(self, entries: int) -> str:
-        name = f"%scratch{len(self.allocations)}"
-        self.allocations.append(f"{name} = alloca [{entries * self.lanes} x double], align 64")
+        name = f"%scratch{len(self.preamble)}"
+        self.preamble.append(f"{name} = alloca [{entries * self.lanes} x double], align 64")
         return name
 
     def row(self, array: str, index: str | int, entries: int) -> str:

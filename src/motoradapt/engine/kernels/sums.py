@@ -46,7 +46,7 @@ def _gaussian_sum() -> str:
         response = w.new(f"load double, ptr {w.offset(w.offset('%inputs', trial, N_INPUTS), RESPONSE, 1)}")
         w.lines += [f"br i1 {w.new(f'fcmp ord double {response}, 0.0')}, label %scored, label %next", "scored:"]
         v, precision = (w.load(_entry(w, "%part", trial, row), 0) for row in range(2))
-        add(squares, op("mul", op("mul", v, v), precision))
+        add(squares, op("mul", op("mul", v, v), precision, may_fuse=False))  # a sum alone is waited for half as long
         add(count, w.constant(1))
         w.store(op("where", op("lt", precision, w.load(sums, least)), precision, w.load(sums, least)), sums, least)
         # The product of the precisions, with its powers of two counted apart, needs one logarithm in all.

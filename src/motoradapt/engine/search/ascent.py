@@ -10,7 +10,7 @@ import numpy as np
 from motoradapt.base.arrays import Bools, Floats
 from motoradapt.engine.kernels.jit import compiled
 from motoradapt.engine.likelihood import Limits, Tolerances
-from motoradapt.engine.search.step import StepWorkspace, step_workspace, take_step
+from motoradapt.engine.search.step import Step, new_step, take_step
 
 VALUE, PROMISE, _DAMPING, _GROWTH, _IS_PLAIN, PINNED = range(6)
 """The entries of an ascent's `state`. A `PINNED` parameter, if not -1, is fixed while the others adjust to it."""
@@ -39,9 +39,7 @@ class Workspace(NamedTuple):
     """`change` is the fall in the gradient over the last step, and `predicted` is the fall that was expected."""
 
     is_variance: Bools
-    step: StepWorkspace
-    limits: Limits
-    curvature: Floats
+    step: Step
     predicted: Floats
     change: Floats
 
@@ -51,11 +49,7 @@ def new_ascent(size: int, *count: int) -> Ascent:
 
 
 def new_workspace(limits: Limits, is_variance: Bools) -> Workspace:
-    size = len(is_variance)
-    own = limits._replace(lower=np.zeros((1, size)), upper=np.zeros((1, size)))
-    return Workspace(
-        is_variance, step_workspace(size, len(limits.least)), own, np.zeros((size, size)), *np.zeros((2, size))
-    )
+    return Workspace(is_variance, new_step(len(is_variance), limits), *np.zeros((2, len(is_variance))))
 
 
 @compiled
@@ -169,11 +163,10 @@ def propose(
             least, most = (a.point[k], a.point[k]) if k == a.state[PINNED] else (lower[k], upper[k])
             # The likelihood is far from quadratic in a variance that shrinks.
             is_limited = work.is_variance[k] and a.point[k] > _NEGLIGIBLE * noise and not tolerances.is_plain
-            work.limits.lower[0, k] = max(least, _LEAST_KEPT * a.point[k]) if is_limited else least
-            work.limits.upper[0, k], a.trial[k] = most, a.point[k]
-            copy(a.information[k], work.curvature[k])
-            work.curvature[k, k] += a.state[_DAMPING] * _damping_scale(a, typical, k)
-        take_step(work.step, work.limits, 0, a.gradient, work.curvature, a.trial)
+            work.step.lower[k] = max(least, _LEAST_KEPT * a.point[k]) if is_limited else least
+            work.step.upper[k], a.trial[k] = most, a.point[k]
+            work.step.damping[k] = a.state[_DAMPING] * _damping_scale(a, typical, k)
+        take_step(work.step, a.gradient, a.information, a.trial)
         promise = -0.5 * squared_distance(a.information, a.trial, a.point)
         for k in range(size):
             promise += a.gradient[k] * (a.trial[k] - a.point[k])

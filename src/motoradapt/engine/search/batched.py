@@ -30,7 +30,7 @@ def ascend(
     every, work = ascent.new_ascent(size, count * tries), ascent.new_workspace(limits, is_variance)
     every.trial[:] = starts.reshape(-1, size)
     status, evaluations = np.zeros((2, count * tries), dtype=np.int64)
-    _begin_each(every, limits, tolerances, status)
+    _begin_each(every, work, limits, tolerances, status)
     for _ in range(tolerances.most_steps + 1):
         if not len(going := np.flatnonzero(status == _GOING)):
             break
@@ -49,10 +49,11 @@ def _one(every: Ascent, i: int) -> Ascent:
 
 
 @entry_point
-def _begin_each(every: Ascent, limits: Limits, tolerances: Tolerances, status: Ints) -> None:
+def _begin_each(every: Ascent, work: Workspace, limits: Limits, tolerances: Tolerances, status: Ints) -> None:
     for i in range(len(status)):
         ascent.begin(_one(every, i), tolerances, -1)
-        if not make_feasible(limits, i // (len(status) // len(limits.lower)), every.trial[i]):
+        case = i // (len(status) // len(limits.lower))
+        if not make_feasible(work.step, limits.lower[case], limits.upper[case], every.trial[i]):
             status[i] = _GIVEN_UP
         ascent.copy(every.trial[i], every.point[i])
 

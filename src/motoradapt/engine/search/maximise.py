@@ -13,7 +13,7 @@ from motoradapt.engine.kernels.jit import compiled, entry_point
 from motoradapt.engine.likelihood import Limits, Optima, Tolerances
 from motoradapt.engine.search import ascent
 from motoradapt.engine.search.ascent import PINNED, PROMISE, VALUE, Ascent, Workspace, copy
-from motoradapt.engine.search.objective import Objective, add_derivatives, value_at
+from motoradapt.engine.search.objective import Objective, add_derivatives, count_terms, value_at
 from motoradapt.engine.search.step import make_feasible
 
 _STALLED = 1e-3
@@ -22,6 +22,8 @@ _CLOSE_SECOND = 2.0
 """A second optimum within this of the best suggests that there are more, so no start is skipped."""
 _FAR_BELOW = 10.0
 """Without one, a hop is abandoned if it stays this far below the best while its parameter is pinned."""
+_SHORT_RECORD = 100
+"""With fewer trials than this, optima lie so close together that no start is skipped and no ascent abandoned."""
 _TRAIL_LENGTH, _TRAIL_DEPTH = 256, 20.0
 """The trail holds this many points of earlier ascents, no further than this below the best."""
 _LEAST_KEPT = 0.75
@@ -112,10 +114,14 @@ def _is_enough(limits: Limits, person: int, value: float) -> bool:
 def _ascend(
     o: Objective, limits: Limits, person: int, s: _Search, tolerances: Tolerances, best: float, cutoff: float
 ) -> int:
-    """Run one ascent, and return how it ended. `best` is the highest value so far; for `cutoff`, see `propose`."""
-    a, typical, n_earlier = s.ascent, o.typical[person], 0 if tolerances.is_plain else s.counts[1]
+    """Run one ascent, and return how it ended. It is abandoned if it cannot beat `best`.
+
+    For `cutoff`, see `propose`.
+    """
+    a, typical = s.ascent, o.typical[person]
+    n_earlier = 0 if tolerances.is_plain or best == -np.inf else s.counts[1]
     for step in range(tolerances.most_steps + 1):
-        value = value_at(o, person, a.trial, limits.upper[person])
+        value = value_at(o, person, a.trial, limits)
         s.counts[0] += 1
         if _is_enough(limits, person, value):
             copy(a.trial, a.point)
@@ -171,7 +177,8 @@ def _maximise_each(
             is_final, highest, spent, pinned = i >= len(reach), found.value[person], s.counts[0], -1
             if _is_enough(limits, person, highest):
                 break
-            is_clear = not is_plain and second_best < highest - _CLOSE_SECOND
+            to_beat = -np.inf if count_terms(o, person) < _SHORT_RECORD else highest
+            is_clear = not is_plain and second_best < to_beat - _CLOSE_SECOND
             if is_final:
                 needs_polish = i == len(reach) and tolerances.final_tolerance < tolerances.tolerance
                 if highest == -np.inf or (found.converged[person] and not needs_polish):
@@ -182,11 +189,11 @@ def _maximise_each(
                 has_hopped = has_hopped or is_hop
                 if has_hopped and is_clear and not is_hop:
                     continue
-            if not make_feasible(limits, person, a.trial):
+            if not make_feasible(s.work.step, limits.lower[person], limits.upper[person], a.trial):
                 continue
             own = final if is_final else tolerances
             ascent.begin(a, own, pinned)
-            ending = _ascend(o, limits, person, s, own, highest, highest - _FAR_BELOW if is_clear else -np.inf)
+            ending = _ascend(o, limits, person, s, own, to_beat, to_beat - _FAR_BELOW if is_clear else -np.inf)
             value = a.state[VALUE]
             if is_final and s.counts[0] - spent > final.most_steps and value - highest < _STALLED:
                 ending = _OPTIMUM  # on a flat ridge, or at a kink

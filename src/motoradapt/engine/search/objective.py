@@ -17,7 +17,7 @@ from motoradapt.engine.kernels.machine import Routine, aligned_zeros, load
 from motoradapt.engine.kernels.programs import Kernels
 from motoradapt.engine.kernels.sequences import Sequences, run_person
 from motoradapt.engine.kernels.sums import TILE, gram_address, likelihood_address
-from motoradapt.engine.likelihood import N_INPUTS
+from motoradapt.engine.likelihood import N_INPUTS, Limits
 
 _RELATIVE_STEP = 1e-7
 
@@ -106,7 +106,7 @@ def _outputs_from(o: Objective, lane: int) -> Floats:
 
 
 @compiled
-def _n_terms(o: Objective, person: int) -> int:
+def count_terms(o: Objective, person: int) -> int:
     """How many terms a person's log-likelihood has: one for each output of each trial."""
     s = o.sequences
     return int((s.first_row[person + 1] - s.first_row[person]) * (s.inputs.shape[1] // N_INPUTS))
@@ -116,7 +116,7 @@ def _n_terms(o: Objective, person: int) -> int:
 def _sum_lanes(o: Objective, person: int, first: int) -> None:
     """Write the log-likelihoods of `WIDTH` lanes, from lane `first` on, into `totals`."""
     inputs = o.sequences.inputs[o.sequences.first_row[person] :]
-    call(o.total, (_n_terms(o, person), o.filter.lanes, inputs, _outputs_from(o, first), o.totals))
+    call(o.total, (count_terms(o, person), o.filter.lanes, inputs, _outputs_from(o, first), o.totals))
     for lane in range(WIDTH):
         o.totals[lane] = o.totals[lane] if np.isfinite(o.totals[lane]) else -np.inf
 
@@ -128,7 +128,7 @@ def _penalty_residual(o: Objective, person: int, lane: int) -> float:
 
 
 @compiled
-def value_at(o: Objective, person: int, theta: Floats, upper: Floats) -> float:
+def value_at(o: Objective, person: int, theta: Floats, limits: Limits) -> float:
     """The objective, or -inf where it is undefined. `add_derivatives` may follow."""
     base, noise = len(theta), 0.0
     for k in range(base):
@@ -139,8 +139,10 @@ def value_at(o: Objective, person: int, theta: Floats, upper: Floats) -> float:
         step = _RELATIVE_STEP * max(abs(own), noise if o.is_variance[k] and noise > 0 else o.typical[person, k])
         for lane in range(o.points.shape[1]):
             o.points[k, lane] = own
-        o.points[k, i] = own + step if own + step <= upper[k] else own - step
-        o.per_step[i] = 1 / (o.points[k, i] - own)
+        # A parameter that is held needs no slope, and the model may be undefined beside it.
+        is_free = limits.lower[person, k] < limits.upper[person, k]
+        o.points[k, i] = own + is_free * (step if own + step <= limits.upper[person, k] else -step)
+        o.per_step[i] = 1 / (o.points[k, i] - own) if is_free else 0.0
     _run_block(o, o.filter.address, person, len(o.outputs) - 1)
     _sum_lanes(o, person, base - base % WIDTH)
     value: float = o.totals[base % WIDTH]
@@ -158,7 +160,7 @@ def value_at(o: Objective, person: int, theta: Floats, upper: Floats) -> float:
 @compiled
 def add_derivatives(o: Objective, person: int, gradient: Floats, information: Floats) -> bool:
     """Write the derivatives at the point last given to `value_at`, and say whether they are finite."""
-    size, n_terms = len(gradient), _n_terms(o, person)
+    size, n_terms = len(gradient), count_terms(o, person)
     for block in range(len(o.outputs) - 1):
         address = o.mean_filter if (block + 1) * o.filter.lanes <= o.n_of_mean else o.filter.address
         _run_block(o, address, person, block)
@@ -190,10 +192,10 @@ def add_derivatives(o: Objective, person: int, gradient: Floats, information: Fl
 
 @entry_point
 def score_each(
-    o: Objective, theta: Floats, upper: Floats, value: Floats, gradient: Floats, information: Floats
+    o: Objective, theta: Floats, limits: Limits, value: Floats, gradient: Floats, information: Floats
 ) -> None:
     for person in range(len(theta)):
-        value[person] = value_at(o, person, theta[person], upper[person])
+        value[person] = value_at(o, person, theta[person], limits)
         add_derivatives(o, person, gradient[person], information[person])
 
 

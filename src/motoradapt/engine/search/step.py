@@ -1,104 +1,113 @@
-"""One step: the best of a quadratic model within bounds and linear constraints, by an active set."""
+"""One step: the best of a quadratic model within bounds and linear constraints, by an active set.
 
+The *entries* of a step are the parameters, and then the slack of each constraint. A free entry has a move, and one that
+is held at a limit has a Lagrange multiplier. The `tableau` gives that for every entry in its last row, and in row j how
+it would change with entry j's other quantity. So one pivot frees an entry or holds it.
+"""
+
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from motoradapt.base.arrays import Floats, Ints
-from motoradapt.engine.kernels.jit import compiled
+from motoradapt.engine.kernels.assembly import WIDEST, Writer
+from motoradapt.engine.kernels.jit import call, compiled
+from motoradapt.engine.kernels.machine import address_of, aligned_zeros
 from motoradapt.engine.likelihood import Limits
 
 _FREE, _AT_LOWER, _AT_UPPER = 0, 1, -1
+_ROUNDING = 1e-13
 
 
-class StepWorkspace(NamedTuple):
-    """`at_bound` and `is_active` are the active set, of bounds and of rows. `gradient` follows the point."""
+class Step(NamedTuple):
+    """The caller writes the parameters' `lower` and `upper` limits, and the `damping` that adds to their curvature.
 
-    at_bound: Ints
-    is_active: Ints
-    free: Ints
-    active: Ints
-    gradient: Floats
-    move: Floats
-    factor: Floats
-    solved_rows: Floats
-    row_factor: Floats
-    multiplier: Floats
+    `largest` is the greatest pivot that each entry has had while it was free.
+    """
+
+    lower: Floats
+    upper: Floats
+    damping: Floats
+    rows: Floats
+    least: Floats
+    value: Floats
+    held: Ints
+    largest: Floats
+    tableau: Floats
+    spare: Floats
+    pivot: int
 
 
-def step_workspace(size: int, n_rows: int) -> StepWorkspace:
-    def integers(count: int) -> Ints:
-        return np.zeros(count, dtype=np.int64)
-
-    return StepWorkspace(
-        at_bound=integers(size),
-        is_active=integers(n_rows),
-        free=integers(size),
-        active=integers(n_rows),
-        gradient=np.zeros(size),
-        move=np.zeros(size),
-        factor=np.zeros((size, size)),
-        solved_rows=np.zeros((n_rows, size)),
-        row_factor=np.zeros((n_rows, n_rows)),
-        multiplier=np.zeros(n_rows),
+def new_step(size: int, limits: Limits) -> Step:
+    count = size + len(limits.least)
+    return Step(
+        np.zeros(count),
+        np.full(count, np.inf),
+        np.zeros(size),
+        limits.rows,
+        limits.least,
+        value=np.zeros(count),
+        held=np.zeros(count, dtype=np.int64),
+        largest=np.zeros(count),
+        tableau=aligned_zeros(count + 1, WIDEST * (count // WIDEST + 1)),
+        spare=np.zeros(count + 1),
+        pivot=_pivot_address(),
     )
 
 
-@compiled
-def _cholesky(matrix: Floats, n: int) -> None:
-    """Factor the first n rows in place. The diagonal holds the reciprocal of each pivot, or 0 for a dependent row."""
-    for j in range(n):
-        for i in range(j, n):  # a column's entries need not wait for one another
-            rest = matrix[i, j]
-            for k in range(j):
-                rest -= matrix[i, k] * matrix[j, k]
-            if j < i:
-                matrix[i, j] = rest * matrix[j, j]
-            else:
-                matrix[i, i] = 1 / np.sqrt(rest) if rest > 1e-13 * matrix[i, i] else 0.0
+@cache
+def _pivot_address() -> int:
+    """`scan(n_rows, n_vectors, k, tableau, spare)`: exchange entry k's move and multiplier."""
+    w = Writer(WIDEST, WIDEST)
+    op, one = w.compute, w.constant(1)
+
+    def row(i: str) -> str:
+        return w.offset("%tableau", w.new(f"mul i64 {i}, %n_vectors"), WIDEST)
+
+    inverse = op("div", one, w.load_into_all_lanes(w.offset(row("%k"), "%k", 1), 0))
+    with w.loop("%n_rows") as i:
+        entry = w.new(f"load double, ptr {w.offset(row(i), '%k', 1)}")
+        w.lines.append(f"store double {entry}, ptr {w.offset('%spare', i, 1)}")
+    with w.loop("%n_vectors") as part:
+        lane = w.new(f"sub i64 %k, {w.new(f'mul i64 {part}, {WIDEST}')}")
+        is_k = op("eq", w.in_all_lanes(w.new(f"sitofp i64 {lane} to double")), w.constants(range(WIDEST)))
+        own, kept = w.offset(row("%k"), part, WIDEST), op("sub", one, is_k)
+        scaled = op("mul", op("where", is_k, one, w.load(own, 0)), inverse)
+        with w.loop("%n_rows") as i:
+            place, factor = w.offset(row(i), part, WIDEST), w.load_into_all_lanes(w.offset("%spare", i, 1), 0)
+            w.store(op("sub", op("mul", w.load(place, 0), kept), op("mul", factor, scaled)), place, 0)
+        w.store(scaled, own, 0)
+    return address_of(w.function("i64 %n_rows, i64 %n_vectors, i64 %k, ptr noalias %tableau, ptr noalias %spare"))
 
 
 @compiled
-def _solve_lower(factor: Floats, vector: Floats, n: int) -> None:
-    for i in range(n):
-        rest = vector[i]
-        for k in range(i):
-            rest -= factor[i, k] * vector[k]
-        vector[i] = rest * factor[i, i]
+def _pivot(s: Step, k: int) -> None:
+    call(s.pivot, (len(s.tableau), s.tableau.shape[1] // WIDEST, k, s.tableau, s.spare))
 
 
 @compiled
-def _solve_upper(factor: Floats, vector: Floats, n: int) -> None:
-    for i in range(n - 1, -1, -1):
-        rest = vector[i]
-        for k in range(n - 1, i, -1):
-            rest -= factor[k, i] * vector[k]
-        vector[i] = rest * factor[i, i]
-
-
-@compiled
-def _dot(a: Floats, b: Floats, n: int) -> float:
+def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
-    for k in range(n):
+    for k in range(len(a)):
         total += a[k] * b[k]
     return total
 
 
 @compiled
-def make_feasible(limits: Limits, person: int, theta: Floats) -> bool:
+def make_feasible(s: Step, lower: Floats, upper: Floats, theta: Floats) -> bool:
     """Move a point into the limits by projecting on each in turn, and say whether that succeeded."""
-    lower, upper, size = limits.lower[person], limits.upper[person], len(theta)
     for _ in range(200):
-        for k in range(size):
+        for k in range(len(theta)):
             theta[k] = min(max(theta[k], lower[k]), upper[k])
         feasible = True
-        for r in range(len(limits.least)):
-            row = limits.rows[r]
-            shortfall = limits.least[r] - _dot(row, theta, size)
+        for r in range(len(s.least)):
+            row = s.rows[r]
+            shortfall = s.least[r] - _dot(row, theta)
             if not shortfall > 0:
                 continue
             norm = 0.0
-            for k in range(size):
+            for k in range(len(theta)):
                 if (row[k] > 0 and theta[k] < upper[k]) or (row[k] < 0 and theta[k] > lower[k]):
                     norm += row[k] * row[k]
             if norm == 0 and shortfall < 1e-12:
@@ -106,7 +115,7 @@ def make_feasible(limits: Limits, person: int, theta: Floats) -> bool:
             if norm == 0:
                 return False
             feasible = False
-            for k in range(size):
+            for k in range(len(theta)):
                 # Slightly more than is needed, so that rounding cannot leave the constraint broken.
                 theta[k] += row[k] * (shortfall + 3e-16 * abs(theta[k])) / norm
         if feasible:
@@ -115,110 +124,69 @@ def make_feasible(limits: Limits, person: int, theta: Floats) -> bool:
 
 
 @compiled
-def _newton_move(work: StepWorkspace, rows: Floats, curvature: Floats) -> tuple[int, int]:
-    """Write the Newton move of the n free parameters, and the Lagrange multipliers of the m active rows."""
-    n = m = 0
-    for k in range(len(work.at_bound)):
-        if work.at_bound[k] == _FREE:
-            work.free[n] = k
-            n += 1
-    for i in range(n):
-        work.move[i] = work.gradient[work.free[i]]
-        for j in range(i + 1):
-            work.factor[i, j] = curvature[work.free[i], work.free[j]]
-    _cholesky(work.factor, n)
-    _solve_lower(work.factor, work.move, n)
-    for r in range(len(rows)):
-        if work.is_active[r]:
-            work.active[m] = r
-            solved = work.solved_rows[m]
-            for i in range(n):
-                solved[i] = rows[r, work.free[i]]
-            _solve_lower(work.factor, solved, n)
-            work.multiplier[m] = -_dot(solved, work.move, n)
-            for other in range(m + 1):
-                work.row_factor[m, other] = _dot(solved, work.solved_rows[other], n)
-            m += 1
-    _cholesky(work.row_factor, m)
-    _solve_lower(work.row_factor, work.multiplier, m)
-    _solve_upper(work.row_factor, work.multiplier, m)
-    for a in range(m):
-        for i in range(n):
-            work.move[i] += work.multiplier[a] * work.solved_rows[a, i]
-    _solve_upper(work.factor, work.move, n)
-    return n, m
+def _advance(s: Step) -> int:
+    """Follow the moves until a limit stops an entry. Returns that entry, which is now held, or else -1."""
+    moves, share, stopped = s.tableau[-1], 1.0, -1
+    for k in range(len(s.value)):
+        if s.held[k] == _FREE:
+            s.largest[k] = max(s.largest[k], s.tableau[k, k])
+            # Where limits meet, they leave an entry no freedom, and its move is only rounding.
+            if s.tableau[k, k] <= _ROUNDING * s.largest[k]:
+                moves[k] = 0
+            room = max(s.upper[k] - s.value[k] if moves[k] > 0 else s.value[k] - s.lower[k], 0.0)
+            if room < share * abs(moves[k]):
+                share, stopped = room / abs(moves[k]), k
+    is_rising = stopped >= 0 and moves[stopped] > 0
+    for k in range(len(s.value)):
+        if s.held[k] == _FREE:
+            s.value[k] += share * moves[k]
+            moves[k] *= 1 - share
+    if stopped >= 0:
+        s.held[stopped] = _AT_UPPER if is_rising else _AT_LOWER
+        s.value[stopped] = s.upper[stopped] if is_rising else s.lower[stopped]
+    return stopped
 
 
 @compiled
-def _advance(work: StepWorkspace, limits: Limits, person: int, curvature: Floats, point: Floats, n: int) -> bool:
-    """Follow the move until a constraint stops it, make that constraint active, and say whether one did."""
-    lower, upper = limits.lower[person], limits.upper[person]
-    share, bound, stopping_row = 1.0, -1, -1
-    # Where limits meet, rounding leaves moves that should be 0. Stopping for those would go round in circles.
-    negligible = 0.0
-    for i in range(n):
-        negligible += 1e-20 * np.square(work.gradient[work.free[i]]) / curvature[work.free[i], work.free[i]]
-    for i in range(n):
-        k, move = work.free[i], work.move[i]
-        space = (upper[k] if move > 0 else lower[k]) - point[k]
-        if abs(space) < share * abs(move) and move * move * curvature[k, k] > negligible:
-            share, bound = abs(space / move), i
-    for r in range(len(limits.least)):
-        approach = variance = 0.0
-        for i in range(n):
-            k = work.free[i]
-            if limits.rows[r, k] != 0:
-                approach -= limits.rows[r, k] * work.move[i]
-                variance += np.square(limits.rows[r, k]) / curvature[k, k]
-        space = max(_dot(limits.rows[r], point, len(point)) - limits.least[r], 0.0)
-        if not work.is_active[r] and space < share * approach and approach * approach > negligible * variance:
-            share, stopping_row = space / approach, r
-    for i in range(n):
-        point[work.free[i]] += share * work.move[i]
-        for k in range(len(point)):
-            work.gradient[k] -= curvature[work.free[i], k] * share * work.move[i]
-    if stopping_row >= 0:
-        work.is_active[stopping_row] = 1
-    elif bound >= 0:
-        k = work.free[bound]
-        work.at_bound[k] = _AT_UPPER if work.move[bound] > 0 else _AT_LOWER
-        point[k] = upper[k] if work.move[bound] > 0 else lower[k]
-    return stopping_row >= 0 or bound >= 0
-
-
-@compiled
-def _release(work: StepWorkspace, limits: Limits, person: int, curvature: Floats, m: int) -> bool:
-    """Drop an active constraint whose multiplier has the wrong sign, and say whether there was one."""
-    for a in range(m):
-        if work.multiplier[a] < 0:
-            work.is_active[work.active[a]] = 0
-            return True
-    strongest, chosen = 1e-14, -1
-    for k in range(len(work.at_bound)):
-        if work.at_bound[k] != _FREE and limits.lower[person, k] < limits.upper[person, k]:
-            slope = work.gradient[k]
-            for a in range(m):
-                slope += work.multiplier[a] * limits.rows[work.active[a], k]
-            if slope * work.at_bound[k] > 0 and slope * slope / curvature[k, k] > strongest:
-                strongest, chosen = slope * slope / curvature[k, k], k
+def _release(s: Step) -> int:
+    """Free the held entry that would gain most by it. Returns that entry, or else -1."""
+    multipliers, strongest, chosen = s.tableau[-1], 1e-14, -1
+    for k in range(len(s.value)):
+        if multipliers[k] * s.held[k] < 0 and s.lower[k] < s.upper[k]:
+            gain = np.square(multipliers[k]) / s.tableau[k, k]
+            if strongest < gain < np.inf:
+                strongest, chosen = gain, k
     if chosen >= 0:
-        work.at_bound[chosen] = _FREE
-    return chosen >= 0
+        s.held[chosen] = _FREE
+    return chosen
 
 
 @compiled
-def take_step(
-    work: StepWorkspace, limits: Limits, person: int, gradient: Floats, curvature: Floats, point: Floats
-) -> None:
+def take_step(s: Step, gradient: Floats, curvature: Floats, point: Floats) -> None:
     """Move a feasible `point` by the d that maximises gradient·d - d·curvature·d / 2 within the limits."""
-    for k in range(len(point)):
-        work.gradient[k] = gradient[k]
-        at_lower, at_upper = point[k] <= limits.lower[person, k], point[k] >= limits.upper[person, k]
-        work.at_bound[k] = _AT_LOWER if at_lower else _AT_UPPER if at_upper else _FREE
-    for r in range(len(limits.least)):
-        work.is_active[r] = _dot(limits.rows[r], point, len(point)) - limits.least[r] < 1e-14
-    for _ in range(3 * (len(point) + len(limits.least)) + 5):
-        n, m = _newton_move(work, limits.rows, curvature)
-        if not _advance(work, limits, person, curvature, point, n) and not _release(work, limits, person, curvature, m):
+    size, count = len(point), len(s.value)
+    for k in range(size):
+        for j in range(size):
+            s.tableau[k, j] = curvature[k, j]
+        s.tableau[k, k] += s.damping[k]
+        s.value[k], s.largest[k], s.tableau[count, k] = point[k], 0, -gradient[k]
+    for k in range(size, count):
+        row = s.rows[k - size]
+        for j in range(size):
+            s.tableau[j, k], s.tableau[k, j] = row[j], -row[j]
+        for j in range(size, count + 1):
+            s.tableau[j, k] = 0
+        s.value[k], s.largest[k], s.held[k] = _dot(row, point) - s.least[k - size], 0, _FREE
+    for k in range(size):
+        s.held[k] = _AT_LOWER if point[k] <= s.lower[k] else _AT_UPPER if point[k] >= s.upper[k] else _FREE
+        if s.held[k] == _FREE:
+            _pivot(s, k)
+    for _ in range(3 * count + 5):
+        changed = _advance(s)
+        changed = _release(s) if changed < 0 else changed
+        if changed < 0:
             break
-    make_feasible(limits, person, point)
+        _pivot(s, changed)
+    for k in range(size):
+        point[k] = s.value[k]
+    make_feasible(s, s.lower, s.upper, point)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats
+from motoradapt.base.workers import Arrays
 from motoradapt.engine.packing import Cohort
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting import health
@@ -133,22 +134,24 @@ class Fit:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for every participant, as in `fits.csv`."""
-        tables = [part.statistics() for part in self.parts] + ([self._failed_rows()] if self.failures else [])
-        names = [name for name in statistics_named(self.study.outputs) if name not in ERRORS or name in tables[0]]
-        statistics = pd.concat(tables).sort_index().reindex(columns=names)
-        told = {person: in_words(own) for person, own in groupby(self.flags, lambda each: each.person)}
-        statistics["flags"] = [told.get(person, "") for person in statistics.index]
-        values = {"model": [self.label] * len(statistics)} | {str(key): own for key, own in self.values.items()}
-        return pd.concat([self.study.people, pd.DataFrame(values), statistics], axis=1)
-
-    def _failed_rows(self) -> pd.DataFrame:
-        sizes = np.empty(len(self.study.participants), dtype=int)
-        counts = sizes.copy()
+        count, found = len(self.study.participants), [part.statistics() for part in self.parts]
+        names = [
+            name
+            for name in statistics_named(self.study.outputs)
+            if name not in ERRORS or any(name in own for own in found)
+        ]
+        statistics: Arrays = {name: np.full(count, np.nan) for name in names}
+        counts, sizes = np.zeros((2, count), dtype=np.int64)
         for cohort in self.cohorts:
             sizes[cohort.people], counts[cohort.people] = cohort.problem.space.size, cohort.problem.n_observed
-        people = sorted(self.failures)
-        columns = {"n_observed": counts[people], "n_parameters": sizes[people], "converged": False}
-        return pd.DataFrame(columns, index=people)
+        statistics |= {"n_observed": counts, "n_parameters": sizes, "converged": np.zeros(count, dtype=bool)}
+        for part, own in zip(self.parts, found, strict=True):
+            for name, values in own.items():
+                statistics[name][part.people] = values
+        told = {person: in_words(own) for person, own in groupby(self.flags, lambda each: each.person)}
+        statistics["flags"] = [told.get(person, "") for person in range(count)]
+        values = {"model": [self.label] * count} | {str(key): own for key, own in self.values.items()}
+        return pd.concat([self.study.people, pd.DataFrame(values | statistics)], axis=1)
 
     def _in_order(self, keys: list[Key]) -> list[Key]:
         """Each parameter's levels together, in the order in which the experiment meets them."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints
-from motoradapt.data.trial_table import drive_of
+from motoradapt.data.trial_table import drive_of, has_feedback
 from motoradapt.engine.drift import evidence_for, typical_curves
 from motoradapt.engine.likelihood import PIVOT
 from motoradapt.engine.problem import Problem
@@ -81,7 +81,7 @@ def signs_of_learning(problem: Problem, theta: Floats, is_normal: Bools, are_cyc
 
 def non_learners(study: Study) -> list[str]:
     """Those who give no sign of learning, where they have no fits of their own to show it."""
-    is_normal, are_cycles = (study.table["feedback"] == "normal").to_numpy(), study.data.step != "trial"
+    is_normal, are_cycles = has_feedback(study.table), study.data.step != "trial"
     curves = typical_curves(drive_of(study.table), is_normal, study.first_row, are_cycles)
     evidence = evidence_for(curves, study.responses, study.first_row)[0].max(axis=1)
     return [*compress(study.participants, evidence < _SOME_SIGN)]

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
-import pandas as pd
 
 from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.base.workers import Arrays
@@ -119,13 +118,13 @@ class Part:
         is_open = np.hstack([self.undetermined, self.derived_undetermined])
         yield from (Flagged(people[i], Flag.UNDETERMINED, names[k]) for i, k in np.argwhere(is_open).tolist())
 
-    def statistics(self) -> pd.DataFrame:
+    def statistics(self) -> Arrays:
         n, k = self.problem.n_observed, self.problem.space.size
         aic = 2 * k - 2 * self.log_likelihood
         statistics = {
             "log_likelihood": self.log_likelihood,
             "n_observed": n,
-            "n_parameters": k,
+            "n_parameters": np.full(len(n), k),
             "aic": aic,
             "aicc": aic + 2 * k * (k + 1) / np.where(n > k + 1, n - k - 1, np.nan) if k else aic,
             "bic": k * np.log(n) - 2 * self.log_likelihood,
@@ -133,7 +132,7 @@ class Part:
             "converged": self.converged,
         }
         errors = {} if self.error is None else {name: factor * self.error for name, factor in ERRORS.items()}
-        return pd.DataFrame(statistics | errors, index=self.people)
+        return statistics | errors
 
 
 def parts_of(fitted: Sequence[tuple[Cohort, Arrays]]) -> list[Part]:

@@ -14,7 +14,7 @@ from motoradapt.base.workers import Workers
 from motoradapt.data.reading.data import Data
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.pipeline import Readable, read_data
-from motoradapt.data.trial_table import REPORTS, follows_break
+from motoradapt.data.trial_table import REPORTS, follows_break, has_feedback
 from motoradapt.engine.columns import sizing_levels
 from motoradapt.engine.variant import Variant
 from motoradapt.inference.fitting.averaging import group_means
@@ -63,8 +63,7 @@ def with_scale(options: Chosen, data: Data) -> Chosen:
 
 def check_scale_is_shown(options: EstimationOptions, data: Data) -> None:
     """Where every error is seen, a larger factor and less learning give the same curve."""
-    is_hidden = not data.recorded_errors and (data.table["feedback"] == "normal").all()
-    if data.options.other_units and not options.uses_scale and is_hidden:
+    if data.options.other_units and not (options.uses_scale or data.recorded_errors) and has_feedback(data.table).all():
         raise InputError(
             "Without clamps or dark trials, a fit cannot tell the factor between the units from the rates. In place of "
             "--other-units, give --perturbation-scale the response that would cancel a perturbation of 1."

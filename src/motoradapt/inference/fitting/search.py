@@ -4,6 +4,7 @@ import numpy as np
 
 from motoradapt.base.arrays import Bools
 from motoradapt.base.workers import Arrays, Workers
+from motoradapt.data.trial_table import has_feedback
 from motoradapt.engine.likelihood import Simulated
 from motoradapt.engine.packing import pack
 from motoradapt.engine.problem import Problem
@@ -19,7 +20,7 @@ from motoradapt.inference.fitting.study import Study
 def estimate(variant: Variant, study: Study, seed: int, workers: Workers) -> Fit:
     cohorts = pack(variant, study.table, study.records, study.data.recorded_errors)
     failures: dict[int, str] = {}
-    fitted, is_normal = [], (study.table["feedback"] == "normal").to_numpy()
+    fitted, is_normal = [], has_feedback(study.table)
     for whole in cohorts:
         reasons = np.array(health.why_no_fit(whole.problem, variant.model.outputs))
         failures |= dict(zip(whole.people[reasons != ""].tolist(), reasons[reasons != ""].tolist(), strict=True))

@@ -51,11 +51,11 @@ class Study:
         """A row per participant: their id, and their group where each has one."""
         has_groups = "group" in self.table and self.is_per_person("group")
         names = ["participant", "group"] if has_groups else ["participant"]
-        return pd.DataFrame({name: self.table[name].array[self.first_row[:-1]] for name in names})
+        return pd.DataFrame({name: self.table[name].array.take(self.first_row[:-1]) for name in names}, copy=False)
 
     @cached_property
     def participants(self) -> list[str]:
-        return list(self.table["participant"].array[self.first_row[:-1]])
+        return self.people["participant"].tolist()
 
     @property
     def person(self) -> Ints:

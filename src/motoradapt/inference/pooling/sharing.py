@@ -124,8 +124,8 @@ def _split(item: str) -> tuple[Key, str]:
 
 
 def check_shared_names(fits: Sequence[Fit], items: Sequence[str]) -> None:
-    known = dict.fromkeys(key for fit in fits for full in fit.free for key in (full.base, full))
     for key, _ in map(_split, items):
+        known = dict.fromkeys(own for fit in fits for full in fit.free for own in (full.base, full))
         if key not in (*known, _ALL):
             raise unknown("free parameter", key, known, "to share")
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from motoradapt.base.errors import InputError, listed
 from motoradapt.data.paradigms import PARADIGMS
 from motoradapt.data.paradigms.paradigm import REPORTED, is_reported
-from motoradapt.data.trial_table import OPTIONAL_COLUMNS
+from motoradapt.data.trial_table import OPTIONAL_COLUMNS, has_feedback
 from motoradapt.engine.columns import sizing_levels
 from motoradapt.inference.fitting.degrees import lacking_degrees
 from motoradapt.inference.fitting.forward import run_forward
@@ -85,11 +85,7 @@ class Run:
                 "undefined at these values. Lower the learning rates."
             )
         everywhere = np.ones(len(table), dtype=bool)
-        kept = {
-            "response": (table["feedback"] == "clamp").to_numpy()
-            if paradigm and paradigm.record == "clamp"
-            else everywhere
-        }
+        kept = {"response": has_feedback(table, "clamp") if paradigm and paradigm.record == "clamp" else everywhere}
         if model.outputs and (reported := np.asarray(is_reported(table))).any():
             kept |= dict.fromkeys(model.outputs, reported)
         given = [name for name in ("response", *model.outputs) if name in table]

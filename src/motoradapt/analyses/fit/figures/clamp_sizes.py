@@ -8,7 +8,7 @@ from motoradapt.analyses.fit.figures.panels import Panel
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.analyses.quantities import with_unit
 from motoradapt.base.arrays import Floats, Ints
-from motoradapt.data.trial_table import drive_of
+from motoradapt.data.trial_table import drive_of, has_feedback
 from motoradapt.inference.fitting.averaging import count_range
 from motoradapt.reporting.layout import add_legend, entries_of, new_figure
 from motoradapt.reporting.style import SCHEDULE, ink, scale, styled
@@ -20,7 +20,7 @@ _MOST_SIZES = 30
 def people_by_clamp_size(view: View) -> dict[float, Ints]:
     """Empty unless each person learned from clamps of one size, and from nothing else."""
     table, person = view.study.table, view.study.person
-    is_clamp, size = (table["feedback"] == "clamp").to_numpy(), pd.Series(np.abs(drive_of(table)))
+    is_clamp, size = has_feedback(table, "clamp"), pd.Series(np.abs(drive_of(table)))
     sizes = size[is_clamp].groupby(person[is_clamp]).agg(["min", "max"]).reindex(view.people).dropna()
     if size[~is_clamp].any() or (sizes["min"] != sizes["max"]).any() or sizes["max"].nunique() > _MOST_SIZES:
         return {}

@@ -16,7 +16,7 @@ from motoradapt.analyses.fit.figures.curves import trial_label
 from motoradapt.analyses.fit.figures.panels import Panel, as_shown, spans_of
 from motoradapt.analyses.fit.figures.view import View
 from motoradapt.base.arrays import Floats, Ints, ranges
-from motoradapt.data.trial_table import follows_break
+from motoradapt.data.trial_table import follows_break, has_feedback
 from motoradapt.reporting.layout import add_legend, columns_for, entries_of, new_figure, shortened, text_width
 from motoradapt.reporting.style import DATA, SCHEDULE, SHADE_NAMES, SHADES, ink, room, scale, sheet, small, styled
 
@@ -69,7 +69,7 @@ def participants_figure(view: View, people: Ints) -> Figure:
         return np.insert(values, firsts[1:-1], np.nan)
 
     for kind, colour in SHADES.items():
-        marked = np.split((table["feedback"] == kind).to_numpy(), firsts[1:-1])
+        marked = np.split(has_feedback(table, kind), firsts[1:-1])
         boxes = [
             [
                 (grid.x(i, edge), grid.y(i, side))

@@ -23,7 +23,7 @@ _BIN = 15
 
 
 def add_generalization(fitted: Fitted, workers: Workers, added: Added) -> None:
-    fits, everyone = filter(spreads_over_targets, fitted.fits), np.arange(len(fitted.study.people))
+    fits, everyone = filter(spreads_over_targets, fitted.fits), np.arange(len(fitted.study.participants))
     each = (probe_means(fit.study, expected_curve(fit), everyone).assign(model=fit.label) for fit in fits)
     added.tables["generalization"] = stacked(each)
 

@@ -15,7 +15,7 @@ from motoradapt.data.reading.options import ROLES
 from motoradapt.data.reading.reports.roles import WITHHELD, copy_of
 from motoradapt.data.reading.rows import FILE, PERSON, Rows
 from motoradapt.data.reading.screening import find_outliers
-from motoradapt.data.trial_table import REPORTS, drive_of, follows_break
+from motoradapt.data.trial_table import REPORTS, drive_of, follows_break, has_feedback
 
 MOST_PEOPLE, _FEWEST_PEOPLE = 40, 12
 Modelled = Callable[[pd.DataFrame], Iterable[str]]
@@ -100,7 +100,7 @@ class Sample:
         return Reading(
             np.where(self.of_one_learner, self.spread(values, np.nan), np.nan),
             self.spread(drive_of(frame)) * self.of_one_learner,
-            self.spread((frame["feedback"] == "normal").to_numpy()) & self.of_one_learner,
+            self.spread(has_feedback(frame)) & self.of_one_learner,
             self.spread(follows_break(frame)),
             self.spread(self.rows["perturbation"]) if self.rows.recorded == "error" else None,
             in_units=False,

@@ -12,6 +12,7 @@ from motoradapt.data.reading.assembly.meanings import Mark, at_size
 from motoradapt.data.reading.checks.evidence import CLEAR, pooled
 from motoradapt.data.reading.options import ReadOptions
 from motoradapt.data.reading.rows import Rows
+from motoradapt.data.trial_table import has_feedback
 
 _CODES = (360, 999, 9999, 99999)
 _SHOWN = ("perturbation", "clamp_error")
@@ -26,7 +27,7 @@ def check_codes(rows: Rows, recorded: str, options: ReadOptions) -> None:
     if not any(((rows[column] >= 270) | (rows[column] <= -270)).any() for column in (recorded, "perturbation")):
         return
     sizes = np.abs(rows[recorded])
-    shown = np.abs(rows["perturbation"]) * (rows.frame["feedback"] == "normal").to_numpy()
+    shown = np.abs(rows["perturbation"]) * has_feedback(rows.frame)
     ordinary = sizes[~np.isnan(sizes) & ~np.isin(sizes, _CODES)]
     usual = np.quantile(ordinary, 0.9) if len(ordinary) else 0
     coded = np.isin(shown, _CODES) & (shown > 4 * usual)

@@ -24,6 +24,7 @@ from motoradapt.data.reading.reports.roles import (
     which_report,
 )
 from motoradapt.data.reading.rows import LINE, Rows
+from motoradapt.data.trial_table import has_feedback
 
 _NO_AIM = re.compile("(?:no|without|dont)(?:aim|strategy)|exclusion")
 _MOST_OFFERED = 8
@@ -83,7 +84,7 @@ def take_aiming(rows: Rows, options: ReadOptions, is_checked: bool) -> None:
     # True and false stay so in a column that may be older than the role, since they name levels of parameters.
     is_kept = rows.frame[column].dtype == bool and not is_stated("aiming", options)
     take(rows, "aiming", column, ~withheld if is_kept else (~withheld).astype(np.int64))
-    seen = withheld & (rows.frame["feedback"] == "normal").to_numpy()
+    seen = withheld & has_feedback(rows.frame)
     if seen.any() and "feedback" not in rows.origins:
         rows.notes.append(
             f"Of the trials with the aim withheld, {seen.sum():,} are read as having normal feedback. If nothing was "

@@ -20,6 +20,7 @@ from motoradapt.data.reading.expressions import as_name
 from motoradapt.data.reading.options import ROLES, ReadOptions
 from motoradapt.data.reading.reports.roles import which_report
 from motoradapt.data.reading.rows import FILE, PERSON, Rows
+from motoradapt.data.trial_table import has_feedback
 
 _CODES = (99, 999, 9999, 99999)
 _BEYOND = 0.75
@@ -35,7 +36,7 @@ def hand_of(rows: Rows) -> Floats:
 
 def reach_of(rows: Rows) -> float:
     """How far there is to learn."""
-    shown = np.abs(rows["perturbation"][(rows.frame["feedback"] == "normal").to_numpy()])
+    shown = np.abs(rows["perturbation"][has_feedback(rows.frame)])
     return float(max(np.nanquantile(np.abs(hand_of(rows)), 0.9), np.quantile(shown, 0.9) if len(shown) else 0))
 
 
@@ -272,7 +273,7 @@ def _votes(report: Report) -> Ints:
     # From trial to trial it does so even where its level does not, as the felt hand's under a clamp.
     steps = (values[after] - values[before] for values in (report.values, report.hand))
     _, z = _correlations(next(steps), next(steps), person[after], count)
-    rows = report.paired[(report.rows.frame["feedback"] == "normal").to_numpy()[report.paired]]
+    rows = report.paired[has_feedback(report.rows.frame)[report.paired]]
     r, level = _correlations(report.values[rows], report.hand[rows], person[rows], count)
     z = np.where(np.abs(z) > CLEAR, z, level * (np.abs(r) > 0.3))
     return np.asarray((z > CLEAR).astype(int) - (z < -CLEAR))
