@@ -90,7 +90,7 @@ class KalmanLikelihood:
         edges, shape = self.first_row[:: len(theta) // len(streams)], self._shape_of_noise(theta)
         draws = np.empty((len(self.inputs), width))
         for stream, (first, end) in zip(streams, pairwise(edges), strict=True):
-            draws[first:end] = stream.standard_normal((end - first, width))
+            stream.standard_normal(out=draws[first:end])
             for noises in (slice(n, n + 2), *range(n + 2, width)):
                 draws[first:end, noises].T[:] *= self.kernels.observation.draw_sd_factors(stream, *shape[:, first:end])
         return simulate(self.kernels, self.sequences, theta, draws)

@@ -106,7 +106,7 @@ def test_it_is_saved_drawn_loaded_and_predicts(result, tmp_path):
 
 def test_a_mean_curve_is_fitted_by_least_squares():
     data = ma.simulate("coin", SHORT, TRUE | HELD, 20)
-    fit = ma.fit(data, "coin", fix=HELD | {"sd_motor": 0.05}, runs=20, group_mean=True).fits.iloc[0]
+    fit = ma.fit(data, "coin", fix=HELD | {"sd_motor": 0.05}, runs=60, group_mean=True).fits.iloc[0]
     assert [fit["sd_process"], 1 - fit["retention_mean"]] == pytest.approx([0.05, 0.1], rel=0.3) and fit["r2"] > 0.99
 
 

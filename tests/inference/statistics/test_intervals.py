@@ -6,6 +6,7 @@ from scipy import optimize, stats
 from twins import two_rate_log_likelihood
 
 import motoradapt as ma
+from motoradapt.inference.statistics import profile
 from motoradapt.inference.statistics.intervals import _percentiles
 
 TRUTH = {"a_fast": 0.7, "b_fast": 0.25, "a_slow": 0.985, "b_slow": 0.05, "sd_state": 1, "sd_output": 3}
@@ -56,6 +57,21 @@ def test_profile_ends_are_where_scipy_refits_reach_the_cutoff():
             closed += 1
     assert closed >= 8
     assert (intervals["cutoff"] >= 3.84).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cutoffs_are_those_of_a_full_search_of_every_replicate(seed):
+    data = ma.simulate("two-rate", "rebound", set=TRUTH, seed=seed)
+    part = ma.fit(data, "two-rate").record.fit("two-rate").parts[0]
+    theta, many = part.theta[0], part.problem.replicated(part.theta, [np.random.default_rng(seed)], 99)
+    refits, size = many.search(), len(theta)
+    spread = profile.spreads(part.problem, profile.quantities_at(many, refits.theta)[None])[0]
+    found = profile.cutoffs(many, theta, refits, spread, np.full(len(spread), 1.0))
+    for k in range(size):
+        limits = many.limits()
+        limits.lower[:, k] = limits.upper[:, k] = theta[k]
+        ratios = 2 * (refits.value - many.search(limits=limits).value)
+        assert found[k] == pytest.approx(max(np.sort(ratios)[94], 1), abs=0.05), many.space.keys[k]
 
 
 @pytest.mark.parametrize("method", ["ml", "ls"])

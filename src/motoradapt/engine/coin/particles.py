@@ -53,8 +53,9 @@ positive, but can have tails so heavy that a mean of runs would never settle.
 """
 
 _GAMMA = f32(0.1)
-_RECOUNTS = 8
-"""A rough run counts its tables afresh only when the session has grown by one part in this many."""
+_RECOUNTS, _REDRAWS = 8, 4
+"""A rough run counts its tables afresh when the session has grown by one part in `_RECOUNTS`. It draws β and ω for a
+new context or cue, and otherwise once in `_REDRAWS` trials: the old values are still a draw from their posterior."""
 _SLOTS = MOST_CONTEXTS + 1
 _FIELD = _SLOTS * ROW
 # What a particle hands on to its copies. `_LOSS` is 1 - retention, and `_STAY` the current context's row of counts with
@@ -239,8 +240,8 @@ def _resample(s: Singles, index: Ints, slots: int, cues: int, key: RandomKey) ->
 
 
 @compiled
-def _draw_contexts(s: Singles, index: Ints, slots: int, key: RandomKey) -> None:
-    """Mark each particle's context in `_DRAWN`."""
+def _draw_contexts(s: Singles, index: Ints, slots: int, key: RandomKey) -> int:
+    """Mark each particle's context in `_DRAWN`, and count those that are new."""
     add_rows(s[_TOTAL:], s[_WEIGHT:], slots)
     for p in range(ROW):
         s[_TOTAL + p], s[_SD + p] = s[_TOTAL + p] * uniform(key, p), ZERO
@@ -248,14 +249,17 @@ def _draw_contexts(s: Singles, index: Ints, slots: int, key: RandomKey) -> None:
         for p in range(ROW):
             s[_TOTAL + p] -= s[_row(_WEIGHT, j, p)]
             s[_SD + p] += ONE if s[_TOTAL + p] > ZERO else ZERO
+    new = 0
     for p in range(ROW):
         count = f32(index[_COUNT + p])
         s[_SD + p] = min(s[_SD + p], count, f32(MOST_CONTEXTS - 1)) if p < PARTICLES else -ONE
         index[_COUNT + p] += s[_SD + p] == count
+        new += s[_SD + p] == count
     for j in range(min(slots + 1, _SLOTS)):
         for p in range(ROW):
             s[_row(_DRAWN, j, p)] = ONE if s[_SD + p] == f32(j) else ZERO
             s[_row(_NOVEL, j, p)] = ONE if (index[_COUNT + p] == j) & (0 < j < MOST_CONTEXTS) else ZERO
+    return new
 
 
 @compiled
@@ -364,7 +368,7 @@ def run(
 
     `feedback` is NaN on a channel trial. `trials` has each trial's cue (numbered as they first appear), whether it is
     erased, and the sign of its perturbation. `sticky` and `plain` are `log_coefficients` with and without stickiness.
-    If they are of no block at all, the run is *rough*, which takes half the time and is a little biased.
+    If they are of no block at all, the run is *rough*, which takes under half the time and is a little biased.
     """
     found = np.zeros((len(feedback), columns))
     arrays = [np.array(beliefs, f32), np.array(feedback, f32), np.array(trials, np.int64, order="C"), sticky, plain]
@@ -422,7 +426,7 @@ def _run(
             _resample(s, index, slots, cues, subkey(key, 1))
         if columns > 1:
             _note_likeliest(s, index, slots)
-        _draw_contexts(s, index, slots, subkey(key, 2))
+        new = _draw_contexts(s, index, slots, subkey(key, 2)) + (cue == cues)
         most, total = 0, 0
         for p in range(PARTICLES):
             most, total = max(most, index[_COUNT + p]), total + index[_COUNT + p]
@@ -434,4 +438,5 @@ def _run(
         if n == recount:
             _recount_tables(s, index, slots, cues, b, sticky, plain, subkey(key, 6))
             recount += 1 if blocks > 1 else 1 + n // _RECOUNTS
-        _draw_popularities(s, index, slots, cues, subkey(key, 4))
+        if new or blocks > 1 or n % _REDRAWS == 0:
+            _draw_popularities(s, index, slots, cues, subkey(key, 4))

@@ -1,8 +1,9 @@
 """People's trials packed for kernels, and the passes that run one parameter vector per person."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.engine.kernels.emit import Kernel
@@ -37,24 +38,18 @@ class Sequences(NamedTuple):
 
     def take(self, people: Ints) -> "Sequences":
         """These people, who may repeat."""
-        rows, first_row = _selection(self.first_row, people)
-        regimes, first_regime = _selection(self.first_regime, people)
-        return Sequences(
-            self.inputs[rows],
-            self.regime[rows],
-            first_row,
-            first_regime,
-            self.source[regimes],
-            self.constant[regimes],
-        )
+        first_row, inputs, regime = _selection(self.first_row, people, self.inputs, self.regime)
+        first_regime, source, constant = _selection(self.first_regime, people, self.source, self.constant)
+        return Sequences(inputs, regime, first_row, first_regime, source, constant)
 
 
-def _selection(firsts: Ints, chosen: Ints) -> tuple[Ints | slice, Ints]:
-    """As `ranges`, but a slice for neighbours, so that cutting a study into pieces copies nothing."""
+def _selection(firsts: Ints, chosen: Ints, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+    """Where each chosen range then begins, and those rows of each array. Neighbours' rows are not copied."""
     if len(chosen) and (np.diff(chosen) == 1).all():
         bounds = firsts[chosen[0] : chosen[-1] + 2]
-        return slice(bounds[0], bounds[-1]), bounds - bounds[0]
-    return ranges(firsts, chosen)
+        return [bounds - bounds[0], *(array[bounds[0] : bounds[-1]] for array in arrays)]
+    rows, new_firsts = ranges(firsts, chosen)
+    return [new_firsts, *(array.take(rows, axis=0) for array in arrays)]
 
 
 def simulate(kernels: Kernels, sequences: Sequences, theta: Floats, draws: Floats) -> Floats:

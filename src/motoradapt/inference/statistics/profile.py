@@ -73,26 +73,52 @@ def spreads(problem: Problem, replicated: Floats) -> Floats:
     return np.asarray(np.maximum((high - low) / 2.56, 3e-4 * typical))
 
 
+def _near_profile(many: Problem, theta: Floats, truth: Floats, spread: Floats) -> tuple[Floats, Floats]:
+    """`[replicate, quantity]`: where a quadratic likelihood would peak with that held at the `truth`, and its value.
+
+    The profile is at least that value. All of a replicate's points cost one pass of the filter.
+    """
+    limits, size, step = many.limits(), many.space.size, 1e-6 * many.typical[..., None]
+    here = quantities_at(many, theta)[:, None]
+    information = np.nan_to_num(many.score(theta).information, posinf=0, neginf=0)
+    is_on_bound = (theta <= limits.lower) | (theta >= limits.upper)
+    np.einsum("rkk->rk", information)[:] *= np.where(is_on_bound, 1e6, 1 + 1e-6)
+    np.einsum("rkk->rk", information)[:] += many.typical**-2
+    with np.errstate(all="ignore"):
+        slopes = (quantities_at(many, theta[:, None] + step * np.eye(size)) - here) / step
+        moves = np.linalg.solve(information, slopes)
+        moves = np.nan_to_num(moves * (truth - here) / (slopes * moves).sum(axis=1, keepdims=True)).swapaxes(1, 2)
+        points = np.clip(theta[:, None] + moves, limits.lower[:, None], limits.upper[:, None])
+        misses = np.einsum("rqq->rq", quantities_at(many, points)) - truth
+        values = many.log_likelihood(points) - 0.5 * (_STIFFNESS * misses / spread) ** 2
+    return points, np.where((points @ limits.rows.T >= limits.least).all(axis=-1) & ~np.isnan(values), values, -np.inf)
+
+
 def cutoffs(many: Problem, theta: Floats, refits: Optima, spread: Floats, least: Floats) -> Floats:
     """The likelihood ratio that 95% of one person's replicates stay under, at the values that generated them.
 
-    It is never below `least`, so a ratio that falls under that need not be found exactly.
-    A replicate that fails counts as exceeding every cut-off. Quantities whose `least` is NaN get NaN.
+    It is never below `least`. Only the largest ratios need be exact, so the likeliest of those are found first, and the
+    rest only have to fall under them. A replicate that fails exceeds every cut-off. Where `least` is NaN, so is this.
     """
-    points = np.stack(np.broadcast_arrays(refits.theta, theta), axis=1)
-    truth, held_values, best = quantities_at(many, theta), [], refits.value
-    wanted = np.flatnonzero(~np.isnan(least))
-    for q in wanted:
-        enough = best - _SURELY_UNDER * least[q] / 2
-        held = _hold(many, np.full(len(many), q), np.full(len(many), truth[q]), spread[q], points, ROUGH, None, enough)
-        has_stopped = held.log_likelihood - held.energy >= enough
-        # The spring's pull is the profile's slope, which carries it the rest of the way to the target.
-        held_values.append(held.log_likelihood - np.where(has_stopped, 1, 2) * held.energy)
-        best = np.maximum(best, held.log_likelihood)
-    with np.errstate(invalid="ignore"):
-        ratios = np.nan_to_num(2 * (best[:, None] - np.column_stack(held_values)), nan=np.inf, posinf=np.inf)
-    found = np.full(len(truth), np.nan)
-    found[wanted] = np.maximum(np.sort(ratios, axis=0)[int(np.ceil(0.95 * (len(many) + 1))) - 1], least[wanted])
+    truth, best = quantities_at(many, theta), refits.value.copy()
+    points, values = _near_profile(many, refits.theta, truth, spread)
+    beyond = len(many) + 1 - int(np.ceil(0.95 * (len(many) + 1)))
+    is_exact, found = np.zeros(values.shape, dtype=bool), least
+    for count in (2 * beyond, len(many)):
+        with np.errstate(invalid="ignore"):
+            enough, shortfall = best[:, None] - _SURELY_UNDER * found / 2, values - best[:, None]
+        is_likely = shortfall.argsort(axis=0).argsort(axis=0) < count
+        r, q = np.nonzero(is_likely & ~is_exact & (values < enough))
+        if len(r):
+            starts = np.stack(np.broadcast_arrays(points[r, q], theta), axis=1)
+            held = _hold(many.take(r), q, truth[q], spread[q], starts, ROUGH, None, enough[r, q])
+            has_stopped = held.log_likelihood - held.energy >= enough[r, q]
+            # The spring's pull is the profile's slope, which carries it the rest of the way to the target.
+            values[r, q], is_exact[r, q] = held.log_likelihood - np.where(has_stopped, 1, 2) * held.energy, True
+            np.maximum.at(best, r, held.log_likelihood)
+        with np.errstate(invalid="ignore"):
+            ratios = np.nan_to_num(2 * (best[:, None] - values), nan=np.inf, posinf=np.inf)
+        found = np.maximum(np.sort(np.where(is_likely, ratios, 0), axis=0)[-beyond], least)
     return found
 
 
