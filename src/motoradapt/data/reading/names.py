@@ -56,7 +56,7 @@ def unit_in(name: str) -> str:
 
 
 def is_known(name: str) -> bool:
-    return bare(name) in _KNOWN
+    return any(map(str.isalpha, name)) and bare(name) in _KNOWN  # most cells that are asked about are numbers
 
 
 def parts_of(name: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Does a fit describe the data? Its innovations, its simulations and the trade-offs among its parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -105,7 +105,8 @@ def _simulations(fit: Fit, people: Ints, rows: Ints, seed: int, output: int) -> 
         for i in np.flatnonzero(np.isin(part.people, people)):
             person = part.people[i]
             random = random_for(seed, "check", fit.study.participants[person])
-            many = part.problem.take(np.array([i])).replicated(part.theta[[i]], [random], SIMULATIONS)
+            one = replace(part.problem, special_cases=()).take(np.array([i]))
+            many = one.replicated(part.theta[[i]], [random], SIMULATIONS)
             responses = many.records[:, output]
             first, length = np.searchsorted(rows, fit.study.first_row[person]), len(responses) // SIMULATIONS
             simulated[:, first : first + length] = responses.reshape(SIMULATIONS, length)

@@ -31,9 +31,10 @@ _MOST_STATES, _MOST_PANELS, _MOST_LINES, _ON_A_PAGE = 8, 24, 150, 40
 def _has_states(view: View, label: str) -> bool:
     """A mean over people says nothing of a target's or context's state if they began with different ones."""
     table, columns = view.study.table, set(view.record.models[label].columns)
-    trained = table[drive_of(table) != 0].groupby("participant")
+    levels = columns & {"target", "context", "hand"} & {*table}
+    trained = table.loc[drive_of(table) != 0, ["participant", *levels]].groupby("participant")
     differ = "target" in columns and trained["target"].agg(frozenset).nunique() > 1
-    differ |= any(trained[name].first().nunique() > 1 for name in columns & {"context", "hand"} & {*table})
+    differ |= any(trained[name].first().nunique() > 1 for name in levels - {"target"})
     return 1 < len(view.states(label)) <= _MOST_STATES and not (differ and len(view.people) > 1)
 
 

@@ -12,7 +12,7 @@ from matplotlib.collections import PolyCollection
 
 from motoradapt.analyses.fit.figures.view import MOST_GROUPS, View
 from motoradapt.base.arrays import Bools, Floats, Ints, ranges
-from motoradapt.data.trial_table import drive_of
+from motoradapt.data.trial_table import drive_of, has_feedback
 from motoradapt.inference.fitting.averaging import EVERYONE, count_range, groups_of, has_majority, taking_part
 from motoradapt.inference.fitting.phases import block_numbers
 from motoradapt.inference.fitting.study import Study
@@ -125,12 +125,12 @@ class Panel:
 
     def schedule(self) -> pd.DataFrame:
         """By trial: the mean perturbation, and the shares of people in a clamp, in darkness and after a break."""
-        table, unbinned = self.study.table.iloc[self.rows], replace(self, size=1)
-        marks: dict[str, Any] = {kind: (table["feedback"] == kind).to_numpy(dtype=float) for kind in SHADES}
-        marks["break"] = table["break_before"].to_numpy(dtype=float) if "break_before" in table else 0.0 * self.rows
-        shown = drive_of(table) * self.study.upward_rows[self.rows]
-        marks["perturbation"] = np.where(table["feedback"] == "normal", shown, np.nan)
-        return pd.DataFrame({name: unbinned._each(own).mean() for name, own in marks.items()}).set_axis(unbinned.trials)
+        table, unbinned = self.study.table, replace(self, size=1)
+        marks: dict[str, Any] = {kind: table["feedback"] == kind for kind in SHADES}
+        marks["break"] = table["break_before"] if "break_before" in table else np.zeros(len(table), dtype=bool)
+        marks["perturbation"] = np.where(has_feedback(table), drive_of(table) * self.study.upward_rows, np.nan)
+        means = {name: unbinned._each(np.asarray(own)[self.rows].astype(float)).mean() for name, own in marks.items()}
+        return pd.DataFrame(means).set_axis(unbinned.trials)
 
     def name(self) -> str:
         """The panel's title, with how many people its mean is of, or the id of the only one."""
@@ -212,6 +212,6 @@ def panels_of(view: View) -> list[Panel]:
 
 def aligned(panels: Sequence[Panel]) -> list[Panel]:
     """Curves that share axes must start to learn together. If they do not, trials are counted from each onset."""
-    if len({panel.onset for panel in panels if drive_of(panel.study.table.iloc[panel.rows]).any()}) <= 1:
+    if len({panel.onset for panel in panels if drive_of(panel.study.table)[panel.rows].any()}) <= 1:
         return list(panels)
     return [replace(panel, origin=np.floor(panel.onset) - 1) for panel in panels]
