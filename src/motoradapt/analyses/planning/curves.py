@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+import scipy
 
 from motoradapt.base.arrays import Floats, Ints
 
@@ -35,7 +35,7 @@ def _significant(banks: list[Floats], sizes: Ints, alpha: float, random: np.rand
             mean, square = (np.cumsum(x, axis=1)[:, sizes - 1] / sizes for x in (sample, sample**2))
             variance = np.where(square - mean**2 > 1e-12 * square, square - mean**2, 0) * sizes / (sizes - 1)
             samples += [mean + bank.mean(), np.sqrt(variance), sizes]
-        t, p = stats.ttest_ind_from_stats(*samples, equal_var=False)  # type: ignore[misc]
+        t, p = scipy.stats.ttest_ind_from_stats(*samples, equal_var=False)  # type: ignore[misc]
         passes = (p < alpha) & np.isfinite(t)  # as in a fit's own tests, a study with no variation gives no result
         counts += [(passes & (t < 0)).sum(axis=0), (passes & (t > 0)).sum(axis=0)]
     return counts[0] / STUDIES, counts[1] / STUDIES
@@ -54,12 +54,13 @@ def _standardised_error(banks: list[Floats], random: np.random.Generator) -> flo
 
 def _curve(sizes: Ints, power: Floats, error: float, false_positive: Floats) -> pd.DataFrame:
     inside = np.clip(power, 0.5 / STUDIES, 1 - 0.5 / STUDIES)
-    probit = special.ndtri(inside)
-    counting = np.sqrt(inside * (1 - inside) / STUDIES) / stats.norm.pdf(probit)
+    probit = scipy.special.ndtri(inside)
+    counting = np.sqrt(inside * (1 - inside) / STUDIES) / scipy.stats.norm.pdf(probit)
     reach = 1.96 * np.hypot(np.sqrt(sizes) * error, counting)
     # Where every study agrees, the probit is unknown, and an error in it cannot be carried over.
     reach = np.where(inside == power, reach, 1.96 * counting)
-    lower, upper = np.minimum(special.ndtr(probit - reach), power), np.maximum(special.ndtr(probit + reach), power)
+    lower = np.minimum(scipy.special.ndtr(probit - reach), power)
+    upper = np.maximum(scipy.special.ndtr(probit + reach), power)
     columns = {"participants": sizes, "power": power, "lower": lower, "upper": upper, "false_positive": false_positive}
     return pd.DataFrame(columns)
 
@@ -90,11 +91,12 @@ def pooled_curve(differences: Floats, errors: Floats, per_group: int, sizes: Int
     is_tested = np.isfinite(differences)
     differences, errors = differences[is_tested], errors[is_tested] * np.sqrt(per_group - 1)
     effect = differences.mean() / np.sqrt(np.mean(errors**2))
-    reach, degrees = stats.t.ppf(0.975, len(errors) - 1) * stats.sem(differences / errors), 2 * sizes - 2
+    reach, degrees = scipy.stats.t.ppf(0.975, len(errors) - 1) * scipy.stats.sem(differences / errors), 2 * sizes - 2
     columns = {}
     for name, own in {"power": effect, "lower": effect - reach, "upper": effect + reach}.items():
         noncentrality = np.clip(own * np.sqrt(sizes - 1), -30, 30)
-        columns[name] = is_tested.mean() * stats.nct.sf(stats.t.isf(alpha / 2, degrees), degrees, noncentrality)
+        critical = scipy.stats.t.isf(alpha / 2, degrees)
+        columns[name] = is_tested.mean() * scipy.stats.nct.sf(critical, degrees, noncentrality)
     return pd.DataFrame({"participants": sizes, **columns, "false_positive": np.nan})
 
 
