@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +44,9 @@ class Visit:
     began: float = field(default_factory=time.monotonic)
 
     def awaited(self, job: Job) -> Job:
+        """The job as it then stands. All parts of a page must agree on that, though it may end meanwhile."""
         job.ended.wait(0 if job.watch.is_cancelled else self.began + _PATIENCE_SECONDS - time.monotonic())
-        return job
+        return replace(job)
 
     def analysis(self, command: str) -> Job:
         return self.awaited(self.session.analysis(command, self.choices))
@@ -146,13 +147,10 @@ def check(visit: Visit) -> Context:
         with visit.session.drawing:
             return CAPTION, svg_of(draw_understood(reading.value)).encode()
 
-    described = visit.session.analysis("describe", visit.choices)
     found["picture"] = visit.session.work.job("reading picture", key_of(reading.key, "picture"), draw)
     found |= {"facts": _facts(reading.value), "people": people, "who": who}
-    found |= {
-        "person": chart_of({"response": own["response"]}, drive, dotted=True),
-        "described": visit.awaited(described),
-    }
+    described = visit.analysis("describe")
+    found |= {"person": chart_of({"response": own["response"]}, drive, dotted=True), "described": described}
     return found | {"means": described.value and _means(described.value)}
 
 
@@ -176,11 +174,9 @@ def _columns(visit: Visit) -> Context:
 
 
 def behaviour(visit: Visit) -> Context:
-    job = visit.session.analysis("describe", visit.choices)
-    found: Context = _columns(visit) | {
-        "job": visit.awaited(job),
-        "call": visit.session.call("describe", visit.choices),
-    }
+    job, columns = visit.session.analysis("describe", visit.choices), _columns(visit)
+    job = visit.awaited(job)
+    found: Context = columns | {"job": job, "call": visit.session.call("describe", visit.choices)}
     given = visit.choices.options["describe"].get("window", [])
     found["windows"] = [each.partition("=")[::2] for each in given]
     if result := job.value:
@@ -201,17 +197,18 @@ def behaviour(visit: Visit) -> Context:
 
 def models(visit: Visit) -> Context:
     job = visit.session.analysis("fit", visit.choices)
-    found: Context = _columns(visit) | {"job": job, "call": visit.session.call("fit", visit.choices)}
+    found: Context = _columns(visit) | {"call": visit.session.call("fit", visit.choices)}
     reading, known = found["reading"], MODELS | VARIANTS | visit.session.own_models
     listing = reading.value and visit.session.work.job(
         "suited", key_of(reading.key, "suited"), lambda: dict(suited(reading.value))
     )
-    reasons = (listing and visit.awaited(listing).value) or {}
+    listing, job = listing and visit.awaited(listing), visit.awaited(job)
+    reasons = (listing and listing.value) or {}
     first = dict.fromkeys([*reasons, *visit.session.own_models, *visit.choices.models])
     chosen = [known[name] for name in visit.choices.models if name in known]
     found["between_sessions"] = between_sessions(reading.value, chosen) if reading.value else []
-    found |= {"known": known, "reasons": reasons, "first": first, "listing": listing}
-    return found | ({"picture": visit.session.figure("models", job, {})} if visit.awaited(job).value else {})
+    found |= {"known": known, "reasons": reasons, "first": first, "listing": listing, "job": job}
+    return found | ({"picture": visit.session.figure("models", job, {})} if job.value else {})
 
 
 def results(visit: Visit) -> Context:
@@ -221,7 +218,7 @@ def results(visit: Visit) -> Context:
     if job.value:
         words = figure_words(visit.choices, command)
         picture = visit.awaited(visit.session.figure(f"{command} figure", job, words))
-        found |= {"picture": picture, "kinds": job.value.kinds, "saved": visit.session.saved(command, job)}
+        found |= {"picture": picture, "kinds": job.value.kinds, "saved": replace(visit.session.saved(command, job))}
         found["plot"] = shell_line("plot", call.out, *flags(words), "--out", "figure.pdf")
     return found
 

@@ -1,10 +1,10 @@
 """Work that goes on beside the pages, and can be watched and cancelled."""
 
-import threading
 import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from threading import Event, Lock, Thread
 from typing import Any
 
 from motoradapt.base.errors import InputError
@@ -20,7 +20,7 @@ class Job:
 
     key: str
     watch: Watch = field(default_factory=Watch)
-    ended: threading.Event = field(default_factory=threading.Event)
+    ended: Event = field(default_factory=Event)
     began: float = field(default_factory=time.monotonic)
     value: Any = None
     refusal: InputError | None = None
@@ -55,7 +55,7 @@ class Work:
 
     def __init__(self) -> None:
         self._kinds: dict[str, dict[str, Job]] = {}
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def job(self, kind: str, key: str, compute: Callable[[], Any]) -> Job:
         """It starts now, unless it has before. Unfinished work of its kind is no longer wanted."""
@@ -63,7 +63,7 @@ class Work:
             jobs = self._kinds.setdefault(kind, {})
             if not (job := jobs.pop(key, None)):
                 job = Job(key)
-                threading.Thread(target=job.run, args=[compute], daemon=True).start()
+                Thread(target=job.run, args=[compute], daemon=True).start()
             for other in jobs.values():
                 other.watch.is_cancelled = other.state in ("busy", "cancelled")
             finished = [item for item in jobs.items() if not item[1].watch.is_cancelled]
