@@ -6,12 +6,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeGuard
 
 import numpy as np
-import pandas as pd
 
 from motoradapt.base.errors import InputError
 from motoradapt.data.trial_table import FEEDBACK_KINDS
 
 MOST_TRIALS = 100_000
+_SIZES = ("perturbation", "clamp_error", "target")
 _OWN_COLUMNS = ("perturbation", "feedback", "clamp_error", "target", "hand", "context")
 _RESERVED = (*_OWN_COLUMNS, "participant", "trial", "response", "error", "phase", "break_before", "simulated")
 
@@ -51,7 +51,7 @@ class Block:
             value = getattr(self, name)
             if isinstance(value, list | range | np.ndarray):
                 object.__setattr__(self, name, value := tuple(np.array(value, dtype=object).tolist()))
-            if not (is_valid(value) or (value is None and self.__dataclass_fields__[name].default is None)):
+            if not (value is self.__dataclass_fields__[name].default or is_valid(value)):
                 shown = list(value) if isinstance(value, tuple) else value
                 is_quoted = isinstance(value, str) and re.fullmatch(r"[-+\d.]+|true|false", value)
                 hint = " Leave out the quotes." if is_quoted else ""
@@ -103,8 +103,8 @@ class Block:
         given = {name: getattr(self, name) for name in _OWN_COLUMNS} | dict(self.columns)
         return {name: _as_list(value) for name, value in given.items() if value is not None}
 
-    def rows(self, random: np.random.Generator) -> pd.DataFrame:
-        """A row per movement, at the block's full length. `_regular` is false on probes and returns.
+    def rows(self, random: np.random.Generator) -> dict[str, np.ndarray]:
+        """Columns with a row per movement, at the block's full length. `_regular` is false on probes and returns.
 
         The explorer's `schedule.js` does the same in the browser, and a test holds the two together.
         """
@@ -115,26 +115,27 @@ class Block:
             is_probe[random.integers(edges[:-1], edges[1:])] = True
         turn = np.maximum(np.cumsum(~is_probe) - 1, 0) // self.hold
         entry = _cycles(max(map(len, self.settings.values())), self.trials, random if self.shuffle else None)[turn]
-        table = pd.DataFrame(
-            {name: pd.Series(values).to_numpy()[entry % len(values)] for name, values in self.settings.items()}
-        )
-        table = table.astype({name: float for name in ("perturbation", "clamp_error", "target") if name in table})
+        table = {}
+        for name, values in self.settings.items():
+            kind = float if name in _SIZES else object if isinstance(values[0], str) else None
+            table[name] = np.array(values, kind)[entry % len(values)]
         if self.ramp_from is not None:
             progress = (np.arange(1, self.trials + 1) / self.trials) ** self.ramp_power
             table["perturbation"] = self.ramp_from + (table["perturbation"] - self.ramp_from) * progress
-        table.loc[is_probe, "feedback"] = self.probe_feedback
-        table.loc[is_probe | (table["feedback"] != "clamp"), "clamp_error"] = 0.0
+        table["feedback"][is_probe] = self.probe_feedback
+        table["clamp_error"][is_probe | (table["feedback"] != "clamp")] = 0.0
         if self.probe_perturbation is not None:
-            table.loc[is_probe, "perturbation"] = self.probe_perturbation
+            table["perturbation"][is_probe] = self.probe_perturbation
         if self.probe_target is not None:
             targets = np.array(_as_list(self.probe_target), dtype=float)
-            table.loc[is_probe, "target"] = targets[_cycles(len(targets), self._n_probes, random)]
+            table["target"][is_probe] = targets[_cycles(len(targets), self._n_probes, random)]
         table["_regular"] = ~is_probe
         if self.returns:
-            back = table.assign(perturbation=0.0, feedback="clamp", clamp_error=0.0, _regular=False)
-            back["target"] = (table["target"] + 180) % 360
-            table = pd.concat([table, back]).sort_index(kind="stable")
-        return table.reset_index(drop=True)
+            table = {name: values.repeat(2) for name, values in table.items()}
+            back = {"perturbation": 0.0, "feedback": "clamp", "clamp_error": 0.0, "_regular": False}
+            for name, value in (back | {"target": (table["target"][::2] + 180) % 360}).items():
+                table[name][1::2] = value
+        return table
 
 
 def _cycles(size: int, length: int, random: np.random.Generator | None) -> np.ndarray:

@@ -90,18 +90,16 @@ class Paradigm:
 
     def longest_schedule(self, seed: int) -> pd.DataFrame:
         """The schedule if no block ends early, with the `MARKS`."""
-        pieces = [
-            block.rows(block_random(seed, i)).assign(phase=self.phase(i), _block=i)
-            for i, block in enumerate(self.blocks)
-        ]
-        table = pd.concat(pieces, ignore_index=True)
-        if any(block.break_before for block in self.blocks):
-            with_break = [i for i, block in enumerate(self.blocks) if block.break_before]
-            table["break_before"] = table["_block"].isin(with_break) & ~table["_block"].duplicated()
-        table["_until"] = table["_block"].isin([i for i, block in enumerate(self.blocks) if block.until])
-        table["trial"] = table.index + 1
+        pieces = [block.rows(block_random(seed, i)) for i, block in enumerate(self.blocks)]
+        table = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+        index = np.repeat(np.arange(len(pieces)), [len(piece["_regular"]) for piece in pieces])
+        table |= {"phase": np.array([*map(self.phase, range(len(pieces)))], object)[index], "_block": index}
+        if any(breaks := [block.break_before for block in self.blocks]):
+            table["break_before"] = np.array(breaks)[index] & (np.diff(index, prepend=-1) > 0)
+        table["_until"] = np.array([bool(block.until) for block in self.blocks])[index]
+        table["trial"] = np.arange(len(index)) + 1
         first = ["trial", "perturbation", "feedback", "clamp_error", "phase"]
-        return table[first + [name for name in table.columns if name not in first]]
+        return pd.DataFrame({name: table[name] for name in first} | table)
 
 
 def block_random(seed: int, index: int) -> np.random.Generator:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
-import cma
 import numpy as np
 
 from motoradapt.base.arrays import Floats
@@ -48,6 +47,8 @@ class _Search:
 
     def climb(self, theta: Floats, steps: Floats, generations: int, pairs: int) -> Floats:
         """The mean of the last generation's best, which unlike the best single point owes nothing to luck."""
+        import cma  # it loads Matplotlib and scipy.stats, which only a fit should wait for
+
         curve, coordinates = self.person.curve, self.person.coordinates
         # pycma needs two dimensions, so it gets one more, which nothing reads.
         low, high = np.column_stack([coordinates.bounds, [-9, 9]])
