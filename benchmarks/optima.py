@@ -1,11 +1,15 @@
-"""How often does a search ten times as thorough find a higher optimum in real data? `python -m benchmarks.optima`"""
+"""How often does a search ten times as thorough find a higher optimum in real data?
 
+python -m benchmarks.optima [nonlinear]
+"""
+
+import sys
 from dataclasses import replace
 
 import numpy as np
 
 import motoradapt as ma
-from benchmarks.common import real_data, real_studies
+from benchmarks.common import real_data, real_studies, rebound
 
 
 def plain(problem):
@@ -40,7 +44,24 @@ def report(model, studies, preset=None):
         )
 
 
-if __name__ == "__main__":
+NONLINEAR = "gain-specific-asymmetric saturating relevance adaptive-bayesian-learner pea premo piece memory-of-errors"
+
+
+def nonlinear(models, data):
+    """Against the best of three other seeds, each twice as thorough."""
+    for model in models:
+        cohorts = ma.fit(data, model).record.fit(model).cohorts
+        found = [[c.problem.search(seed, 2 if seed else 1).value for seed in range(4)] for c in cohorts]
+        values = np.concatenate(found, axis=1)
+        gaps = values.max(axis=0) - values[0]
+        print(
+            f"{model}: {(gaps > 0.01).sum()} of {len(gaps)} beaten by over 0.01, {(gaps > 0.5).sum()} by over 0.5, "
+            f"at most by {gaps.max():.2f}",
+            flush=True,
+        )
+
+
+def main():
     everything, washout = list(real_studies().values()), [ma.read(real_data("savings/washout_tidy.csv"))]
     rebounds = everything[:2]
     for name in ("single-state", "two-rate"):
@@ -52,3 +73,7 @@ if __name__ == "__main__":
         report(name, washout, "classic")
     for name in ("single-state", "two-rate", "gain-specific", "gain-specific-asymmetric"):
         report(name, rebounds)
+
+
+if __name__ == "__main__":
+    nonlinear(NONLINEAR.split(), rebound()) if sys.argv[1:] == ["nonlinear"] else main()

@@ -54,3 +54,12 @@ def test_a_noise_that_a_profile_holds_at_zero_fits_as_one_that_is_fixed_there():
     limits.upper[:, [*map(str, problem.space.keys)].index("sd_measure")] = 0
     fixed = ma.fit(table, "two-rate", **case.keywords(False) | {"fix": {"sd_measure": 0}}).fits["log_likelihood"]
     assert problem.search(limits=limits).value == pytest.approx(fixed.to_numpy(), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", [0, 6])
+def test_a_nonlinear_model_reaches_a_peak_that_few_starts_lead_to(seed):
+    """With the usual starts alone, these seeds stop 1.09 lower."""
+    table = study_of(Case(("ls", "keep"), "plain", "premo", 1, False, 2)).query("participant == 'youngp3'")
+    fit = ma.fit(table, "premo", seed=seed).record.fit("premo")
+    thorough = fit.cohorts[0].problem.search(1, thoroughness=6).value
+    assert [fit.table["log_likelihood"][0], thorough[0]] == pytest.approx([-249.314] * 2, abs=0.01)

@@ -188,9 +188,10 @@ class Problem:
         has_state_noise = any(p.role == Role.STATE_NOISE for p in self.space.parameters)
         return tolerances if has_state_noise else tolerances._replace(optimism=_OPTIMISM_WITHOUT_STATE_NOISE)
 
-    def drawn_starts(self, seed: int, thoroughness: float) -> tuple[Floats, Floats]:
+    def drawn_starts(self, seed: int, thoroughness: float, has_reserve: bool = False) -> tuple[Floats, Floats]:
         """Each person's starts, and their reach (see `maximise`)."""
-        unscaled, reach = starts.plan(self.space, self.likelihood.is_rough, seed, thoroughness, self.is_plain)
+        is_rough = self.likelihood.is_rough
+        unscaled, reach = starts.plan(self.space, is_rough, seed, thoroughness, self.is_plain, has_reserve)
         unit = self.sizes.unit * self._direction
         return self.space.searched(self.sizes.origin[:, None] + unit[:, None] * unscaled), reach
 
@@ -203,7 +204,7 @@ class Problem:
 
     @property
     def n_starts(self) -> int:
-        drawn = starts.plan(self.space, self.likelihood.is_rough, 0, 1, self.is_plain)[0]
+        drawn = starts.plan(self.space, self.likelihood.is_rough, 0, 1, self.is_plain, self.is_plain)[0]
         return len(drawn) + sum(len(case.offsets) for case in self.special_cases)
 
     def search(
@@ -225,10 +226,11 @@ class Problem:
         points = points if also_from is None else np.concatenate([also_from, points], axis=1)
         is_usual = limits is None and penalty is None and tolerances is None
         limits = limits or self.limits()
-        optima = self._climbs(points, seed, thoroughness, limits, penalty, tolerances)
+        drawn = self.drawn_starts(seed, thoroughness, has_reserve=is_usual and self.is_plain)
+        optima = self._climbs(points, *drawn, limits, penalty, tolerances)
         if is_usual and not self.is_plain and len(flat := np.flatnonzero(optima.value < nested + _CLEAR_GAIN)):
             plain = replace(self, special_cases=(), is_plain=True).take(flat)
-            again = plain._climbs(points[flat], seed, thoroughness, plain.limits(), None, None)
+            again = plain._climbs(points[flat], *plain.drawn_starts(seed, thoroughness), plain.limits(), None, None)
             is_higher = again.value > optima.value[flat] + _ROUNDING
             for own, other in zip(optima[:3], again[:3], strict=True):
                 own[flat[is_higher]] = other[is_higher]
@@ -257,13 +259,12 @@ class Problem:
     def _climbs(
         self,
         known: Floats,
-        seed: int,
-        thoroughness: float,
+        drawn: Floats,
+        reach: Floats,
         limits: Limits,
         penalty: Floats | None,
         tolerances: Tolerances | None,
     ) -> Optima:
-        drawn, reach = self.drawn_starts(seed, thoroughness)
         points, reach = np.concatenate([known, drawn], axis=1), np.vstack([np.ones(known.shape[1:]), reach])
         return self.likelihood.maximise(points, reach, limits, self.typical, self._suited(tolerances), penalty)
 

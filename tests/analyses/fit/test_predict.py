@@ -67,6 +67,8 @@ def test_recorded_errors_in_other_units_are_predicted_as_they_were_fitted(table)
     result = ma.fit(errors, "single-state", free="scale", sign="same", jobs=1)
     assert result.predict()["expected"].tolist() == pytest.approx(result.trials["expected"].tolist())
     assert result.simulate().recorded_errors
+    missed = result.predict()["expected_error"] - errors["error"].to_numpy()
+    assert abs(missed.mean()) < 1 and missed.std() < errors["error"].std() / 2
 
 
 @pytest.mark.parametrize("folder", sorted(path.parent for path in STORED.rglob("fits.csv")), ids=str)

@@ -42,6 +42,8 @@ def predicted(
         table, found, run = _forward(record, label, schedule, replace(options, set=own), with_noise=False)
         names = {"response": "expected"} | {name: f"expected_{name}" for name in run.model.outputs}
         found = found.drop(columns="error").rename(columns=names)
+        if record.study.data.recorded_errors:  # they may have a unit of their own, which `expected` then mixes in
+            found.insert(1, "expected_error", table["perturbation"] - found["expected"])
         table = table.rename(columns={name: f"{name} (in the data)" for name in ("model", *found.columns)})
         table.insert(1, "model", label)
         tables.append(pd.concat([table, found], axis=1))

@@ -21,7 +21,10 @@ _STALLED = 1e-3
 _CLOSE_SECOND = 2.0
 """A second optimum within this of the best suggests that there are more, so no start is skipped."""
 _FAR_BELOW = 10.0
-"""Without one, a hop is abandoned if it stays this far below the best while its parameter is pinned."""
+"""Without one, a hop is abandoned if it stays this far below the best while its parameter is pinned.
+
+A plain search skips its reserve if it has found no second optimum even this close.
+"""
 _SHORT_RECORD = 100
 """With fewer trials than this, optima lie so close together that no start is skipped and no ascent abandoned."""
 _TRAIL_LENGTH, _TRAIL_DEPTH = 256, 20.0
@@ -187,7 +190,7 @@ def _maximise_each(
             else:
                 is_hop, pinned = _write_start(starts[person, i], reach[i], best, highest > -np.inf, a.trial)
                 has_hopped = has_hopped or is_hop
-                if has_hopped and is_clear and not is_hop:
+                if has_hopped and not is_hop and second_best < to_beat - (_FAR_BELOW if is_plain else _CLOSE_SECOND):
                     continue
             if not make_feasible(s.work.step, limits.lower[person], limits.upper[person], a.trial):
                 continue

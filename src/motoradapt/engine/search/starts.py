@@ -12,6 +12,8 @@ _FRESH_PER_PARAMETER, _MOST_COUNTED = 2.5, 12
 """Fewer fresh starts lost optima in real data. Beyond this many parameters, hops find more than fresh starts do."""
 _ALWAYS_TRIED = 0.4
 """The share of the fresh starts that come before the hops. The rest are for people with several optima."""
+_RESERVE = 3
+"""A reserve has this many times the fresh starts. Optima of nonlinear models often lie outside the usual ranges."""
 _HOPS_OVER_KINKS = 200
 
 
@@ -31,11 +33,15 @@ def _spread(parameter: Parameter, shares: Floats) -> Floats:
     return low + shares * (high - low)
 
 
-def draw(space: Space, count: int, random: np.random.Generator) -> Floats:
-    """Starts before scaling: a Latin hypercube over the start ranges, with ordered pairs put in order."""
+def draw(space: Space, count: int, random: np.random.Generator, beyond: float = 0.0) -> Floats:
+    """Starts before scaling: a Latin hypercube over the start ranges, with ordered pairs put in order.
+
+    They reach `beyond` each range by so many of its widths. The search moves those that pass a bound onto it.
+    """
     points = np.empty((count, space.size))
     for k, parameter in enumerate(space.parameters):
-        points[:, k] = _spread(parameter, (random.permutation(count) + random.random(count)) / count)
+        shares = (random.permutation(count) + random.random(count)) / count
+        points[:, k] = _spread(parameter, shares * (1 + 2 * beyond) - beyond)
     pairs = [
         (row.argmin(), row.argmax())
         for row, least in zip(space.rows, space.least, strict=True)
@@ -48,14 +54,19 @@ def draw(space: Space, count: int, random: np.random.Generator) -> Floats:
 
 @lru_cache(maxsize=8)
 def plan(
-    space: Space, has_kinks: bool, seed: int, thoroughness: float = 1.0, is_plain: bool = False
+    space: Space,
+    has_kinks: bool,
+    seed: int,
+    thoroughness: float = 1.0,
+    is_plain: bool = False,
+    has_reserve: bool = False,
 ) -> tuple[Floats, Floats]:
     """The starts before scaling, and how far each coordinate reaches from the best point (see `maximise`).
 
     Some fresh starts come first. Then *hops* change part of the best point. Some send one parameter to an end
     of its range, where real data have narrow optima. Others redraw one phase or a random few parameters,
     because fresh starts seldom get many parameters right at once. Short hops step over kinks.
-    A search that `is_plain` skips no start.
+    A search that `is_plain` skips no start but those of its reserve.
     """
     random = np.random.default_rng(seed)
     own = np.flatnonzero(space.shapes_curve)
@@ -82,6 +93,8 @@ def plan(
         # Where only the targets' biases have levels, a hop of one phase is just another fresh start.
         hops, hop_reach = hops[::3], hop_reach[::3]
     first, later = np.split(fresh, [len(fresh) if is_plain or not ends else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
+    if has_reserve and ends:
+        later = draw(space, _RESERVE * len(fresh), random, beyond=1)
     reach = [np.ones(first.shape), end_reach, np.ones(later.shape), hop_reach]
     return np.vstack([first, to_ends, later, hops]), np.vstack(reach)
 
