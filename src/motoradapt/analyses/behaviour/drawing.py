@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -219,7 +220,8 @@ def draw_measure(axes: Axes, view: View, measure: Measure) -> Entries:
     places = np.arange(len(conditions))
     # The golden ratio spreads any run of people evenly, and owes nothing to their values.
     across = places - 0.32 + 0.3 * (np.arange(len(people))[:, None] * 0.618 % 1)
-    axes.plot(across.T, people.to_numpy().T, color=SCHEDULE, linewidth=0.4 * scale(), alpha=0.5)
+    joins = np.dstack([across, people.to_numpy()])
+    axes.add_collection(LineCollection(list(joins), colors=SCHEDULE, linewidths=0.4 * scale(), alpha=0.5), False)
     hollow = people.index.isin(values["person"][values["on_bound"]] if "on_bound" in values else [])
     for k, (name, shade) in enumerate(conditions.items()):
         look: dict[str, Any] = {"color": shade, "alpha": 0.65, "markersize": 3 * scale()}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
@@ -72,7 +73,9 @@ def rate_constants(view: View) -> Figure:
     for (source, shade), axis in zip(shades.items(), axes, strict=True):
         own = table[table["source"] == source]
         rates = own.pivot(index="participant", columns="exposure", values="rate").reindex(columns=numbers).dropna()
-        axis.plot([0, 1], -rates.to_numpy()[:MOST_DOTS].T, color=shade, alpha=0.35, lw=0.8, marker=".")
+        pairs = [[(0, first), (1, second)] for first, second in -rates.to_numpy()[:MOST_DOTS]]
+        axis.add_collection(LineCollection(pairs, colors=shade, alpha=0.35, linewidths=0.8), False)
+        axis.plot([0, 1] * len(pairs), [y for pair in pairs for _, y in pair], ".", color=shade, alpha=0.35)
         axis.plot([0, 1], -rates.median(), color=shade, lw=3, marker="o")
         bound = own[own["on_bound"]].head(MOST_DOTS)
         axis.plot(bound["exposure"] == numbers[1], -bound["rate"], "x", color=ink())

@@ -275,7 +275,7 @@ def _permutation_p(samples: Sequence[Floats], random: np.random.Generator, p_of_
     else:
         at_once = max(_VALUES_AT_ONCE // len(values), 1)
         draws = (random.random((min(at_once, most - first), len(values))) for first in range(0, most, at_once))
-        batches = (own < (0.5 if is_paired else np.sort(own, axis=1)[:, size, None]) for own in draws)
+        batches = (own < (0.5 if is_paired else np.partition(own, size)[:, size, None]) for own in draws)
     # The true labels, and any that tie with them, must count despite rounding.
     observed = _size_of_t(values, np.arange(len(values))[None] < size, is_paired)[0] * (1 - 1e-9) - 1e-20
     reaches = np.concatenate([_size_of_t(values, labels, is_paired) >= observed for labels in batches])
