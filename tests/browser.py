@@ -9,7 +9,8 @@ from playwright.sync_api import sync_playwright
 
 from motoradapt.models.tracing import trace
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, _PROGRAMS)), None)
 
 
 @contextmanager

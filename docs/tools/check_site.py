@@ -81,7 +81,8 @@ def faults(site: Path, browser):
 
 if __name__ == "__main__":
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        chromium = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
         found = list(faults(Path(sys.argv[1]).resolve(), chromium))
     print(*found, f"{len(terms())} searches, {len(found)} faults.", sep="\n")
     sys.exit(bool(found))

@@ -230,7 +230,8 @@ class Problem:
         optima = self._climbs(points, *drawn, limits, penalty, tolerances)
         if is_usual and not self.is_plain and len(flat := np.flatnonzero(optima.value < nested + _CLEAR_GAIN)):
             plain = replace(self, special_cases=(), is_plain=True).take(flat)
-            again = plain._climbs(points[flat], *plain.drawn_starts(seed, thoroughness), plain.limits(), None, None)
+            drawn = plain.drawn_starts(seed, thoroughness, has_reserve=True)
+            again = plain._climbs(points[flat], *drawn, plain.limits(), None, None)
             is_higher = again.value > optima.value[flat] + _ROUNDING
             for own, other in zip(optima[:3], again[:3], strict=True):
                 own[flat[is_higher]] = other[is_higher]

@@ -120,13 +120,14 @@ def test_a_fresh_and_a_loaded_result_are_the_same(mode, method, tmp_path):
     variants = {} if mode == "sampled" else {"held": {"model": "single-state", "fix": {"b": 0.2}}}
     options = MODES[mode] | {"method": method, "variant": variants, "fix": {"sd_state": 0}, "preset": "classic"}
     fresh = ma.fit(table, "single-state", jobs=1, **options)
-    loaded = ma.load(fresh.save(tmp_path / "first"))
+    report = method == "ml" or mode == "mean curves"  # once for each mode
+    loaded = ma.load(fresh.save(tmp_path / "first", report=report))
     assert list(loaded.tables) == list(fresh.tables) and not fresh.has_failures
     for name, own in (fresh.tables | {"trials": fresh.trials}).items():
         pd.testing.assert_frame_equal(getattr(loaded, name), own, check_exact=True, check_dtype=False, obj=name)
     assert (repr(loaded), loaded.findings) == (repr(fresh), fresh.findings)
     pd.testing.assert_frame_equal(ma.compare(loaded), ma.compare(fresh), atol=1e-5)
-    loaded.save(tmp_path / "second")
+    loaded.save(tmp_path / "second", report=report)
     first, second = (
         {p.relative_to(tmp_path / n): p for p in (tmp_path / n).rglob("[!.]*.*")} for n in ("first", "second")
     )

@@ -1,6 +1,5 @@
 """COIN's code is cached safely, and gives the same numbers however it was loaded."""
 
-import os
 import subprocess
 import sys
 
@@ -60,11 +59,10 @@ def test_code_that_needs_numbas_runtime_runs_but_is_not_kept(tmp_path, monkeypat
 
 
 def test_a_later_process_loads_coin_and_gets_the_numbers_of_the_first(tmp_path):
-    environment = os.environ | {"MOTORADAPT_CACHE": str(tmp_path / "cache")}
-    subprocess.run([*SIMULATE, "first.csv"], cwd=tmp_path, env=environment, check=True, capture_output=True)
+    subprocess.run([*SIMULATE, "first.csv"], cwd=tmp_path, check=True, capture_output=True)
     script = "import numba, runpy; del numba.cfunc; runpy.run_module('motoradapt', run_name='__main__')"
     line = [sys.executable, "-c", script, *SIMULATE[3:], "later.csv"]
-    subprocess.run(line, cwd=tmp_path, env=environment, check=True, capture_output=True)
+    subprocess.run(line, cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "first.csv").read_bytes() == (tmp_path / "later.csv").read_bytes()
 
 
