@@ -118,10 +118,6 @@ class Account:
         return {asked: joined(each.text for each in leading if each.question == asked) for asked in questions}
 
     @property
-    def headline(self) -> Rich:
-        return joined(part for pair in self.answers.items() for part in pair)
-
-    @property
     def warnings(self) -> list[Rich]:
         return [joined([finding.text, finding.remedy]) for finding in self.findings if finding.warns]
 

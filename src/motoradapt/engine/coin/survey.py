@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from scipy.stats import qmc
+import scipy
 
 from motoradapt.base.arrays import Floats
 from motoradapt.base.seeds import random_for
@@ -24,7 +24,7 @@ class _Survey:
     def __init__(self, schedule: Schedule, declared: tuple[Parameter, ...], adds_parts: bool, size: int, seed: int):
         self._schedule, self._adds_parts, self._seed = schedule, adds_parts, seed
         free = tuple(parameter for parameter in declared if not parameter.fixed)
-        shares = qmc.Sobol(len(free), rng=random_for(seed, "survey")).random(size if free else 1)
+        shares = scipy.stats.qmc.Sobol(len(free), rng=random_for(seed, "survey")).random(size if free else 1)
         self.values = {p.name: np.full(len(shares), p.default) for p in declared}
         self.values |= dict(zip((p.name for p in free), Coordinates(free).values(shares).T, strict=True))
         self._locks = [threading.Lock() for _ in shares]
