@@ -67,11 +67,10 @@ def main():
     for name in ("single-state", "two-rate"):
         for preset in ("classic", None):
             shortcuts(name, everything, preset)
-    for name in ("single-state", "two-rate"):
-        report(name, everything, "classic")
+            report(name, everything, preset)
     for name in ("single-state-vp", "two-rate-vp"):
         report(name, washout, "classic")
-    for name in ("single-state", "two-rate", "gain-specific", "gain-specific-asymmetric"):
+    for name in ("gain-specific", "gain-specific-asymmetric"):
         report(name, rebounds)
 
 
