@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import browser
@@ -115,6 +116,7 @@ def _timed(work, inputs):
 
 
 def models():
+    seeds = count()  # with the same seed, COIN would reuse the survey of the fit that compiled it
     for name, model in MODELS.items():
         paradigm = "clamp-sizes" if name in ("pea", "piece") else "felt-hand" if name == "premo" else None
         paradigm = paradigm or ("rebound" if model.simulation else browser.suited(model))
@@ -122,7 +124,7 @@ def models():
         inputs = [ma.simulate(name, paradigm, noise, people * size) for size in SIZES]
         yield (
             f"`{name}`, {people} on `{paradigm}`",
-            _timed(lambda data, name=name: ma.fit(data, name).findings, inputs),
+            _timed(lambda data, name=name: ma.fit(data, name, seed=next(seeds)).findings, inputs),
             (),
         )
 
