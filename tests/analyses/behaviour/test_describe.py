@@ -414,7 +414,8 @@ def test_the_slope_on_own_error_is_given_only_where_it_can_show_and_is_never_set
 
 def test_the_text_says_what_was_measured_and_the_methods_only_what_was_done():
     found = ma.describe(stacked("group", a=simulated(), b=simulated(seed=1)), statistic="sd")
-    assert "late SD" in str(found.account.answers) and found.clusters.empty and found.exponentials.empty
+    assert any("late SD" in str(answer) for answer in found.account.answers.values())
+    assert found.clusters.empty and found.exponentials.empty
     methods = " ".join(ma.describe(simulated(count=2), reliability=True).account.methods)
     assert not any(word in methods for word in ("t tests", "variance", "jackknife", "Pearson", "reliability"))
 
