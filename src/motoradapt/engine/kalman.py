@@ -26,6 +26,7 @@ class KalmanLikelihood:
     derived: Kernel
     is_variance: Bools
     of_mean_alone: Bools
+    is_scalable: bool
     is_rough: bool
 
     @property
@@ -58,7 +59,14 @@ class KalmanLikelihood:
         derived = Routine(0, 0, 0, 1) if penalty is None else load(self.derived)
         penalty = np.zeros((len(typical), 3)) if penalty is None else penalty
         return make_objective(
-            self.kernels, derived, self.sequences, typical, self.is_variance, self.of_mean_alone, penalty
+            self.kernels,
+            derived,
+            self.sequences,
+            typical,
+            self.is_variance,
+            self.of_mean_alone,
+            self.is_scalable,
+            penalty,
         )
 
     def log_likelihood(self, points: Floats) -> Floats:

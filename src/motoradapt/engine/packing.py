@@ -14,13 +14,14 @@ from motoradapt.engine.blanks import check_blanks
 from motoradapt.engine.columns import Columns, sizing_levels
 from motoradapt.engine.kalman import KalmanLikelihood
 from motoradapt.engine.kernels.emit import Kernel, emit
-from motoradapt.engine.kernels.programs import LANES, Kernels, build_kernels
+from motoradapt.engine.kernels.programs import LANES, Kernels, build_kernels, scales_with_noise
 from motoradapt.engine.kernels.sequences import Sequences
 from motoradapt.engine.likelihood import DRIVE, N_INPUTS, PIVOT, RESPONSE
 from motoradapt.engine.nuisance import OWN_BIAS, freed_by_design, own_bias_levels, with_nuisance
 from motoradapt.engine.probing import idle_parameters, labelling_orderings
 from motoradapt.engine.problem import Problem, SpecialCase
 from motoradapt.engine.resolution import resolutions
+from motoradapt.engine.search.sizes import Sizes, data_sizes
 from motoradapt.engine.space import Space, at_level, build_space, level_combinations
 from motoradapt.engine.variant import Link, Variant
 from motoradapt.models.calculus import substitute, symbols_in
@@ -183,7 +184,9 @@ class _Packer:
             space = build_space(own, traced.parameters, self.levels)
             assert variant.model.simulation
             likelihood = coin.CoinLikelihood(variant.model.simulation, space, schedules, units, noise)
-            problem = Problem(space, likelihood, (), _derived_kernel(space, {}), (), self.resolution)
+            problem = Problem(
+                space, likelihood, (), _derived_kernel(space, {}), (), self.resolution, self._sizes(space)
+            )
             yield Cohort(people[chosen], own, traced, problem.take(chosen))
 
     def problem(
@@ -203,7 +206,9 @@ class _Packer:
             if (value := space.fixed.get(Key(p.name))) is not None
             and (value == _switched_off(p) or (variant.method == "ls" and p.unit == "noise" and value == 0))
         }
-        kernels = build_kernels(traced, frozenset(constants.items()), [key.name for key in space.keys])
+        built_in = frozenset(constants.items())
+        is_scalable = space.is_all_noise_free and scales_with_noise(traced, built_in)
+        kernels = build_kernels(traced, built_in, [key.name for key in space.keys], is_scalable)
         if not only_seeds:
             has_breaks = constants.get(BREAK_LENGTH.name) != 0
             check_blanks(traced, variant.varying, has_breaks, self.columns, self.rows, self.first_row)
@@ -222,10 +227,22 @@ class _Packer:
         )
         sequences, derived_kernel = self._sequences(variant, space, kernels), _derived_kernel(space, derived)
         of_mean_alone = np.array([key.name in kernels.of_mean_alone for key in space.keys], dtype=bool)
-        likelihood = KalmanLikelihood(kernels, sequences, derived_kernel, space.is_variance, of_mean_alone, is_rough)
-        return traced, Problem(
-            space, likelihood, tuple(derived), derived_kernel, cases, self.resolution, variant.plain_search
+        likelihood = KalmanLikelihood(
+            kernels, sequences, derived_kernel, space.is_variance, of_mean_alone, is_scalable, is_rough
         )
+        return traced, Problem(
+            space,
+            likelihood,
+            tuple(derived),
+            derived_kernel,
+            cases,
+            self.resolution,
+            self._sizes(space),
+            variant.plain_search,
+        )
+
+    def _sizes(self, space: Space) -> Sizes:
+        return data_sizes(space, self.inputs, self.first_row, self.resolution)
 
     def _sequences(self, variant: Variant, space: Space, kernels: Kernels) -> Sequences:
         varying, rows = variant.varying, self.rows

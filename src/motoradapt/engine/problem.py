@@ -27,7 +27,7 @@ from motoradapt.engine.likelihood import (
 )
 from motoradapt.engine.search import starts
 from motoradapt.engine.search.scatter import scatter
-from motoradapt.engine.search.sizes import Sizes, data_sizes, typical_sizes
+from motoradapt.engine.search.sizes import Sizes, data_sizes
 from motoradapt.engine.space import Space
 from motoradapt.models.keys import Key
 from motoradapt.models.linear import Derived
@@ -37,8 +37,6 @@ _OPTIMISM_WITHOUT_STATE_NOISE = 40.0
 """A poor curve then counts as noise, so that a step promises far less than is left to gain."""
 _CLEAR_GAIN, _ROUNDING = 1.0, 1e-6
 """Where a model gains less over a nested one, its likelihood is too flat for shortcuts. The plain search follows."""
-NOISE_FLOOR = 1e-12
-"""The least variance of the main noise, relative to its typical size: an exact fit has no finite likelihood."""
 
 
 class SpecialCase(NamedTuple):
@@ -63,6 +61,7 @@ class Problem:
     derived_kernel: Kernel
     special_cases: tuple[SpecialCase, ...]
     resolution: Floats
+    sizes: Sizes
     is_plain: bool = False
 
     def __len__(self) -> int:
@@ -73,13 +72,15 @@ class Problem:
         if np.array_equal(people, np.arange(len(self))):
             return self
         cases = tuple(case._replace(problem=case.problem.take(people)) for case in self.special_cases)
+        likelihood, sizes = self.likelihood.take(people), Sizes(*(own[people] for own in self.sizes))
         return replace(
-            self, likelihood=self.likelihood.take(people), special_cases=cases, resolution=self.resolution[people]
+            self, likelihood=likelihood, special_cases=cases, resolution=self.resolution[people], sizes=sizes
         )
 
     def with_inputs(self, inputs: Floats) -> "Problem":
         cases = tuple(case._replace(problem=case.problem.with_inputs(inputs)) for case in self.special_cases)
-        return replace(self, likelihood=self.likelihood.with_inputs(inputs), special_cases=cases)
+        sizes = data_sizes(self.space, inputs, self.first_row, self.resolution)
+        return replace(self, likelihood=self.likelihood.with_inputs(inputs), special_cases=cases, sizes=sizes)
 
     def with_records(self, records: Floats) -> "Problem":
         """The same schedules with other `records`. NaN leaves one unscored."""
@@ -116,32 +117,14 @@ class Problem:
     def n_observed(self) -> Ints:
         return self.sum_by_person((~np.isnan(self.records)).sum(axis=1) * 1.0).astype(np.int64)
 
-    @cached_property
-    def sizes(self) -> Sizes:
-        sizes = data_sizes(self.space, self.likelihood.inputs, self.first_row)
-        return sizes._replace(unit=np.maximum(sizes.unit, self._rounding))
-
-    @cached_property
-    def _rounding(self) -> Floats:
-        """`[person, k]`: the resolution of the record whose rounding a parameter holds, or 0."""
-        outputs = np.array([p.output for p in self.space.parameters], dtype=int)
-        return self.resolution[:, outputs] * [*map(self.space.holds_rounding, self.space.parameters)]
-
-    @cached_property
+    @property
     def typical(self) -> Floats:
-        """The usual size of each parameter, given each person's data."""
-        return typical_sizes(self.space, self.sizes)
+        return self.sizes.typical
 
     def limits(self) -> Limits:
         """New arrays each time, so that a caller can narrow or pin them."""
-        return Limits(self._lower.copy(), np.tile(self.space.upper, (len(self), 1)), self.space.rows, self.space.least)
-
-    @cached_property
-    def _lower(self) -> Floats:
         space = self.space
-        floored = np.array([space.is_main_noise(p) for p in space.parameters], dtype=bool)
-        least = np.maximum(floored * NOISE_FLOOR * self.typical, self._rounding**2 / 12)
-        return np.where(space.is_variance, np.clip(least, space.lower, space.upper), space.lower)
+        return Limits(self.sizes.lower.copy(), np.tile(space.upper, (len(self), 1)), space.rows, space.least)
 
     def log_likelihood(self, points: Floats) -> Floats:
         return self.likelihood.log_likelihood(points)
@@ -192,15 +175,8 @@ class Problem:
         """Each person's starts, and their reach (see `maximise`)."""
         is_rough = self.likelihood.is_rough
         unscaled, reach = starts.plan(self.space, is_rough, seed, thoroughness, self.is_plain, has_reserve)
-        unit = self.sizes.unit * self._direction
+        unit = self.sizes.unit * self.sizes.direction
         return self.space.searched(self.sizes.origin[:, None] + unit[:, None] * unscaled), reach
-
-    @cached_property
-    def _direction(self) -> Floats:
-        """`[person, k]`: offsets are searched toward the first perturbation, so that mirrored data fit the same."""
-        first = np.array([own[(own != 0).argmax()] for own in np.split(self.drive, self.first_row[1:-1])])
-        is_offset = np.array([p.role == Role.OFFSET for p in self.space.parameters], dtype=bool)
-        return np.where(is_offset & (first[:, None] < 0), -1.0, 1.0)
 
     @property
     def n_starts(self) -> int:
@@ -274,7 +250,7 @@ class Problem:
         aside = theta + 1e-4 * (np.clip(self.drawn_starts(seed, 0.1)[0][:, 0], limits.lower, limits.upper) - theta)
         information = np.nan_to_num(self.score(aside).information, posinf=0, neginf=0)
         np.einsum("pkk->pk", information)[:] += 1e-8 * np.einsum("pkk->pk", information) + 16 / self.typical**2
-        return scatter(self.log_likelihood, theta, information, self._direction, limits, seed)
+        return scatter(self.log_likelihood, theta, information, self.sizes.direction, limits, seed)
 
     @property
     def quantities(self) -> list[Key]:

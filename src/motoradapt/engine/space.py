@@ -55,6 +55,12 @@ class Space:
     def is_variance(self) -> Bools:
         return np.array([p.unit == "noise" for p in self.parameters], dtype=bool)
 
+    @property
+    def is_all_noise_free(self) -> bool:
+        """Whether there is noise, and none that is fixed above 0."""
+        is_fixed = any(value for key, value in self.fixed.items() if self.declared[key].unit == "noise")
+        return bool(self.is_variance.any()) and not is_fixed
+
     @cached_property
     def shapes_curve(self) -> Bools:
         return np.array([p.shapes_curve for p in self.parameters], dtype=bool)

@@ -12,9 +12,9 @@ from motoradapt.engine.kernels.simulator import simulator_of
 from motoradapt.engine.kernels.system import BuiltIn, system_of
 from motoradapt.engine.likelihood import RESPONSE
 from motoradapt.models.calculus import merged, ordered, symbols_in
-from motoradapt.models.expression import Expr, Symbol
+from motoradapt.models.expression import Expr, Symbol, is_constant
 from motoradapt.models.observation import Observation
-from motoradapt.models.tracing import Trace
+from motoradapt.models.tracing import ERROR_VARIANCE, Trace
 
 LANES = 8
 """For a kernel whose points are many."""
@@ -47,16 +47,30 @@ class Kernels:
     is_gaussian: bool
 
 
-def build_kernels(trace: Trace, built_in: BuiltIn, free: Sequence[str]) -> Kernels:
+def build_kernels(trace: Trace, built_in: BuiltIn, free: Sequence[str], is_scalable: bool) -> Kernels:
     """Kernels for a trace. The `built_in` parameter values are constants, so what they switch off costs nothing.
 
-    The filter's lanes suit the `free` parameters, whose names come once for each level.
+    The filter's lanes suit the `free` parameters, whose names come once for each level, and see `scales_with_noise`.
     """
     n_nodes, of_mean_alone, has_covariance = _outline(trace, built_in)
     most = max(min(_MOST_LANES // WIDEST, _MOST_NODES // n_nodes), 1)
-    needed = len(free) // WIDEST + 1
+    needed = (len(free) - is_scalable) // WIDEST + 1
     lanes = WIDEST * ceil(needed / ceil(needed / most))
     return _kernels(trace, built_in, lanes, has_covariance and sum(name in of_mean_alone for name in free) >= lanes)
+
+
+@lru_cache(maxsize=32)
+def scales_with_noise(trace: Trace, built_in: BuiltIn) -> bool:
+    """Whether a factor on all noise parameters leaves the innovations as they are, and only changes their SDs by it."""
+    system, noises = system_of(trace, built_in)[0], [name for name, p in trace.parameters.items() if p.unit == "noise"]
+    sds = [*system.state_sd, *system.initial_sd, *system.gain_and_noise[1:], *(sd for _, sd in system.further)]
+    means = [system.recorded(system.output), *system.update, *system.initial, *(own for own, _ in system.further)]
+    return (
+        system.observation.log_density(system.output, system.output, system.p) is None
+        and not trace.has_kinks()
+        and all(is_constant(sd, 0) or any(sd is system.p[name] for name in noises) for sd in sds)
+        and {ERROR_VARIANCE.value, *(Symbol("parameter", name) for name in noises)}.isdisjoint(symbols_in(means))
+    )
 
 
 @lru_cache(maxsize=32)

@@ -78,7 +78,7 @@ def _density_sum() -> str:
 
 @cache
 def gram_address(is_gaussian: bool, is_across: bool, has_precision: bool) -> int:
-    """`scan(n_trials, lanes, base, left, left2, right, right2, products)`: sums of products of lanes' entries.
+    """`scan(n_trials, lanes, base, left, left2, right, right2, origins, products)`: sums of products of lanes' entries.
 
     On a trial where the `base` lane has innovation v and precision w, a lane that differs from it by dv and dw has the
     entries dv √w and dw / (w √2), and the base has -v √w and (1 - v² w) / √2. The sums of products of entries are then
@@ -89,6 +89,7 @@ def gram_address(is_gaussian: bool, is_across: bool, has_precision: bool) -> int
 
     The rows of `products` are the `TILE` lanes of the two left parts, and then the base. Its columns are those of the
     right parts, which are the same unless it `is_across`. Without `has_precision`, dw is taken to be 0.
+    On the left, dw is counted from w times the lane's entry in `origins`.
     """
     w = Writer(TILE, TILE)
     op, half = w.compute, f"<{WIDTH} x double>"
@@ -104,11 +105,12 @@ def gram_address(is_gaussian: bool, is_across: bool, has_precision: bool) -> int
         lanes = ", ".join(f"i32 {lane}" for lane in range(TILE))
         return op("sub", w.new(f"shufflevector {half} {low}, {half} {high}, <{TILE} x i32> <{lanes}>"), origin)
 
+    origins = w.load("%origins", 0)
     for i in range(TILE):
         w.store(w.constant(0), sums, i)
     with w.loop("%n_trials") as trial:
         for row, (origin, weight, residual) in enumerate(_rows_of_trial(w, trial, is_gaussian)[: 1 + has_precision]):
-            left = differences("%left", row, origin)
+            left = differences("%left", row, op("mul", origin, origins) if row else origin)
             right = op("mul", differences("%right", row, origin) if is_across else left, weight)
             lefts = [left, w.shuffle(left, turned(1))]
             rights = {j: w.shuffle(right, turned(j)) for j in range(0, TILE, 2)}
@@ -121,7 +123,7 @@ def gram_address(is_gaussian: bool, is_across: bool, has_precision: bool) -> int
             w.store_lane(w.load(sums, i), lane, "%products", row * TILE + column)
     if not is_across:
         w.store(w.load(sums, len(turns)), "%products", TILE)
-    parts = "ptr %base, ptr %left, ptr %left2, ptr %right, ptr %right2"
+    parts = "ptr %base, ptr %left, ptr %left2, ptr %right, ptr %right2, ptr %origins"
     return address_of(w.function("i64 %n_trials, i64 %lanes", parts, "ptr noalias %products"))
 
 

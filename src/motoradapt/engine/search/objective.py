@@ -3,6 +3,9 @@
 Each lane moves one parameter a little, and the lanes after those, the first of which is the *base*, run the point
 itself. So the differences between lanes are the derivatives of every trial's innovation and precision. The filter takes
 a *block* of lanes a call. Parameters of the mean alone come first, and a block of those borrows the base's covariance.
+
+In most linear models, multiplying all variances by a factor leaves the innovations and divides the precisions. The base
+then stands for that direction too, and so the largest variance needs no lane.
 """
 
 from functools import cache
@@ -26,7 +29,7 @@ class Objective(NamedTuple):
     """What is maximised, and the space to compute it in.
 
     `is_variance` marks the noise parameters. For `typical` and `penalty`, see `Likelihood.maximise`.
-    `moved[lane]` is a parameter, and `grams[is_across, has_precision]` an address.
+    `moved[lane]` is a parameter, and `grams[is_across, has_precision]` an address. For `origins`, see `gram_address`.
     """
 
     filter: Routine
@@ -39,6 +42,9 @@ class Objective(NamedTuple):
     is_variance: Bools
     penalty: Floats
     n_of_mean: int
+    base: int
+    origins: Floats
+    usual_order: Ints
     moved: Ints
     in_order: Ints
     points: Floats
@@ -58,10 +64,12 @@ def make_objective(
     typical: Floats,
     is_variance: Bools,
     of_mean_alone: Bools,
+    is_scalable: bool,
     penalty: Floats,
 ) -> Objective:
     filter_, size = load(kernels.filter), typical.shape[1]
-    blocks, derived_blocks = size // filter_.lanes + 1, size // derived.lanes + 1
+    base = size - is_scalable
+    blocks, derived_blocks = base // filter_.lanes + 1, base // derived.lanes + 1
     regimes, trials = np.diff(sequences.first_regime).max(), sequences.lengths.max()
     table_size = max(filter_.table_size, kernels.mean_filter.table_size)
     return Objective(
@@ -75,10 +83,13 @@ def make_objective(
         is_variance,
         penalty,
         n_of_mean=int(of_mean_alone.sum()),
-        moved=np.argsort(~of_mean_alone, kind="stable"),
+        base=base,
+        origins=(np.arange(size + TILE) < base) * 1.0,
+        usual_order=np.argsort(~of_mean_alone, kind="stable"),
+        moved=np.empty(size, dtype=np.int64),
         in_order=np.arange(size + 1),
         points=aligned_zeros(size, max(blocks * filter_.lanes, derived_blocks * derived.lanes)),
-        per_step=np.empty(size),
+        per_step=np.full(size, -1.0),
         table=aligned_zeros(max(regimes * table_size * filter_.lanes, derived.table_size * derived.lanes)),
         outputs=aligned_zeros(blocks, trials * sequences.inputs.shape[1] // N_INPUTS, 2, filter_.lanes),
         lent=np.empty(trials * kernels.filter.n_lent),
@@ -128,21 +139,51 @@ def _penalty_residual(o: Objective, person: int, lane: int) -> float:
 
 
 @compiled
+def _fill_lanes(o: Objective, theta: Floats, typical: Floats, lower: Floats, upper: Floats) -> None:
+    noise, largest, its_size = 0.0, 0, -1.0
+    for i in range(len(theta)):
+        k = o.moved[i] = o.usual_order[i]
+        for lane in range(o.points.shape[1]):
+            o.points[k, lane] = theta[k]
+        noise += theta[k] * o.is_variance[k]
+        if o.is_variance[k] and theta[k] / typical[k] > its_size:
+            largest, its_size = i, theta[k] / typical[k]
+    is_scalable = o.base < len(theta)
+    if is_scalable:
+        o.moved[largest], o.moved[o.base] = o.moved[o.base], o.moved[largest]
+    for i in range(o.base):
+        k = o.moved[i]
+        own, is_scaled = theta[k], is_scalable and o.is_variance[k]
+        step = _RELATIVE_STEP * max(abs(own), noise if o.is_variance[k] and noise > 0 else typical[k])
+        # A parameter that is held needs no slope of its own, and the model may be undefined beside it.
+        needs_slope = is_scaled or lower[k] < upper[k]
+        o.points[k, i] = own + needs_slope * (step if is_scaled or own + step <= upper[k] else -step)
+        o.per_step[i] = 1 / (o.points[k, i] - own) if needs_slope else 0.0
+
+
+@compiled
+def _separate_largest_variance(o: Objective, gradient: Floats, information: Floats) -> None:
+    """Its derivatives are so far those by the common factor, which are the sum of all variances' times their values."""
+    largest = o.moved[o.base]
+    own = o.points[largest, o.base]
+    for k in range(len(gradient)):
+        if o.is_variance[k] and k != largest:
+            gradient[largest] -= o.points[k, o.base] * gradient[k]
+            for j in range(len(gradient)):
+                information[largest, j] -= o.points[k, o.base] * information[k, j]
+    gradient[largest] /= own
+    for k in range(len(gradient)):
+        if k != largest:
+            information[largest, largest] -= o.is_variance[k] * o.points[k, o.base] * information[largest, k]
+            information[k, largest] = information[largest, k] = information[largest, k] / own
+    information[largest, largest] /= own * own
+
+
+@compiled
 def value_at(o: Objective, person: int, theta: Floats, limits: Limits) -> float:
     """The objective, or -inf where it is undefined. `add_derivatives` may follow."""
-    base, noise = len(theta), 0.0
-    for k in range(base):
-        noise += theta[k] * o.is_variance[k]
-    for i in range(base):
-        k = o.moved[i]
-        own = theta[k]
-        step = _RELATIVE_STEP * max(abs(own), noise if o.is_variance[k] and noise > 0 else o.typical[person, k])
-        for lane in range(o.points.shape[1]):
-            o.points[k, lane] = own
-        # A parameter that is held needs no slope, and the model may be undefined beside it.
-        is_free = limits.lower[person, k] < limits.upper[person, k]
-        o.points[k, i] = own + is_free * (step if own + step <= limits.upper[person, k] else -step)
-        o.per_step[i] = 1 / (o.points[k, i] - own) if is_free else 0.0
+    base = o.base
+    _fill_lanes(o, theta, o.typical[person], limits.lower[person], limits.upper[person])
     _run_block(o, o.filter.address, person, len(o.outputs) - 1)
     _sum_lanes(o, person, base - base % WIDTH)
     value: float = o.totals[base % WIDTH]
@@ -164,13 +205,13 @@ def add_derivatives(o: Objective, person: int, gradient: Floats, information: Fl
     for block in range(len(o.outputs) - 1):
         address = o.mean_filter if (block + 1) * o.filter.lanes <= o.n_of_mean else o.filter.address
         _run_block(o, address, person, block)
-    base = _outputs_from(o, size)
+    base = _outputs_from(o, o.base)
     for row in range(0, size, TILE):
         left, left2 = _outputs_from(o, row), _outputs_from(o, row + WIDTH * (row + WIDTH < size))
         for column in range(0, row + 1, TILE):
             right, right2 = _outputs_from(o, column), _outputs_from(o, column + WIDTH * (column < row))
             address = o.grams[int(column < row), int(column + TILE > o.n_of_mean)]
-            call(address, (n_terms, o.filter.lanes, base, left, left2, right, right2, o.products))
+            call(address, (n_terms, o.filter.lanes, base, left, left2, right, right2, o.origins[row:], o.products))
             for i in range(row, min(size, row + TILE)):
                 for j in range(column, min(i + 1, column + TILE)):
                     product = o.products[i - row, j - column] * o.per_step[i] * o.per_step[j]
@@ -178,12 +219,14 @@ def add_derivatives(o: Objective, person: int, gradient: Floats, information: Fl
                 if row == column:
                     gradient[o.moved[i]] = o.products[TILE, i - row] * o.per_step[i]
     if o.penalty[person, 2] > 0:
-        residual = _penalty_residual(o, person, size)
+        residual = _penalty_residual(o, person, o.base)
         for i in range(size):
             slope, own = (_penalty_residual(o, person, i) - residual) * o.per_step[i], information[o.moved[i]]
             gradient[o.moved[i]] -= residual * slope
             for j in range(size):
                 own[o.moved[j]] += slope * (_penalty_residual(o, person, j) - residual) * o.per_step[j]
+    if o.base < size:
+        _separate_largest_variance(o, gradient, information)
     finite = True
     for k in range(size):
         finite = finite and np.isfinite(gradient[k] + information[k, k])
