@@ -2,6 +2,8 @@
 
 import numpy as np
 from scipy.linalg import solve_discrete_are
+from scipy.special import expit, softmax
+from scipy.stats import norm
 
 TIMESCALES = np.array([2, 10, 50, 250, 1250, 6250.0])
 KEPT = 1 - 1 / TIMESCALES
@@ -17,18 +19,31 @@ def _saturating(x, e, row):
 
 
 def _relevance(x, e, row):
-    own, other = 0.7 * np.exp(-(e**2) / (2 * 15.0**2)), 0.3
-    return [0.98 * x[0] + 0.3 * e * (own / (own + other)) / 0.7]
+    p = row.p
+    own = np.exp(-(e**2) / (2 * p.error_width**2))
+    return [p.a * x[0] + p.b * e * own / ((1 - p.doubt) * own + p.doubt)]
 
 
-def _bases(e):
-    return np.exp(-((e - 12.0 * CENTRES) ** 2) / (2 * 12.0**2))
+def _bases(e, width):
+    return softmax(-((e - width * CENTRES) ** 2) / (2 * width**2), axis=0)
 
 
 def _memory_of_errors(x, e, row):
     state, last, weights = x[0], x[1], x[2:]
-    revised = weights + 0.004 * np.sign(last * e) * _bases(last) / (_bases(last) ** 2).sum(axis=0)
-    return [0.98 * state + (weights * _bases(e)).sum(axis=0) * e, e, *revised]
+    now, before = (_bases(own, row.p.error_width) for own in (e, last))
+    revised = weights + row.p.beta * np.sign(last * e) * before / (before**2).sum(axis=0)
+    return [row.p.a * state + ((row.p.b + weights) * now).sum(axis=0) * e, e, *revised]
+
+
+def _piece(x, e, row):
+    """The first state is the drift plus the correction, which is the second."""
+    p, seen = row.p, (1.179 + 0.384 * np.abs(e)) ** 2
+    k = p.sd_output**2 / (p.sd_output**2 + p.sigma_comb**2)
+    variance = k * p.sigma_comb**2 + seen
+    same, moved = (norm.logpdf(-e, k * row.movement, np.sqrt(variance + own)) for own in (0, p.sigma_pert**2))
+    correction = expit(moved - same) * p.sigma_pert**2 / (p.sigma_pert**2 + seen) * (e + row.movement)
+    correction = correction * (row.feedback != "none")
+    return [0.97 * (x[0] - x[1]) + correction, correction]
 
 
 def _adaptive(x, e, row):
@@ -50,10 +65,11 @@ TWINS = {
     "relevance": ({"a": 0.98, "b": 0.3, "error_width": 15.0, "doubt": 0.3}, [0], 1, _relevance),
     "memory-of-errors": (
         {"a": 0.98, "b": 0.1, "beta": 0.004, "error_width": 12.0},
-        [0, 0, *np.full(13, 0.1 / _bases(0.0).sum())],
+        [0, 0, *np.zeros(13)],
         1,
         _memory_of_errors,
     ),
+    "piece": ({"sigma_pert": 6.0, "sigma_comb": 2.0}, [0, 0], 1, _piece),
     "adaptive-bayesian-learner": (
         {"volatility": 0.05, "volatility_rate": 0.1, "sensory_noise": 5.0, "sensory_rate": 0.01},
         [*np.zeros(6), 0.05 * 25, 25, 0, *_SETTLED.ravel()],

@@ -81,8 +81,8 @@ class _Names(dict):
 def particle_log_likelihood(table, step, first, n_noisy, p, particles=20_000, seed=0):
     """A particle filter for any model whose output is the sum of its `n_noisy` first states.
 
-    `step(states, error, row)` takes arrays with particles along the last axis. The noise of the current trial is
-    drawn given the response, which keeps the weights even.
+    `step(states, error, row)` takes arrays with particles along the last axis. The row also has the `movement`
+    and the parameters `p`. The noise of the current trial is drawn given the response, which keeps the weights even.
     """
     random, p = np.random.default_rng(seed), _Names({"sd_measure": 0.0} | p)
     x = np.repeat(np.array(first, dtype=float)[:, None], particles, axis=1)
@@ -99,5 +99,5 @@ def particle_log_likelihood(table, step, first, n_noisy, p, particles=20_000, se
         x[:n_noisy] += noise[:n_noisy]
         movement = x[:n_noisy].sum(axis=0) + noise[n_noisy]
         error = {"normal": row.perturbation - movement, "clamp": row.clamp_error, "none": 0.0}[row.feedback]
-        x = np.array(step(x, error + np.zeros(particles), row))
+        x = np.array(step(x, error + np.zeros(particles), _Names(row._asdict(), p=p, movement=movement)))
     return total

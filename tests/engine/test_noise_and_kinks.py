@@ -1,4 +1,4 @@
-"""Student's t noise, and moments through max and min, against closed forms and plain loops."""
+"""Student's t noise, and moments through max, min and curves, against closed forms and plain loops."""
 
 from dataclasses import replace
 
@@ -102,6 +102,44 @@ def test_the_mean_and_variance_pass_through_a_rectifier_exactly(rectify):
         )
         variance = square - mean**2 + 1
     assert ma.fit(ma.Data(table), model, fix=p).fits["log_likelihood"][0] == pytest.approx(total, abs=1e-5)
+
+
+def test_the_mean_and_variance_pass_through_a_cubic_of_the_error_exactly():
+    def step(state, e):
+        return 0.9 * state + 0.3 * e + 0.05 * e**2 - 0.004 * e**3
+
+    model = replace(ma.get_model("single-state"), update=lambda x, e, p, t: [step(x.state, e)])
+    p = {"a": 0.9, "b": 0.3, "bias": 0, "sd_state": 1, "sd_output": 2, "sd_measure": 1.5}
+    table = ma.simulate(model, ma.Paradigm("short", [ma.Block(4, 5), ma.Block(4, -3)]), p).table
+    table.loc[2, "response"] = np.nan
+    mean, variance, total, units = 0.0, 1.0, 0.0, np.linspace(-9, 9, 301)
+    for row in table.itertuples():
+        state, noise = np.meshgrid(mean + variance**0.5 * units, 2 * units)
+        weights = np.outer(*[stats.norm.pdf(units) * (units[1] - units[0])] * 2)
+        if not np.isnan(row.response):
+            weights = weights * stats.norm.pdf(row.response, state + noise, 1.5)
+        total, following = total + np.log(weights.sum()), step(state, row.perturbation - state - noise)
+        mean = np.average(following, weights=weights)
+        variance = np.average((following - mean) ** 2, weights=weights) + 1
+    assert ma.fit(ma.Data(table), model, fix=p).fits["log_likelihood"][0] == pytest.approx(total, abs=1e-6)
+
+
+def test_a_narrow_relevance_is_not_credited_with_more_than_a_particle_filter_gives():
+    """With slopes at the mean alone, these single-state learners had peaks that the true likelihood lacks."""
+    p = {"a": 0.97, "b": 0.15, "bias": 0, "sd_state": 3, "sd_output": 0, "sd_measure": 6}
+    data = ma.simulate("single-state", "rebound", p, 6)
+    fits = ma.fit(data, "relevance", bounds={"error_width": (0.5, 3)}, outliers="keep").fits.to_dict("records")
+    _, first, n_noisy, step = TWINS["relevance"]
+    for own, (_, table) in zip(fits, data.table.groupby("participant", sort=False), strict=True):
+        assert own["log_likelihood"] < particle_log_likelihood(table, step, first, n_noisy, own, 2000) + 3
+
+
+def test_a_memory_of_errors_serves_errors_beyond_its_outermost_basis():
+    def curve(name, **more):
+        return ma.simulate(name, "rebound", {"a": 0.98, "b": 0.1} | more, no_noise=True).table["response"]
+
+    np.testing.assert_allclose(curve("memory-of-errors", beta=0, error_width=0.5), curve("single-state"), atol=1e-9)
+    assert curve("memory-of-errors", beta=0.002, error_width=2).abs().max() < 35
 
 
 @pytest.fixture(scope="module")

@@ -35,6 +35,8 @@ from motoradapt.models.parameters import Role
 
 _OPTIMISM_WITHOUT_STATE_NOISE = 40.0
 """A poor curve then counts as noise, so that a step promises far less than is left to gain."""
+_RESERVE, _RESERVE_IF_FLAT = 8, 3
+"""See `starts.plan`. Optima of nonlinear models often lie outside the usual ranges."""
 _CLEAR_GAIN, _ROUNDING = 1.0, 1e-6
 """Where a model gains less over a nested one, its likelihood is too flat for shortcuts. The plain search follows."""
 
@@ -171,16 +173,16 @@ class Problem:
         has_state_noise = any(p.role == Role.STATE_NOISE for p in self.space.parameters)
         return tolerances if has_state_noise else tolerances._replace(optimism=_OPTIMISM_WITHOUT_STATE_NOISE)
 
-    def drawn_starts(self, seed: int, thoroughness: float, has_reserve: bool = False) -> tuple[Floats, Floats]:
+    def drawn_starts(self, seed: int, thoroughness: float, reserve: int = 0) -> tuple[Floats, Floats]:
         """Each person's starts, and their reach (see `maximise`)."""
         is_rough = self.likelihood.is_rough
-        unscaled, reach = starts.plan(self.space, is_rough, seed, thoroughness, self.is_plain, has_reserve)
+        unscaled, reach = starts.plan(self.space, is_rough, seed, thoroughness, self.is_plain, reserve)
         unit = self.sizes.unit * self.sizes.direction
         return self.space.searched(self.sizes.origin[:, None] + unit[:, None] * unscaled), reach
 
     @property
     def n_starts(self) -> int:
-        drawn = starts.plan(self.space, self.likelihood.is_rough, 0, 1, self.is_plain, self.is_plain)[0]
+        drawn = starts.plan(self.space, self.likelihood.is_rough, 0, 1, self.is_plain, _RESERVE * self.is_plain)[0]
         return len(drawn) + sum(len(case.offsets) for case in self.special_cases)
 
     def search(
@@ -202,11 +204,11 @@ class Problem:
         points = points if also_from is None else np.concatenate([also_from, points], axis=1)
         is_usual = limits is None and penalty is None and tolerances is None
         limits = limits or self.limits()
-        drawn = self.drawn_starts(seed, thoroughness, has_reserve=is_usual and self.is_plain)
+        drawn = self.drawn_starts(seed, thoroughness, _RESERVE if is_usual and self.is_plain else 0)
         optima = self._climbs(points, *drawn, limits, penalty, tolerances)
         if is_usual and not self.is_plain and len(flat := np.flatnonzero(optima.value < nested + _CLEAR_GAIN)):
             plain = replace(self, special_cases=(), is_plain=True).take(flat)
-            drawn = plain.drawn_starts(seed, thoroughness, has_reserve=True)
+            drawn = plain.drawn_starts(seed, thoroughness, _RESERVE_IF_FLAT)
             again = plain._climbs(points[flat], *drawn, plain.limits(), None, None)
             is_higher = again.value > optima.value[flat] + _ROUNDING
             for own, other in zip(optima[:3], again[:3], strict=True):

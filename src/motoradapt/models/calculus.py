@@ -37,6 +37,21 @@ def is_rectifier(node: Expr) -> bool:
     return is_extreme(node) and any(s.kind in ("state", "error") for s in symbols_in([node]))
 
 
+def bending(roots: Sequence[Expr]) -> list[int]:
+    """The positions of the roots that are no straight lines in the error and the movement."""
+    degree: dict[Expr, int] = {}
+    for node in ordered(roots):
+        own = [degree[arg] for arg in node.args]
+        if not own:
+            degree[node] = int(node.op == "symbol" and node.value.kind == "error")
+        elif node.op == "mul":
+            degree[node] = sum(own)
+        else:
+            straight = {"add": own, "sub": own, "neg": own, "div": own[:1], "where": own[1:]}.get(node.op, [])
+            degree[node] = max(own) if sum(straight) == sum(own) else 2
+    return [i for i, root in enumerate(roots) if degree[root] > 1]
+
+
 def structure(roots: Sequence[Expr]) -> Hashable:
     """A value that is equal for graphs that do the same arithmetic in the same order."""
     distinct: dict[Hashable, int] = {}

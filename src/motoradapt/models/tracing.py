@@ -22,8 +22,6 @@ from motoradapt.models.soundness import check_declaration, check_names
 ERROR = symbol("error", "error")
 MOVEMENT = symbol("error", "movement")
 """Like the error, it is known only once the trial's motor noise is."""
-ERROR_VARIANCE = symbol("error", "error_variance")
-"""How far the filter is unsure of the error that was seen. To the learner, and so in a simulation, it is 0."""
 FEEDBACK_IS_NORMAL = symbol("indicator", "feedback", "normal")
 BREAK_FOLLOWS = symbol("next", "break_before")
 
@@ -105,7 +103,7 @@ class Trace:
 
     def _decay(self) -> list[Expr]:
         noisy, length = self.state_symbols[: self.n_noisy], symbol("parameter", BREAK_LENGTH.name)
-        idle = substitute(self.update[: self.n_noisy], {s.value: 0 for s in (ERROR, MOVEMENT, ERROR_VARIANCE)})
+        idle = substitute(self.update[: self.n_noisy], {ERROR.value: 0, MOVEMENT.value: 0})
         drifts = substitute(idle, dict.fromkeys(noisy, 0))
         rested = list(self.states)
         for i, (row, drift) in enumerate(zip(jacobian(idle, noisy), drifts, strict=True)):
@@ -138,7 +136,7 @@ def trace(model: Model, levels: Levels, columns: Sequence[str] | None = None) ->
         return Named("state", others | {k: v.copy().view(ExprArray) if v.ndim else v.item() for k, v in arrays.items()})
 
     def moved() -> Named:
-        return states(movement=MOVEMENT, error=ERROR, error_variance=ERROR_VARIANCE)
+        return states(movement=MOVEMENT, error=ERROR)
 
     def all_states(returned: object) -> list[Expr]:
         return _flatten(_by_name(returned, [state.name for state in model.declared_states]), arrays)
@@ -168,7 +166,6 @@ def _with_wander(traced: Trace) -> Trace:
     """With one more state, which is added to the movement and taken off again wherever the learner sees it."""
     wander, sd, n = symbol("state", WANDER), symbol("parameter", WANDER_SD.name), traced.n_noisy
     unseen = {ERROR.value: ERROR + FEEDBACK_IS_NORMAL * wander, MOVEMENT.value: MOVEMENT - wander}
-    unseen[ERROR_VARIANCE.value] = as_expr(0)
     kept = symbol("parameter", WANDER_RETENTION.name)
     rest = traced.rest or (traced._decay() if traced.can_rest else None)
 

@@ -44,13 +44,23 @@ def test_kernels_for_windows_and_macs_call_only_what_those_systems_have(triple, 
     except RuntimeError:
         pytest.skip(f"this build of llvmlite has no {triple}")
     called = set(re.findall(r"(?:movabsq\s+\$|bl\s+|adrp\s+\w+, )_*([a-z]\w+)", text))
-    assert {"exp", "atan2"} <= called <= {*map(name_in_c, FUNCTIONS), "pow", "exp2", "scan", *own}
+    assert {"log", "atan2"} <= called <= {*map(name_in_c, FUNCTIONS), "pow", "exp2", "scan", *own}
 
 
 def test_kernels_use_the_same_library_of_functions_as_python():
-    points, names = np.random.default_rng(0).uniform(0.1, 9, (2000, 1)), ("exp", "sin", "tan", "tanh", "arctan")
+    points, names = np.random.default_rng(0).uniform(0.1, 9, (2000, 1)), ("log", "sin", "tan", "tanh", "arctan")
     found = evaluate_settings(emit([A.value], [], [], [apply(name, A) for name in names], 8), points)
     assert found.tolist() == [[getattr(math, name_in_c(name))(a) for name in names] for (a,) in points]
+
+
+@pytest.mark.parametrize("lanes", [1, 8])
+def test_the_exponential_is_numpys_to_two_roundings(lanes):
+    edges = [0, -0.0, 1e-300, 709.78, 709.79, 711, 1e300, np.inf, -750, -1e300, -np.inf, np.nan]
+    x = np.array([*edges, *np.linspace(-707, 709, 20_001), *np.random.default_rng(0).normal(size=20_000)])
+    found = evaluate_settings(emit([A.value], [], [], [apply("exp", A)], lanes), x[:, None])[:, 0]
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(found, np.exp(x), rtol=7e-16)
+    assert found[0] == 1
 
 
 FORBIDDEN = """

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from math import nan
+from math import factorial, inf, log, nan
 from typing import TypeVar
 
 import llvmlite.binding as llvm
@@ -15,8 +15,10 @@ WIDEST = 2 * WIDTH if llvm.get_host_cpu_features().get("avx512f") else WIDTH
 """Lanes in a register of this processor."""
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _COMPARISONS = {"lt": "olt", "le": "ole", "eq": "oeq"}
-_INTRINSICS = {"abs": "fabs"} | {op: op for op in ("pow", "exp", "log", "sqrt", "sin", "cos", "floor", "rint")}
+_INTRINSICS = {"abs": "fabs"} | {op: op for op in ("pow", "log", "sqrt", "sin", "cos", "floor", "rint")}
 """Other functions are called in C's library, a lane at a time, since LLVM knows only some of them."""
+_LOG_2 = (0.6931471803691238, 1.9082149292705877e-10)
+"""In two parts, of which the first is short enough for its multiples to be exact."""
 _QUICK = {*_ARITHMETIC, *_COMPARISONS, "neg", "where", "remainder", "abs", "sqrt", "floor", "rint"}
 
 
@@ -93,11 +95,31 @@ class Writer:
         if op == "remainder":
             whole = self.compute("floor", self.compute("div", *args))
             return self.compute("sub", args[0], self.compute("mul", args[1], whole))
+        if op == "exp":
+            return self._exponential(*args)
         if op not in _INTRINSICS:
             return self._call_in_each_lane(name_in_c(op), args)
         function = f"{t} @llvm.{_INTRINSICS[op]}.v{self.width}f64"
         self.declarations[f"declare {function}({', '.join([t] * len(args))})"] = None
         return self.new(f"call {function}({', '.join(f'{t} {arg}' for arg in args)})")
+
+    def _exponential(self, x: str) -> str:
+        """2ᵏ times the series of the rest, to the last digit or two. C's would take as long for each lane."""
+        op, number, whole = self.compute, self.constant, f"<{self.width} x i64>"
+        # Adding 2⁵² rounds, and leaves k in the last bits, as the exponent of 2ᵏ⁻¹ is written.
+        shifted = op("add", op("mul", x, number(1 / log(2))), shift := number(2.0**52 + 1022))
+        k, rest = op("sub", shifted, shift), x
+        for part in _LOG_2:
+            rest = op("sub", rest, op("mul", k, number(part)))
+        terms, power = [number(2 / factorial(i)) for i in range(14)], rest
+        while len(terms) > 1:  # in pairs, which need not wait for one another
+            pairs = [op("add", low, op("mul", high, power)) for low, high in zip(terms[::2], terms[1::2], strict=False)]
+            terms, power = pairs + terms[2 * len(pairs) :], op("mul", power, power)
+        bits = self.new(f"bitcast {self.type} {shifted} to {whole}")
+        bits = self.new(f"shl {whole} {bits}, <{', '.join(['i64 52'] * self.width)}>")
+        found = op("mul", terms[0], self.new(f"bitcast {whole} {bits} to {self.type}"))
+        found = op("where", op("lt", number(710), x), number(inf), found)
+        return op("where", op("lt", x, number(-707)), number(0), found)
 
     def _call_in_each_lane(self, name: str, args: tuple[str, ...]) -> str:
         self.declarations[f"declare double @{name}({', '.join(['double'] * len(args))})"] = None

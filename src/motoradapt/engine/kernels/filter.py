@@ -6,20 +6,24 @@ and applies `update` at that conditioned mean. It is exact for linear models, an
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from motoradapt.engine.kernels.emit import Carried
+from motoradapt.engine.kernels.quadrature import POINTS, expansion
 from motoradapt.engine.kernels.rectifiers import Linearised, linearise
 from motoradapt.engine.kernels.system import BuiltIn, System, system_of
 from motoradapt.engine.likelihood import N_INPUTS, RESPONSE
-from motoradapt.models.calculus import jacobian, merged
+from motoradapt.models.calculus import bending, jacobian, merged
 from motoradapt.models.expression import Expr, Symbol, apply, as_expr, dot, is_constant, symbol, total, where
-from motoradapt.models.tracing import ERROR, ERROR_VARIANCE, FEEDBACK_IS_NORMAL, MOVEMENT, Trace
+from motoradapt.models.tracing import ERROR, FEEDBACK_IS_NORMAL, MOVEMENT, Trace
 
 _ROWS_AT_ONCE = 4
 """The covariance is updated in bands of rows, so that what is loaded for a column serves them all."""
 _MOST_TABLED = 16
 """With more states, a table of every pair's product of slopes takes longer to fill and read than it saves."""
+_LEAST_DOUBT = 1e-12
+"""The share of the movement's variance that a response always leaves, so that no slope is made of rounding."""
 
 
 class FilterStep(NamedTuple):
@@ -107,18 +111,29 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
     shift, weight = scale * innovation * precision, scale**2 * precision
     seen = [Seen(predicted, innovation, usual, density, with_movement, shift, weight, readout)]
 
-    def at_mean(line: Linearised, sloped: int) -> tuple[list[Expr], list[list[Expr]]]:
-        """The roots given all `seen`, and the slopes of the first few by x, z and the rectifiers' noise."""
+    def given_seen(line: Linearised, sloped: int) -> tuple[list[Expr], list[list[Expr]]]:
+        """The roots' means given all `seen`, and the first few's slopes by x, z, the rectifiers' and further noises."""
         mean = [*x[:n], movement]
         for each in seen:
             mean = [old + entry * each.shift for old, entry in zip(mean, each.column, strict=True)]
         roots, by = line.roots, [*variables, ERROR.value, MOVEMENT.value, *line.noise]
         slopes = [slope for row in jacobian(roots[:sloped], by) for slope in row]
-        unsure = joint[n][n] - total(each.column[n] ** 2 * each.weight for each in seen)
-        values = line.values | {ERROR_VARIANCE.value: FEEDBACK_IS_NORMAL * unsure}
-        stepped = system.step([*roots, *slopes], mean[:n] + x[n:], mean[n], values)
-        rows = [stepped[len(roots) + i * len(by) :][: len(by)] for i in range(sloped)]
-        return stepped[: len(roots)], [[*r[:n], r[n + 1] - FEEDBACK_IS_NORMAL * r[n], *r[n + 2 :]] for r in rows]
+        stepped = system.step([*roots, *slopes], mean[:n] + x[n:], mean[n], line.values)
+        means, rows = stepped[: len(roots)], [stepped[len(roots) + i * len(by) :][: len(by)] for i in range(sloped)]
+        rows = [[*r[:n], r[n + 1] - FEEDBACK_IS_NORMAL * r[n], *r[n + 2 :]] for r in rows]
+        with_z = [row[n] - total(s.column[i] * s.column[n] * s.weight for s in seen) for i, row in enumerate(joint)]
+        if not (bent := bending(roots)) or is_constant(with_z[n], 0):
+            return means, rows
+        sd = apply("sqrt", abs(with_z[n]) + _LEAST_DOUBT * joint[n][n] + 1e-30)
+        along = [own / sd for own in with_z[:n]] + [sd]
+        points = ([old + far * own for old, own in zip(mean, along, strict=True)] for far in POINTS.tolist())
+        values = [system.step([roots[i] for i in bent], at[:n] + x[n:], at[n], line.values) for at in points]
+        for i, own in zip(bent, zip(*values, strict=True), strict=True):
+            means[i], slope, *loadings = expansion(own)
+            if i < sloped:
+                rows[i][n] = (slope - dot(rows[i][:n], along[:n])) / sd
+                rows[i] += loadings
+        return means, rows
 
     def product(a: Expr, b: Expr, last: Expr) -> Expr:
         """Slopes mostly depend on settings alone, and so their products cost nothing on a trial, if they are few."""
@@ -126,7 +141,8 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
 
     def covariance_of(first: list[Expr], second: list[Expr], line: Linearised, added: Expr | float = 0) -> Expr:
         """J S J' less what the outputs explain: the products need not wait for the divisions."""
-        rectified = dot([a * b for a, b in zip(first[n + 1 :], second[n + 1 :], strict=True)], line.noise.values())
+        variances = chain(line.noise.values(), repeat(1))
+        rectified = total(a * b * c for a, b, c in zip(first[n + 1 :], second[n + 1 :], variances, strict=False))
         first, second = first[: n + 1], second[: n + 1]
         left, right = ([k for k in range(n, -1, -1) if not is_constant(own[k], 0)] for own in (first, second))
         if len(left) * len(right) <= len(left) + len(right):
@@ -140,7 +156,7 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
         return as_expr(found)
 
     def moments(gap: Expr, line: Linearised) -> tuple[Expr, Expr]:
-        (mean,), (slopes,) = at_mean(line._replace(roots=[gap]), 1)
+        (mean,), (slopes,) = given_seen(line._replace(roots=[gap]), 1)
         return mean, covariance_of(slopes, slopes, line)
 
     def linearised(roots: list[Expr]) -> Linearised:
@@ -150,7 +166,7 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
     uses: Counter[Expr] = Counter()
     for k, (output, sd) in enumerate(system.further, 1):
         line = linearised([output])
-        (predicted,), (slopes,) = at_mean(line, 1)
+        (predicted,), (slopes,) = given_seen(line, 1)
         record, hidden = system.inputs[N_INPUTS * k + RESPONSE], covariance_of(slopes, slopes, line)
         innovation, usual, density, _, precision = _innovation(
             system, apply("eq", record, record), record - predicted, hidden, sd**2
@@ -164,7 +180,7 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
         seen.append(Seen(predicted, innovation, usual, density, column, innovation * precision, precision, own_readout))
 
     line = linearised(system.update)
-    following, rows = at_mean(line, n)
+    following, rows = given_seen(line, n)
     rows = merged(*rows)
     uses.update(slope for row in rows for slope in row)
     if system.is_linear:

@@ -11,10 +11,10 @@ from motoradapt.engine.kernels.filter import Seen, filter_of, filter_step
 from motoradapt.engine.kernels.simulator import simulator_of
 from motoradapt.engine.kernels.system import BuiltIn, system_of
 from motoradapt.engine.likelihood import RESPONSE
-from motoradapt.models.calculus import merged, ordered, symbols_in
+from motoradapt.models.calculus import bending, merged, ordered, symbols_in
 from motoradapt.models.expression import Expr, Symbol, is_constant
 from motoradapt.models.observation import Observation
-from motoradapt.models.tracing import ERROR_VARIANCE, Trace
+from motoradapt.models.tracing import Trace
 
 LANES = 8
 """For a kernel whose points are many."""
@@ -67,9 +67,9 @@ def scales_with_noise(trace: Trace, built_in: BuiltIn) -> bool:
     means = [system.recorded(system.output), *system.update, *system.initial, *(own for own, _ in system.further)]
     return (
         system.observation.log_density(system.output, system.output, system.p) is None
-        and not trace.has_kinks()
+        and not (trace.has_kinks() or bending(means))
         and all(is_constant(sd, 0) or any(sd is system.p[name] for name in noises) for sd in sds)
-        and {ERROR_VARIANCE.value, *(Symbol("parameter", name) for name in noises)}.isdisjoint(symbols_in(means))
+        and {Symbol("parameter", name) for name in noises}.isdisjoint(symbols_in(means))
     )
 
 

@@ -9,7 +9,7 @@ from motoradapt.models.declaration import BREAK_LENGTH
 from motoradapt.models.expression import Expr, Symbol, apply, as_expr, symbol
 from motoradapt.models.linear import linear_form
 from motoradapt.models.observation import Observation, Recording
-from motoradapt.models.tracing import ERROR, ERROR_VARIANCE, FEEDBACK_IS_NORMAL, MOVEMENT, Trace
+from motoradapt.models.tracing import ERROR, FEEDBACK_IS_NORMAL, MOVEMENT, Trace
 
 BuiltIn = frozenset[tuple[str, float]]
 """Parameters that become constants. They must include a `break_length` of 0, where breaks are to do nothing."""
@@ -52,8 +52,7 @@ class System:
         """Expressions of the states, the error and other symbols, at these states and this movement."""
         error = _INPUTS[DRIVE] - FEEDBACK_IS_NORMAL * movement
         values = {old.value: new for old, new in zip(self.states, states, strict=True)}
-        seen = {ERROR.value: error, MOVEMENT.value: movement, ERROR_VARIANCE.value: as_expr(0)}
-        return substitute(expressions, {**values, **seen, **others})
+        return substitute(expressions, {**values, ERROR.value: error, MOVEMENT.value: movement, **others})
 
 
 def system_of(trace: Trace, built_in: BuiltIn) -> tuple[System, tuple[Symbol, ...]]:

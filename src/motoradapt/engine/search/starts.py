@@ -12,8 +12,6 @@ _FRESH_PER_PARAMETER, _MOST_COUNTED = 2.5, 12
 """Fewer fresh starts lost optima in real data. Beyond this many parameters, hops find more than fresh starts do."""
 _ALWAYS_TRIED = 0.4
 """The share of the fresh starts that come before the hops. The rest are for people with several optima."""
-_RESERVE = 3
-"""A reserve has this many times the fresh starts. Optima of nonlinear models often lie outside the usual ranges."""
 _HOPS_OVER_KINKS = 200
 
 
@@ -59,14 +57,14 @@ def plan(
     seed: int,
     thoroughness: float = 1.0,
     is_plain: bool = False,
-    has_reserve: bool = False,
+    reserve: int = 0,
 ) -> tuple[Floats, Floats]:
     """The starts before scaling, and how far each coordinate reaches from the best point (see `maximise`).
 
     Some fresh starts come first. Then *hops* change part of the best point. Some send one parameter to an end
     of its range, where real data have narrow optima. Others redraw one phase or a random few parameters,
     because fresh starts seldom get many parameters right at once. Short hops step over kinks.
-    A search that `is_plain` skips no start but those of its reserve.
+    A search that `is_plain` skips no start but those of its `reserve`, which has so many times the fresh ones.
     """
     random = np.random.default_rng(seed)
     own = np.flatnonzero(space.shapes_curve)
@@ -93,8 +91,8 @@ def plan(
         # Where only the targets' biases have levels, a hop of one phase is just another fresh start.
         hops, hop_reach = hops[::3], hop_reach[::3]
     first, later = np.split(fresh, [len(fresh) if is_plain or not ends else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
-    if has_reserve and ends:
-        later = draw(space, _RESERVE * len(fresh), random, beyond=1)
+    if reserve and ends:
+        later = draw(space, reserve * len(fresh), random, beyond=1)
     reach = [np.ones(first.shape), end_reach, np.ones(later.shape), hop_reach]
     return np.vstack([first, to_ends, later, hops]), np.vstack(reach)
 

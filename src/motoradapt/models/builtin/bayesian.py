@@ -109,7 +109,7 @@ def _adaptive_initial(p: Named, trial: Trial) -> dict[str, object]:
 def _adaptive_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object]:
     # A well-tuned filter's errors are uncorrelated. Errors that agree mean that the world moves more than
     # was thought, and the part of an error that does not repeat measures sensory noise.
-    seen, square = trial.feedback != "none", e**2 + x.error_variance
+    seen, square = trial.feedback != "none", e**2
     product, mean_square = e * x.last_error, (square + x.last_square) / 2
     agreement = product / (x.sensory + mean_square)
     return _kalman_step(x, e, seen, x.disturbance, x.sensory) | {

@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -126,21 +127,21 @@ ERROR_BASES = np.arange(-6.0, 7.0)
 
 
 def _even_sensitivity(p: Named, trial: Trial) -> dict[str, object]:
-    return {"weight": p.b / np.exp(-0.5 * ERROR_BASES**2).sum()}
+    return {"weight": p.b}
 
 
-def _sign(e: Expr, variance: Expr) -> object:
-    """Where the error that was seen is uncertain, the mean of its sign, to within 0.02."""
-    return np.where(variance > 1e-12 * e**2, np.tanh(0.851 * e / np.sqrt(variance)), np.sign(e))
+def _bases(size: Expr) -> Any:
+    """Gaussians scaled to sum to 1, so that the outermost serve all larger errors. The last term spares an overflow."""
+    heights = np.exp(size * ERROR_BASES - ERROR_BASES**2 / 2 - ERROR_BASES.max() * abs(size))
+    return heights * (1 / np.sum(heights))
 
 
 def _memory_update(x: Named, e: Expr, p: Named, trial: Trial) -> dict[str, object]:
-    bases, sign = np.exp(-0.5 * (e / p.error_width - ERROR_BASES) ** 2), _sign(e, x.error_variance)
+    bases = _bases(e / p.error_width)
     return {
         "state": p.a * x.state + np.sum(x.weight * bases) * e,
-        "weight": x.weight + p.beta * sign * x.pending,
-        # sign(e) g / |g|², kept for the next trial. The constant only spares 0 / 0, far beyond every basis.
-        "pending": sign * bases / (np.sum(bases**2) + 1e-300),
+        "weight": x.weight + p.beta * np.sign(e) * x.pending,
+        "pending": bases * (np.sign(e) / np.sum(bases**2)),  # kept for the next trial
     }
 
 

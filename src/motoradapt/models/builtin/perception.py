@@ -102,7 +102,7 @@ piece = Model(
     "piece",
     states=[_CORRECTION, "drift"],
     parameters=[
-        Parameter("sigma_pert", "SD of the perturbations that one expects", (0.01, np.inf), (1, 20), 5.68, "log"),
+        Parameter("sigma_pert", "SD of the perturbations that one expects", (0.01, 180), (1, 20), 5.68, "log"),
         Parameter("sigma_comb", "SD of the felt and predicted hand", (0.2, np.inf), (0.2, 10), 0.2, "log"),
         Parameter("a", "retention", (0, 1), (0.05, 0.95), 0, fixed=True),
         Parameter("a_drift", "retention of the drift", (0, 1), (0.8, 0.999), 0.97, "near-one", fixed=True),
