@@ -11,11 +11,11 @@ CENTRES = np.arange(-6, 7.0)[:, None]
 
 
 def _gain_specific(x, e, row):
-    return [np.maximum(0, 0.98 * x[0] + 0.15 * e), np.minimum(0, 0.98 * x[1] + 0.15 * e)]
+    return [np.maximum(0, row.p.a * x[0] + row.p.b * e), np.minimum(0, row.p.a * x[1] + row.p.b * e)]
 
 
 def _saturating(x, e, row):
-    return [0.98 * x[0] + np.sign(e) * np.minimum(2.0, 0.4 * np.abs(e))]
+    return [row.p.a * x[0] + np.sign(e) * np.minimum(row.p.cap, row.p.b * np.abs(e))]
 
 
 def _relevance(x, e, row):
@@ -53,12 +53,16 @@ def _adaptive(x, e, row):
         belief, doubt = belief + gain * e, doubt - gain[:, None] * doubt.sum(axis=0)
     doubt = np.outer(KEPT, KEPT)[..., None] * doubt + np.diag(1 / TIMESCALES)[..., None] * disturbance
     if row.feedback != "none":
-        disturbance = disturbance * np.exp(0.1 * e * last / (sensory + (e**2 + last**2) / 2))
-        sensory, last = 0.99 * sensory + 0.01 * (e - last) ** 2 / 2, e
+        disturbance = disturbance * np.exp(row.p.volatility_rate * e * last / (sensory + (e**2 + last**2) / 2))
+        sensory, last = sensory + row.p.sensory_rate * ((e - last) ** 2 / 2 - sensory), e
     return [*(KEPT[:, None] * belief), disturbance, sensory, last, *doubt.reshape(36, -1)]
 
 
-_SETTLED = solve_discrete_are(np.diag(KEPT), np.ones((6, 1)), np.diag(0.05 * 25 / TIMESCALES), np.array([[25.0]]))
+def settled_learner(volatility, sensory_noise, **_):
+    settled = solve_discrete_are(np.diag(KEPT), np.ones((6, 1)), np.diag(volatility / TIMESCALES), np.eye(1))
+    return sensory_noise**2 * np.array([*np.zeros(6), volatility, 1, 0, *settled.ravel()])
+
+
 TWINS = {
     "gain-specific": ({"a": 0.98, "b": 0.15}, [0, 0], 2, _gain_specific),
     "saturating": ({"a": 0.98, "b": 0.4, "cap": 2.0}, [0], 1, _saturating),
@@ -72,7 +76,7 @@ TWINS = {
     "piece": ({"sigma_pert": 6.0, "sigma_comb": 2.0}, [0, 0], 1, _piece),
     "adaptive-bayesian-learner": (
         {"volatility": 0.05, "volatility_rate": 0.1, "sensory_noise": 5.0, "sensory_rate": 0.01},
-        [*np.zeros(6), 0.05 * 25, 25, 0, *_SETTLED.ravel()],
+        settled_learner(0.05, 5.0),
         6,
         _adaptive,
     ),

@@ -71,7 +71,7 @@ def _likelihoods(fits: list[Fit]) -> Iterator[str]:
     if filtered := [fit for fit in fits if fit.label not in correlated]:
         yield "Parameters maximised the likelihood, from a Kalman filter in which unrecorded trials still teach."
         if curved := [fit.label for fit in filtered if linear_form(fit.cohorts[0].trace) is None]:
-            yield f"For {and_list(curved)} this is an extended Kalman filter, which may be an approximation."
+            yield f"For {and_list(curved)} the filter takes the states to be normal, which may be an approximation."
     if correlated:
         yield (
             f"The likelihood that was maximised for {and_list(correlated)} took the responses as the expected curve "

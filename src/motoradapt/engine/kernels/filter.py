@@ -1,7 +1,8 @@
 """One trial of the filter, written once over a model's expressions.
 
 The filter joins the movement z to the states x, conditions both on the response and then on any further outputs,
-and applies `update` at that conditioned mean. It is exact for linear models, and an extended Kalman filter otherwise.
+and carries that normal distribution through `update`. It is exact for linear models. Others take slopes at the mean,
+except as `rectifiers` and `quadrature` say.
 """
 
 from collections import Counter
