@@ -47,11 +47,11 @@ def report(model, studies, preset=None):
 NONLINEAR = "gain-specific-asymmetric saturating relevance adaptive-bayesian-learner pea premo piece memory-of-errors"
 
 
-def nonlinear(models, data):
-    """Against the best of three other seeds, each twice as thorough."""
+def nonlinear(models, studies):
+    """Against the best of three other seeds."""
     for model in models:
-        cohorts = ma.fit(data, model).record.fit(model).cohorts
-        found = [[c.problem.search(seed, 2 if seed else 1).value for seed in range(4)] for c in cohorts]
+        parts = [part for data in studies for part in ma.fit(data, model).record.fit(model).parts]
+        found = [[p.log_likelihood, *(p.problem.search(seed).value for seed in (1, 2, 3))] for p in parts]
         values = np.concatenate(found, axis=1)
         gaps = values.max(axis=0) - values[0]
         print(
@@ -75,4 +75,4 @@ def main():
 
 
 if __name__ == "__main__":
-    nonlinear(NONLINEAR.split(), rebound()) if sys.argv[1:] == ["nonlinear"] else main()
+    nonlinear(NONLINEAR.split(), [rebound(), rebound("pause_reaches.csv")]) if sys.argv[1:] == ["nonlinear"] else main()

@@ -105,7 +105,8 @@ def _by_profile(
     best: Floats,
     wanted: tuple[bool, ...],
 ) -> Arrays:
-    found, plausible = [], profile.with_plausible_state_noise(problem, theta, best, seed)
+    peaks = profile.find_peaks(problem, theta, best, seed)
+    found, plausible = [], profile.with_plausible_state_noise(problem, peaks, seed)
     for i, name in enumerate(names):
         one, random = replace(problem, special_cases=()).take(np.array([i])), random_for(seed, "intervals", name)
         sources = np.unique(plausible[i], axis=0)
@@ -119,7 +120,7 @@ def _by_profile(
         widest = np.column_stack([band[..., 0].min(axis=0), band[..., 1].max(axis=0)])
         found.append({name: values.max(axis=0, keepdims=True) for name, values in each.items()} | {"band": widest})
     everyone = joined(found)
-    ends, is_open = profile.profile_limits(problem, theta, best, everyone["cutoff"], everyone["spread"], seed)
+    ends, is_open = profile.profile_limits(problem, peaks, everyone["cutoff"], everyone["spread"], seed)
     return everyone | {"ends": ends, "is_open": is_open}
 
 

@@ -192,9 +192,15 @@ class _Sides:
             self.attempt(walks, self.inside[walks] + share * (self.outside[walks] - self.inside[walks]))
 
 
-def profile_limits(
-    problem: Problem, theta: Floats, best: Floats, cutoff: Floats, spread: Floats, seed: int
-) -> tuple[Floats, Bools]:
+class Peaks(NamedTuple):
+    """`points[person, i]` are the fit and then other local optima. `nested` are the solutions of special cases."""
+
+    points: Floats
+    heights: Floats
+    nested: Floats
+
+
+def profile_limits(problem: Problem, peaks: Peaks, cutoff: Floats, spread: Floats, seed: int) -> tuple[Floats, Bools]:
     """`ends[person, quantity, side]`, and whether each side is open: the data allow all that the bounds do.
 
     The interval spans every value whose likelihood ratio is within the cut-off, also across a valley.
@@ -205,7 +211,7 @@ def profile_limits(
     unlimited = np.full((len(problem), len(problem.derived)), np.inf)
     limit = np.stack([np.hstack([bounds.lower, -unlimited]), np.hstack([bounds.upper, unlimited])], axis=-1).ravel()
 
-    optima, heights = _local_optima(problem, theta, best, seed)
+    optima, heights, best = peaks.points, peaks.heights, peaks.heights[:, 0]
     ratios = np.maximum(2 * (best[:, None] - heights), 0)[person]
     values = quantities_at(problem, optima)[person, :, quantity]
     reach = np.where(
@@ -214,7 +220,7 @@ def profile_limits(
     everyone, farthest = np.arange(len(person)), reach.argmax(axis=1)
     sides = _Sides(
         replace(problem, special_cases=()).take(person),
-        problem.from_special_cases(seed, 1.0, _CAREFUL)[0][person],
+        peaks.nested[person],
         quantity,
         direction,
         limit,
@@ -225,7 +231,7 @@ def profile_limits(
         inside_theta=optima[person, farthest],
         inside_ratio=ratios[everyone, farthest],
         outside=np.full(len(person), np.nan),
-        outside_theta=theta[person],
+        outside_theta=optima[person, 0],
         outside_ratio=np.full(len(person), np.inf),
     )
     walks = everyone[~np.isnan(sides.cutoff)]
@@ -247,17 +253,17 @@ def profile_limits(
     return ends.reshape(*cutoff.shape, 2), is_open.reshape(*cutoff.shape, 2)
 
 
-def with_plausible_state_noise(problem: Problem, theta: Floats, best: Floats, seed: int) -> Floats:
+def with_plausible_state_noise(problem: Problem, peaks: Peaks, seed: int) -> Floats:
     """`[person, i]`: the fit, with its state noise low and high in a 99.9% interval (after Berger and Boos 1994).
 
     A little state noise is often estimated as none, and yet it makes the slow rates far less certain.
     """
-    space = problem.space
+    space, theta = problem.space, peaks.points[:, 0]
     if not (noises := space.having(Role.STATE_NOISE)):
         return theta[:, None]
     cutoff = np.full((len(problem), len(problem.quantities)), np.nan)
     cutoff[:, noises] = _CHI_SQUARE_999
-    ends = profile_limits(problem, theta, best, cutoff, spreads(problem, np.zeros_like(cutoff)[:, None]), seed)[0]
+    ends = profile_limits(problem, peaks, cutoff, spreads(problem, np.zeros_like(cutoff)[:, None]), seed)[0]
     least, most = np.sqrt(np.abs(ends[:, None, noises])).transpose(3, 0, 1, 2)
     points = np.repeat(theta[:, None], len(_PLACES), axis=1)
     chosen = (least + _PLACES[:, None] * (most - least)) ** 2
@@ -265,8 +271,7 @@ def with_plausible_state_noise(problem: Problem, theta: Floats, best: Floats, se
     return points
 
 
-def _local_optima(problem: Problem, theta: Floats, best: Floats, seed: int) -> tuple[Floats, Floats]:
-    """The fit, and the local optimum above each of many starts."""
+def find_peaks(problem: Problem, theta: Floats, best: Floats, seed: int) -> Peaks:
     starts, reach = problem.drawn_starts(seed, 1.0)
     starts = theta[:, None] + reach * (starts - theta[:, None])
     people, count, size = starts.shape
@@ -274,4 +279,5 @@ def _local_optima(problem: Problem, theta: Floats, best: Floats, seed: int) -> t
         starts.reshape(-1, 1, size), tolerances=ROUGH
     )
     optima = np.concatenate([theta[:, None], found.theta.reshape(people, count, size)], axis=1)
-    return optima, np.column_stack([best, found.value.reshape(people, count)])
+    heights = np.column_stack([best, found.value.reshape(people, count)])
+    return Peaks(optima, heights, problem.from_special_cases(seed, 1.0, _CAREFUL)[0])
