@@ -42,6 +42,16 @@ def test_borrowed_covariances_give_the_same_derivatives(model, targets):
     assert_slopes_match_values(problem, theta, found)
 
 
+def test_spare_lanes_do_not_add_to_a_penalty():
+    problem = problem_with("two-rate", 19)
+    each_its_own = replace(problem.likelihood, of_mean_alone=np.zeros(problem.space.size, dtype=bool))
+    start, penalty = problem.drawn_starts(0, 1)[0][:, :1], np.array([[0, 0.4, 50]])
+    found, plain = (
+        own.maximise_from(start, None, penalty) for own in (problem, replace(problem, likelihood=each_its_own))
+    )
+    assert found.converged.all() and found.value == pytest.approx(plain.value, abs=1e-6)
+
+
 def assert_slopes_match_values(problem, theta, found):
     scale = np.sqrt(np.diag(found.information[0]))
     steps = np.diag(1e-4 / scale)

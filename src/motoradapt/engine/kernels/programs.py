@@ -54,9 +54,15 @@ def build_kernels(trace: Trace, built_in: BuiltIn, free: Sequence[str], is_scala
     """
     n_nodes, of_mean_alone, has_covariance = _outline(trace, built_in)
     most = max(min(_MOST_LANES // WIDEST, _MOST_NODES // n_nodes), 1)
-    needed = (len(free) - is_scalable) // WIDEST + 1
-    lanes = WIDEST * ceil(needed / ceil(needed / most))
-    return _kernels(trace, built_in, lanes, has_covariance and sum(name in of_mean_alone for name in free) >= lanes)
+
+    def lanes_for(count: int) -> int:
+        needed = (count - is_scalable) // WIDEST + 1
+        return WIDEST * ceil(needed / ceil(needed / most))
+
+    n_of_mean = sum(name in of_mean_alone for name in free)
+    if has_covariance and n_of_mean >= (lanes := lanes_for(len(free) - n_of_mean)):
+        return _kernels(trace, built_in, lanes, lends=True)
+    return _kernels(trace, built_in, lanes_for(len(free)), lends=False)
 
 
 @lru_cache(maxsize=32)

@@ -68,7 +68,11 @@ def make_objective(
     penalty: Floats,
 ) -> Objective:
     filter_, size = load(kernels.filter), typical.shape[1]
-    base = size - is_scalable
+    order, n_of_mean, lanes = np.argsort(~of_mean_alone, kind="stable"), int(of_mean_alone.sum()), filter_.lanes
+    # Where there are lanes to spare, repeats of the first fill up the last block that can borrow.
+    repeats = -n_of_mean % lanes * (n_of_mean > lanes)
+    repeats *= (size - is_scalable) % lanes + repeats < lanes
+    order, base = np.concatenate([order[:1].repeat(repeats), order]), repeats + size - is_scalable
     blocks, derived_blocks = base // filter_.lanes + 1, base // derived.lanes + 1
     regimes, trials = np.diff(sequences.first_regime).max(), sequences.lengths.max()
     table_size = max(filter_.table_size, kernels.mean_filter.table_size)
@@ -77,19 +81,19 @@ def make_objective(
         load(kernels.mean_filter).address,
         derived,
         likelihood_address(kernels.is_gaussian),
-        _grams(kernels.is_gaussian, size > TILE),
+        _grams(kernels.is_gaussian, len(order) > TILE),
         sequences,
         typical,
         is_variance,
         penalty,
-        n_of_mean=int(of_mean_alone.sum()),
+        n_of_mean=n_of_mean + repeats,
         base=base,
-        origins=(np.arange(size + TILE) < base) * 1.0,
-        usual_order=np.argsort(~of_mean_alone, kind="stable"),
-        moved=np.empty(size, dtype=np.int64),
+        origins=(np.arange(len(order) + TILE) < base) * 1.0,
+        usual_order=order,
+        moved=order.copy(),
         in_order=np.arange(size + 1),
         points=aligned_zeros(size, max(blocks * filter_.lanes, derived_blocks * derived.lanes)),
-        per_step=np.full(size, -1.0),
+        per_step=np.full(len(order), -1.0),
         table=aligned_zeros(max(regimes * table_size * filter_.lanes, derived.table_size * derived.lanes)),
         outputs=aligned_zeros(blocks, trials * sequences.inputs.shape[1] // N_INPUTS, 2, filter_.lanes),
         lent=np.empty(trials * kernels.filter.n_lent),
@@ -141,14 +145,14 @@ def _penalty_residual(o: Objective, person: int, lane: int) -> float:
 @compiled
 def _fill_lanes(o: Objective, theta: Floats, typical: Floats, lower: Floats, upper: Floats) -> None:
     noise, largest, its_size = 0.0, 0, -1.0
-    for i in range(len(theta)):
+    for i in range(len(o.moved) - len(theta), len(o.moved)):
         k = o.moved[i] = o.usual_order[i]
         for lane in range(o.points.shape[1]):
             o.points[k, lane] = theta[k]
         noise += theta[k] * o.is_variance[k]
         if o.is_variance[k] and theta[k] / typical[k] > its_size:
             largest, its_size = i, theta[k] / typical[k]
-    is_scalable = o.base < len(theta)
+    is_scalable = o.base < len(o.moved)
     if is_scalable:
         o.moved[largest], o.moved[o.base] = o.moved[o.base], o.moved[largest]
     for i in range(o.base):
@@ -201,7 +205,7 @@ def value_at(o: Objective, person: int, theta: Floats, limits: Limits) -> float:
 @compiled
 def add_derivatives(o: Objective, person: int, gradient: Floats, information: Floats) -> bool:
     """Write the derivatives at the point last given to `value_at`, and say whether they are finite."""
-    size, n_terms = len(gradient), count_terms(o, person)
+    size, n_terms = len(o.moved), count_terms(o, person)
     for block in range(len(o.outputs) - 1):
         address = o.mean_filter if (block + 1) * o.filter.lanes <= o.n_of_mean else o.filter.address
         _run_block(o, address, person, block)
@@ -220,15 +224,15 @@ def add_derivatives(o: Objective, person: int, gradient: Floats, information: Fl
                     gradient[o.moved[i]] = o.products[TILE, i - row] * o.per_step[i]
     if o.penalty[person, 2] > 0:
         residual = _penalty_residual(o, person, o.base)
-        for i in range(size):
+        for i in range(size - len(gradient), size):
             slope, own = (_penalty_residual(o, person, i) - residual) * o.per_step[i], information[o.moved[i]]
             gradient[o.moved[i]] -= residual * slope
-            for j in range(size):
+            for j in range(size - len(gradient), size):
                 own[o.moved[j]] += slope * (_penalty_residual(o, person, j) - residual) * o.per_step[j]
     if o.base < size:
         _separate_largest_variance(o, gradient, information)
     finite = True
-    for k in range(size):
+    for k in range(len(gradient)):
         finite = finite and np.isfinite(gradient[k] + information[k, k])
     return finite
 

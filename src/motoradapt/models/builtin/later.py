@@ -17,7 +17,7 @@ from motoradapt.models.builtin.rates import (
     two_rate,
 )
 from motoradapt.models.declaration import Model, Nested, State, ordering
-from motoradapt.models.expression import Expr, as_expr
+from motoradapt.models.expression import Expr
 from motoradapt.models.parameters import Parameter, learning_rate, retention
 
 MOST_RATES = 8
@@ -134,7 +134,8 @@ def _even_sensitivity(p: Named, trial: Trial) -> dict[str, object]:
 def _bases(size: Expr) -> Any:
     """Gaussians scaled to sum to 1, so that the outermost serve all larger errors."""
     # Each is exp(−centre² / 2) times a power of exp(size). Counted from the nearer end, none overflows.
-    powers = np.stack([*accumulate([np.exp(-abs(size))] * (len(ERROR_BASES) - 1), mul, initial=as_expr(1))])
+    factors: list[Any] = [1.0, *[np.exp(-abs(size))] * (len(ERROR_BASES) - 1)]
+    powers = np.stack([*accumulate(factors, mul)])
     heights = np.exp(-(ERROR_BASES**2) / 2) * np.where(size < 0, powers, powers[::-1])
     return heights * (1 / np.sum(heights))
 
