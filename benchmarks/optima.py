@@ -48,12 +48,12 @@ NONLINEAR = "gain-specific-asymmetric saturating relevance adaptive-bayesian-lea
 
 
 def nonlinear(models, studies):
-    """Against the best of three other seeds."""
+    """Each of four seeds against the best of them."""
     for model in models:
         parts = [part for data in studies for part in ma.fit(data, model).record.fit(model).parts]
         found = [[p.log_likelihood, *(p.problem.search(seed).value for seed in (1, 2, 3))] for p in parts]
         values = np.concatenate(found, axis=1)
-        gaps = values.max(axis=0) - values[0]
+        gaps = (values.max(axis=0) - values).ravel()
         print(
             f"{model}: {(gaps > 0.01).sum()} of {len(gaps)} beaten by over 0.01, {(gaps > 0.5).sum()} by over 0.5, "
             f"at most by {gaps.max():.2f}",

@@ -124,6 +124,20 @@ def test_the_mean_and_variance_pass_through_a_cubic_of_the_error_exactly():
     assert ma.fit(ma.Data(table), model, fix=p).fits["log_likelihood"][0] == pytest.approx(total, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    "taught",
+    [lambda e: np.sqrt(np.maximum(e, 0)), lambda e: np.log1p(np.maximum(e, 0)), lambda e: e / (1 + np.maximum(e, 0))],
+)
+def test_a_maximum_still_guards_the_function_around_it(taught):
+    model = replace(ma.get_model("single-state"), update=lambda x, e, p, t: [p.a * x.state + p.b * taught(e)])
+    p = {"a": 0.95, "b": 0.4, "bias": 0, "sd_state": 0.4, "sd_output": 1.5, "sd_measure": 1.5}
+    table = ma.simulate(model, ma.Paradigm("short", [ma.Block(20, 0), ma.Block(40, 15), ma.Block(20, 0)]), p).table
+    table.loc[::5, "response"] = np.nan
+    exact = particle_log_likelihood(table, lambda x, e, row: [0.95 * x[0] + 0.4 * taught(e)], [0], 1, p, 4000)
+    ours = ma.fit(ma.Data(table), model, fix=p, outliers="keep").fits["log_likelihood"][0]
+    assert ours == pytest.approx(exact, abs=1.5)
+
+
 def test_a_narrow_relevance_is_not_credited_with_more_than_a_particle_filter_gives():
     """With slopes at the mean alone, these single-state learners had peaks that the true likelihood lacks."""
     p = {"a": 0.97, "b": 0.15, "bias": 0, "sd_state": 3, "sd_output": 0, "sd_measure": 6}

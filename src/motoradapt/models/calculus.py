@@ -37,13 +37,13 @@ def is_rectifier(node: Expr) -> bool:
     return is_extreme(node) and any(s.kind in ("state", "error") for s in symbols_in([node]))
 
 
-def bending(roots: Sequence[Expr]) -> list[int]:
-    """The positions of the roots that are no straight lines in the error and the movement."""
+def bending(roots: Sequence[Expr], variables: Container[Symbol]) -> list[int]:
+    """The positions of the roots that are not linear in these variables."""
     degree: dict[Expr, int] = {}
     for node in ordered(roots):
         own = [degree[arg] for arg in node.args]
         if not own:
-            degree[node] = int(node.op == "symbol" and node.value.kind == "error")
+            degree[node] = int(node.op == "symbol" and node.value in variables)
         elif node.op == "mul":
             degree[node] = sum(own)
         else:

@@ -123,7 +123,10 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
         means, rows = stepped[: len(roots)], [stepped[len(roots) + i * len(by) :][: len(by)] for i in range(sloped)]
         rows = [[*r[:n], r[n + 1] - FEEDBACK_IS_NORMAL * r[n], *r[n + 2 :]] for r in rows]
         with_z = [row[n] - total(s.column[i] * s.column[n] * s.weight for s in seen) for i, row in enumerate(joint)]
-        if not (bent := bending(roots)) or is_constant(with_z[n], 0):
+        # Away from the mean, the line of a rectifier passes the limit that may guard a root or a logarithm around it.
+        guarded = bending(roots, line.noise)
+        bent = [i for i in bending(roots, (ERROR.value, MOVEMENT.value)) if i not in guarded]
+        if not bent or is_constant(with_z[n], 0):
             return means, rows
         sd = apply("sqrt", abs(with_z[n]) + _LEAST_DOUBT * joint[n][n] + 1e-30)
         along = [own / sd for own in with_z[:n]] + [sd]

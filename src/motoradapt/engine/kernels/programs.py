@@ -14,7 +14,7 @@ from motoradapt.engine.likelihood import RESPONSE
 from motoradapt.models.calculus import bending, merged, ordered, symbols_in
 from motoradapt.models.expression import Expr, Symbol, is_constant
 from motoradapt.models.observation import Observation
-from motoradapt.models.tracing import Trace
+from motoradapt.models.tracing import ERROR, MOVEMENT, Trace
 
 LANES = 8
 """For a kernel whose points are many."""
@@ -73,7 +73,7 @@ def scales_with_noise(trace: Trace, built_in: BuiltIn) -> bool:
     means = [system.recorded(system.output), *system.update, *system.initial, *(own for own, _ in system.further)]
     return (
         system.observation.log_density(system.output, system.output, system.p) is None
-        and not (trace.has_kinks() or bending(means))
+        and not (trace.has_kinks() or bending(means, (ERROR.value, MOVEMENT.value)))
         and all(is_constant(sd, 0) or any(sd is system.p[name] for name in noises) for sd in sds)
         and {Symbol("parameter", name) for name in noises}.isdisjoint(symbols_in(means))
     )
