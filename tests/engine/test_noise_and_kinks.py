@@ -138,6 +138,27 @@ def test_a_maximum_still_guards_the_function_around_it(taught):
     assert ours == pytest.approx(exact, abs=1.5)
 
 
+@pytest.mark.parametrize(
+    "taught", [np.sign, lambda e: np.sign(e) * np.minimum(2, abs(e)), lambda e: (e > 1) * 2.0 - ~(e > 1)]
+)
+def test_a_step_in_an_uncertain_error_is_filtered_well(taught):
+    model = replace(ma.get_model("single-state"), update=lambda x, e, p, t: [p.a * x.state + p.b * taught(e)])
+    p = {"a": 0.95, "b": 0.6, "bias": 0, "sd_state": 0.4, "sd_output": 1.5, "sd_measure": 1.5}
+    table = ma.simulate(model, ma.Paradigm("short", [ma.Block(30, 0), ma.Block(50, 5)]), p).table
+    exact = particle_log_likelihood(table, lambda x, e, row: [0.95 * x[0] + 0.6 * taught(e)], [0], 1, p, 4000)
+    assert ma.fit(ma.Data(table), model, fix=p).fits["log_likelihood"][0] == pytest.approx(exact, abs=1)
+
+
+def test_the_sign_of_an_uncertain_error_leaves_no_jumps_in_the_likelihood():
+    table = ma.simulate("memory-of-errors", "washout", {"b": 0.1, "beta": 0.004, "sd_output": 3}).table
+    problem = pack(Variant("", ma.get_model("memory-of-errors"), classic=False), table, table["response"].to_numpy())[
+        0
+    ].problem
+    points = np.tile([0.98, 0.1, 0.004, 12, 0, 1, 9, 9], (1, 2000, 1))
+    points[0, :, 4] = np.linspace(-1, 1, 2000)
+    assert np.abs(np.diff(problem.log_likelihood(points), 2)).max() < 1e-4
+
+
 def test_a_narrow_relevance_is_not_credited_with_more_than_a_particle_filter_gives():
     """With slopes at the mean alone, these single-state learners had peaks that the true likelihood lacks."""
     p = {"a": 0.97, "b": 0.15, "bias": 0, "sd_state": 3, "sd_output": 0, "sd_measure": 6}

@@ -5,9 +5,18 @@ import pandas as pd
 import pytest
 
 import motoradapt as ma
+from motoradapt.inference.pooling.posterior import covariance_from
 
 RATES = ["a_fast", "b_fast", "a_slow", "b_slow"]
 ORDERED = "a_fast <= a_slow and b_slow <= b_fast"
+
+
+def test_a_covariance_stays_positive_beside_a_jump_in_the_likelihood():
+    random = np.random.default_rng(0)
+    slopes = random.normal(size=(200, 7, 1)) * 10 ** random.uniform(0, 9, (200, 7, 1))
+    precision = (slopes @ slopes.mT + np.eye(7)) * (1 + 1e-9 * np.eye(7))
+    root = np.linalg.cholesky(covariance_from(precision))
+    np.testing.assert_allclose(root.mT @ precision @ root, np.broadcast_to(np.eye(7), root.shape), atol=1e-4)
 
 
 def test_pooling_cuts_the_error_to_under_seven_tenths(learners, joint):

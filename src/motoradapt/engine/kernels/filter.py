@@ -11,7 +11,7 @@ from itertools import chain, repeat
 from typing import NamedTuple
 
 from motoradapt.engine.kernels.emit import Carried
-from motoradapt.engine.kernels.quadrature import POINTS, expansion
+from motoradapt.engine.kernels.quadrature import POINTS, SD, expansion, softened
 from motoradapt.engine.kernels.rectifiers import Linearised, linearise
 from motoradapt.engine.kernels.system import BuiltIn, System, system_of
 from motoradapt.engine.likelihood import N_INPUTS, RESPONSE
@@ -131,7 +131,8 @@ def filter_of(system: System, is_scored: bool | None = None) -> tuple[list[Carri
         sd = apply("sqrt", abs(with_z[n]) + _LEAST_DOUBT * joint[n][n] + 1e-30)
         along = [own / sd for own in with_z[:n]] + [sd]
         points = ([old + far * own for old, own in zip(mean, along, strict=True)] for far in POINTS.tolist())
-        values = [system.step([roots[i] for i in bent], at[:n] + x[n:], at[n], line.values) for at in points]
+        soft, known = softened([roots[i] for i in bent]), line.values | {SD.value: sd}
+        values = [system.step(soft, at[:n] + x[n:], at[n], known) for at in points]
         for i, own in zip(bent, zip(*values, strict=True), strict=True):
             means[i], slope, *loadings = expansion(own)
             if i < sloped:

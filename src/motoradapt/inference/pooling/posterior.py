@@ -86,7 +86,13 @@ def find_modes(reduced: Reduced, scale: Scale, prior: Normal, starts: Floats) ->
     mass = value - np.linalg.slogdet(curvature)[1] / 2
     best = np.arange(people) * tries + mass.reshape(people, tries).argmax(axis=1)
     marginal = mass[best] - np.linalg.slogdet(prior.covariance)[1] / 2
-    return {"mean": u[best], "covariance": np.linalg.inv(curvature[best]), "marginal": marginal}
+    return {"mean": u[best], "covariance": covariance_from(curvature[best]), "marginal": marginal}
+
+
+def covariance_from(precision: Floats) -> Floats:
+    """Unlike a plain inverse, it stays positive where a jump in the likelihood makes some directions far sharper."""
+    root = np.linalg.inv(np.linalg.cholesky(precision))
+    return np.asarray(root.mT @ root)
 
 
 @lru_cache(maxsize=16)
@@ -207,6 +213,6 @@ class StandIn(NamedTuple):
 
     def posterior(self, prior: Normal) -> Normal:
         inverse = np.linalg.inv(prior.covariance)
-        covariance = np.linalg.inv((self.precision + inverse) * (1 + 1e-9 * np.eye(inverse.shape[-1])))
+        covariance = covariance_from((self.precision + inverse) * (1 + 1e-9 * np.eye(inverse.shape[-1])))
         force = self.slope[..., None] - inverse @ (self.centre - prior.mean)[..., None]
-        return Normal(self.centre + (covariance @ force)[..., 0], (covariance + covariance.mT) / 2)
+        return Normal(self.centre + (covariance @ force)[..., 0], covariance)
