@@ -99,7 +99,7 @@ class KalmanLikelihood:
         draws = np.empty((len(self.inputs), width))
         for stream, (first, end) in zip(streams, pairwise(edges), strict=True):
             stream.standard_normal(out=draws[first:end])
-            for noises in (slice(n, n + 2), *range(n + 2, width)) if len(shape) else ():
+            for noises in (slice(n, n + 2), *range(n + 2, width)):
                 draws[first:end, noises].T[:] *= self.kernels.observation.draw_sd_factors(stream, *shape[:, first:end])
         return simulate(self.kernels, self.sequences, theta, draws)
 

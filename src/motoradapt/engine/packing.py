@@ -21,7 +21,6 @@ from motoradapt.engine.nuisance import OWN_BIAS, freed_by_design, own_bias_level
 from motoradapt.engine.probing import idle_parameters, labelling_orderings
 from motoradapt.engine.problem import Problem, SpecialCase
 from motoradapt.engine.resolution import resolutions
-from motoradapt.engine.search.sizes import Sizes, data_sizes
 from motoradapt.engine.space import Space, at_level, build_space, level_combinations
 from motoradapt.engine.variant import Link, Variant
 from motoradapt.models.calculus import substitute, symbols_in
@@ -184,9 +183,7 @@ class _Packer:
             space = build_space(own, traced.parameters, self.levels)
             assert variant.model.simulation
             likelihood = coin.CoinLikelihood(variant.model.simulation, space, schedules, units, noise)
-            problem = Problem(
-                space, likelihood, (), _derived_kernel(space, {}), (), self.resolution, self._sizes(space)
-            )
+            problem = Problem(space, likelihood, (), _derived_kernel(space, {}), (), self.resolution)
             yield Cohort(people[chosen], own, traced, problem.take(chosen))
 
     def problem(
@@ -207,7 +204,7 @@ class _Packer:
             and (value == _switched_off(p) or (variant.method == "ls" and p.unit == "noise" and value == 0))
         }
         built_in = frozenset(constants.items())
-        is_scalable = space.is_all_noise_free and scales_with_noise(traced, built_in)
+        is_scalable = space.has_only_free_noise and scales_with_noise(traced, built_in)
         kernels = build_kernels(traced, built_in, [key.name for key in space.keys], is_scalable)
         if not only_seeds:
             has_breaks = constants.get(BREAK_LENGTH.name) != 0
@@ -231,18 +228,8 @@ class _Packer:
             kernels, sequences, derived_kernel, space.is_variance, of_mean_alone, is_scalable, is_rough
         )
         return traced, Problem(
-            space,
-            likelihood,
-            tuple(derived),
-            derived_kernel,
-            cases,
-            self.resolution,
-            self._sizes(space),
-            variant.plain_search,
+            space, likelihood, tuple(derived), derived_kernel, cases, self.resolution, variant.plain_search
         )
-
-    def _sizes(self, space: Space) -> Sizes:
-        return data_sizes(space, self.inputs, self.first_row, self.resolution)
 
     def _sequences(self, variant: Variant, space: Space, kernels: Kernels) -> Sequences:
         varying, rows = variant.varying, self.rows

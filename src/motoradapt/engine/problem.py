@@ -63,7 +63,6 @@ class Problem:
     derived_kernel: Kernel
     special_cases: tuple[SpecialCase, ...]
     resolution: Floats
-    sizes: Sizes
     is_plain: bool = False
 
     def __len__(self) -> int:
@@ -74,15 +73,13 @@ class Problem:
         if np.array_equal(people, np.arange(len(self))):
             return self
         cases = tuple(case._replace(problem=case.problem.take(people)) for case in self.special_cases)
-        likelihood, sizes = self.likelihood.take(people), Sizes(*(own[people] for own in self.sizes))
         return replace(
-            self, likelihood=likelihood, special_cases=cases, resolution=self.resolution[people], sizes=sizes
+            self, likelihood=self.likelihood.take(people), special_cases=cases, resolution=self.resolution[people]
         )
 
     def with_inputs(self, inputs: Floats) -> "Problem":
         cases = tuple(case._replace(problem=case.problem.with_inputs(inputs)) for case in self.special_cases)
-        sizes = data_sizes(self.space, inputs, self.first_row, self.resolution)
-        return replace(self, likelihood=self.likelihood.with_inputs(inputs), special_cases=cases, sizes=sizes)
+        return replace(self, likelihood=self.likelihood.with_inputs(inputs), special_cases=cases)
 
     def with_records(self, records: Floats) -> "Problem":
         """The same schedules with other `records`. NaN leaves one unscored."""
@@ -118,6 +115,10 @@ class Problem:
     @cached_property
     def n_observed(self) -> Ints:
         return self.sum_by_person((~np.isnan(self.records)).sum(axis=1) * 1.0).astype(np.int64)
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return data_sizes(self.space, self.likelihood.inputs, self.first_row, self.resolution)
 
     @property
     def typical(self) -> Floats:

@@ -56,7 +56,7 @@ class Space:
         return np.array([p.unit == "noise" for p in self.parameters], dtype=bool)
 
     @property
-    def is_all_noise_free(self) -> bool:
+    def has_only_free_noise(self) -> bool:
         """Whether there is noise, and none that is fixed above 0."""
         is_fixed = any(value for key, value in self.fixed.items() if self.declared[key].unit == "noise")
         return bool(self.is_variance.any()) and not is_fixed

@@ -27,7 +27,7 @@ def test_the_cache_survives_a_race_and_damage_and_then_nothing_is_compiled(tmp_p
     for process in [start(tmp_path), start(tmp_path)]:
         finish(process)
     entries = sorted(tmp_path.iterdir())
-    assert len(entries) == 5  # the kernel, and the assembly and code of two loops
+    assert len(entries) == 3  # the kernel, and the assembly and code of the loop that drives it
     entries[0].write_bytes(entries[0].read_bytes()[:-40] + bytes(40))
     entries[1].write_bytes(b"")
     entries[2].write_bytes(entries[2].read_bytes()[:100])

@@ -59,10 +59,10 @@ def _write_call(w: Translator, address: Scalar, arguments: tuple[Any, ...]) -> N
 
 def _flattened(value: Any, words: list[int], arrays: list[tuple[Any, Any]]) -> Any:
     """The type of a value. `words` gains its numbers and addresses, and `arrays` each array with the one used."""
-    if isinstance(value, np.ndarray) and (element := _ELEMENTS.get(value.dtype)):
+    if isinstance(value, np.ndarray) and value.dtype in _ELEMENTS:
         arrays.append((value, used := value if value.flags.c_contiguous else value.copy()))
         words += (used.ctypes.data, *used.shape)
-        return element, used.ndim
+        return _ELEMENTS[used.dtype], used.ndim
     if isinstance(value, tuple):
         return type(value), tuple([_flattened(item, words, arrays) for item in value])
     if isinstance(value, float):
