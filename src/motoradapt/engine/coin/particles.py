@@ -182,22 +182,31 @@ def _weigh(s: Singles, size: int, feedback: Single, b: Beliefs) -> None:
 
 
 @compiled
-def _report(s: Singles, index: Ints, slots: int, found: Floats) -> None:
+def _report(s: Singles, slots: int, found: Floats) -> None:
     learned = ZERO
     for i in range(slots * ROW):
         learned += s[_PRIOR + i] * (s[_PREDICTED + i] + s[_BIAS + i]) if s[_SEEN + i] else ZERO
     found[LEARNED] = learned / PARTICLES
-    for p in range(PARTICLES if len(found) > 1 else 0):
-        found[EXPLICIT] += s[_PREDICTED + index[_LIKELIEST + p] * ROW + p] / PARTICLES
-        for j in range(index[_COUNT + p] + 1):
-            i = j * ROW + p
-            share, seen = s[_PRIOR + i] / PARTICLES, s[_SEEN + i]
-            is_perturbed = j > 0 and 2 * abs(s[_WAYS + i]) > seen
-            kind = 1 + (s[_WAYS + i] < 0) if is_perturbed else 0 if seen else len(KINDS) - 1
-            found[OUTPUT] += share * (s[_PREDICTED + i] + s[_BIAS + i])
-            found[IMPLICIT] += share * s[_BIAS + i]
-            found[PROBABILITY + kind] += share
-            found[WEIGHTED_STATE + kind] += share * s[_PREDICTED + i]
+
+
+@compiled
+def _report_details(s: Singles, index: Ints, slots: int, found: Floats) -> None:
+    explicit = implicit = ZERO
+    for p in range(PARTICLES):
+        explicit += s[_row(_PREDICTED, index[_LIKELIEST + p], p)]
+    for i in range(slots * ROW):
+        implicit += s[_PRIOR + i] * s[_BIAS + i]
+    found[EXPLICIT] = explicit / PARTICLES
+    found[IMPLICIT] = found[OUTPUT] = implicit / PARTICLES
+    for kind in range(len(KINDS)):
+        probability = weighted = ZERO
+        for i in range(slots * ROW):
+            is_perturbed = (i >= ROW) & (TWO * abs(s[_WAYS + i]) > s[_SEEN + i])
+            own = 1 + (s[_WAYS + i] < ZERO) if is_perturbed else 0 if s[_SEEN + i] else len(KINDS) - 1
+            share = s[_PRIOR + i] if own == kind else ZERO
+            probability, weighted = probability + share, weighted + share * s[_PREDICTED + i]
+        found[PROBABILITY + kind], found[WEIGHTED_STATE + kind] = probability / PARTICLES, weighted / PARTICLES
+        found[OUTPUT] += found[WEIGHTED_STATE + kind]
 
 
 @compiled
@@ -288,11 +297,13 @@ def _count_step(s: Singles, slots: int, cue: int, way: int, b: Beliefs, key: Ran
 
 @compiled
 def _note_likeliest(s: Singles, index: Ints, slots: int) -> None:
-    for p in range(PARTICLES):
-        best = 0
-        for j in range(1, slots):
-            best = j if s[_WEIGHT + j * ROW + p] > s[_WEIGHT + best * ROW + p] else best
-        index[_LIKELIEST + p] = best
+    for p in range(ROW):
+        index[_LIKELIEST + p], s[_TOTAL + p] = 0, s[_WEIGHT + p]
+    for j in range(1, slots):
+        for p in range(ROW):
+            weight = s[_row(_WEIGHT, j, p)]
+            index[_LIKELIEST + p] = j if weight > s[_TOTAL + p] else index[_LIKELIEST + p]
+            s[_TOTAL + p] = max(weight, s[_TOTAL + p])
 
 
 @compiled
@@ -421,7 +432,9 @@ def _run(
         _weigh(s, size, feedback[n], b)
         if cue != NO_CUE:
             normalise(s[_PRIOR:], slots, s[_TOTAL:])
-        _report(s, index, slots, found[n])
+        _report(s, slots, found[n])
+        if columns > 1:
+            _report_details(s, index, slots, found[n])
         if cue != NO_CUE or not np.isnan(feedback[n]):
             _resample(s, index, slots, cues, subkey(key, 1))
         if columns > 1:

@@ -107,7 +107,7 @@ class Expected(NamedTuple):
 @lru_cache(maxsize=1024)
 def expected(schedule: Schedule, values: Values, simulation: Simulation, is_rough: bool) -> Expected:
     """From runs whose seed is the values themselves. No search has seen them, and they can always be repeated."""
-    pairs = max(simulation.runs // 2, 2)
+    pairs = max(simulation.runs // (4 if is_rough else 2), 2)  # a rough curve only settles the motor noise
     random = random_for(0, *(f"{value:.9e}" for _, value in values))
     sizes = [len(batch) for batch in np.array_split(range(pairs), min(BATCHES, pairs))]
     batches = [paired_runs(schedule, dict(values), size, int(random.integers(2**63)), True, is_rough) for size in sizes]

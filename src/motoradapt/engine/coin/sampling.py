@@ -220,14 +220,19 @@ def keep_within_unit(
 
     `means` and `sds` are spoilt.
     """
+    count = 0
     for i in range(size):
-        waiting[i], scratch[i] = i, values[i]
-    while size:
-        tried, size, key = size, 0, subkey(key, 0)
+        waiting[np.uint64(count)] = i
+        count += (values[i] <= ZERO) | (values[i] > ONE)
+    for i in range(count):
+        means[i], sds[i] = means[np.uint64(waiting[i])], sds[np.uint64(waiting[i])]
+    while count:
+        key = subkey(key, 0)
+        for i in range((count + _VECTOR - 1) & -_VECTOR):
+            scratch[i] = _try_within_unit(means[i], sds[i], key, i)
+        tried, count = count, 0
         for i in range(tried):
-            at = np.uint64(size)
+            at = np.uint64(count)
             values[np.uint64(waiting[i])] = scratch[i]
             waiting[at], means[at], sds[at] = waiting[i], means[i], sds[i]
-            size += (scratch[i] <= ZERO) | (scratch[i] > ONE)
-        for i in range((size + _VECTOR - 1) & -_VECTOR):
-            scratch[i] = _try_within_unit(means[i], sds[i], key, i)
+            count += (scratch[i] <= ZERO) | (scratch[i] > ONE)
