@@ -9,9 +9,9 @@ from motoradapt.base.arrays import Bools, Floats, Ints
 from motoradapt.engine.kernels.emit import Kernel
 from motoradapt.engine.kernels.machine import Routine, load
 from motoradapt.engine.kernels.programs import Kernels
-from motoradapt.engine.kernels.sequences import Sequences, simulate
+from motoradapt.engine.kernels.sequences import Sequences, run_people
 from motoradapt.engine.kernels.smoother import smooth
-from motoradapt.engine.likelihood import N_INPUTS, Limits, Optima, Score, Smoothed, Streams, Tolerances
+from motoradapt.engine.likelihood import Limits, Optima, Score, Smoothed, Streams, Tolerances
 from motoradapt.engine.search.maximise import maximise
 from motoradapt.engine.search.objective import Objective, log_likelihood_each, make_objective, score_each
 from motoradapt.models.expression import Symbol
@@ -91,17 +91,16 @@ class KalmanLikelihood:
         return maximise(self._objective(typical, penalty), limits, starts, reach, tolerances)
 
     def simulate(self, theta: Floats, streams: Streams | None = None) -> Floats:
-        n = self.kernels.n_noisy
-        width = n + 1 + self.inputs.shape[1] // N_INPUTS
+        simulator, n = self.kernels.simulator, self.kernels.n_noisy
         if streams is None:
-            return simulate(self.kernels, self.sequences, theta, np.zeros((len(self.inputs), width)))
+            return run_people(simulator, self.sequences, theta)
         edges, shape = self.first_row[:: len(theta) // len(streams)], self._shape_of_noise(theta)
-        draws = np.empty((len(self.inputs), width))
+        draws = np.empty((len(self.inputs), simulator.n_lent))
         for stream, (first, end) in zip(streams, pairwise(edges), strict=True):
             stream.standard_normal(out=draws[first:end])
-            for noises in (slice(n, n + 2), *range(n + 2, width)):
+            for noises in (slice(n, n + 2), *range(n + 2, simulator.n_lent)) if len(shape) else ():
                 draws[first:end, noises].T[:] *= self.kernels.observation.draw_sd_factors(stream, *shape[:, first:end])
-        return simulate(self.kernels, self.sequences, theta, draws)
+        return run_people(simulator, self.sequences, theta, draws)
 
     def smooth(self, theta: Floats) -> Smoothed:
         found = smooth(self.kernels, self.sequences, theta)

@@ -58,7 +58,7 @@ class Tolerances(NamedTuple):
 
 
 UNPOLISHED = Tolerances(final_tolerance=Tolerances().tolerance)
-"""For a fit that only seeds a plain search, in which polishing is slow."""
+"""For a fit whose last digits do not matter: one that seeds a plain search, or a point of a profile."""
 ROUGH = Tolerances(tolerance=2e-3, same_optimum=0.9, final_tolerance=2e-3)
 """For replicates, of which only quantiles are used."""
 

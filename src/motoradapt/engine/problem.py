@@ -1,6 +1,6 @@
 """One variant on the people who share its structure: all that a search needs, as plain data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -68,14 +68,20 @@ class Problem:
     def __len__(self) -> int:
         return len(self.first_row) - 1
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Problem, tuple(getattr(self, f.name) for f in fields(self))  # the same bytes, whatever is cached
+
     def take(self, people: Ints) -> "Problem":
         """The problem of these people, who may repeat."""
         if np.array_equal(people, np.arange(len(self))):
             return self
         cases = tuple(case._replace(problem=case.problem.take(people)) for case in self.special_cases)
-        return replace(
+        taken = replace(
             self, likelihood=self.likelihood.take(people), special_cases=cases, resolution=self.resolution[people]
         )
+        if "sizes" in vars(self):  # a simulation never needs them, and a search needs them for many selections
+            vars(taken)["sizes"] = Sizes(*(own[people] for own in self.sizes))
+        return taken
 
     def with_inputs(self, inputs: Floats) -> "Problem":
         cases = tuple(case._replace(problem=case.problem.with_inputs(inputs)) for case in self.special_cases)

@@ -100,10 +100,15 @@ class Record:
 
     def flagged(self, label: str, flag: Flag, quantity: str | None = None) -> list[str]:
         """The participants whose fit has this flag, on that quantity or anywhere."""
-        if (rows := self.rows("flags", label)).empty:
-            return []
-        rows = rows[(rows["flag"] == flag) & (quantity is None or rows["quantity"] == quantity)]
-        return list(rows["participant"].unique())
+        return list(dict.fromkeys(who for who, on in self._flags.get((label, flag), ()) if quantity in (None, on)))
+
+    @cached_property
+    def _flags(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
+        """Participants and quantities, by model and flag."""
+        found: dict[tuple[str, str], list[tuple[str, str]]] = {}
+        for row in self.table("flags").to_dict("records"):
+            found.setdefault((row["model"], row["flag"]), []).append((row["participant"], row["quantity"]))
+        return found
 
     def learning(self, label: str) -> list[str]:
         return self.models[label].learning

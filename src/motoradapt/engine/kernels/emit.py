@@ -68,10 +68,12 @@ def emit(
     if_blank: IfBlank | None = None,
     apart: Collection[Symbol] = (),
     borrows: bool = False,
+    draws: Sequence[Symbol] = (),
 ) -> Kernel:
     """The kernel that writes `outputs[trial, i, lane]` or, given none, what the last trial hands on.
 
     Given some settings and carried values that are `apart`, it lends all that depends on none of them, or `borrows` it.
+    A simulator reads its `draws` from `lent`.
     """
     steps = [(outputs or [], carried), *([(if_blank.outputs, if_blank.carried)] if if_blank else [])]
     kept = [i for i, c in enumerate(carried) if not borrows or c.symbol in apart]
@@ -82,7 +84,7 @@ def emit(
     shared = {*settings, *inputs, *(c.symbol for c in carried)} - {*apart}
     own_places = [*range(n_outputs), *(n_outputs + i for s, i in positions.items() if s in apart)]
     lent = [slots_of([own[i] for i in own_places], shared) if apart else {} for own in roots]
-    borrowed, n_lent = lent if borrows else [{} for _ in lent], max(map(len, lent))
+    borrowed, n_lent = lent if borrows else [{} for _ in lent], max(len(draws), *map(len, lent))
     cases = [_cases(own, positions, known) for own, known in zip(roots, borrowed, strict=True)]
     slots = slots_of(firsts, settings)
     for own, (choice, picked, _), known, given in zip(roots, cases, borrowed, lent, strict=True):
@@ -113,6 +115,8 @@ def emit(
                 return w.load(row, slots[node])
             if node in picked or node.value in positions:
                 return w.load(current, len(kept) + picked[node] if node in picked else positions[node.value])
+            if node.value in draws:
+                return w.load_into_all_lanes(lent_row, draws.index(node.value))
             return w.load_into_all_lanes(input_row, inputs.index(node.value))
 
         def into(array: str, nodes: Sequence[Expr], first: int = 0) -> list[_Store]:

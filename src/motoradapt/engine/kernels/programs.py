@@ -31,8 +31,8 @@ class Kernels:
     mean_filter: the same, for lanes that move only `of_mean_alone`, the parameters on which no covariance or precision
     depends. It borrows those from the filter. Unless they fill a block of lanes, it is the filter itself.
     smoother: the one-step prediction and all that the backward pass needs.
-    simulator: the response, the error, every state and any further outputs, given standard normal draws after
-    the usual inputs.
+    simulator: the response, the error, every state and any further outputs, given standardised noise for each
+    trial: of each state, then of the movement and each record.
     """
 
     settings: tuple[Symbol, ...]
@@ -113,7 +113,7 @@ def _kernels(trace: Trace, built_in: BuiltIn, lanes: int, lends: bool) -> Kernel
         emit(*step, apart, borrows=True) if lends else filter_,
         of_mean_alone,
         emit(settings, inputs, carried, smoothing, 1),
-        emit(settings, inputs + draws, simulated, outcomes, 1),
+        emit(settings, inputs, simulated, outcomes, 1, draws=draws),
         seen[0].density is None,
     )
 

@@ -9,7 +9,6 @@ from motoradapt.base.arrays import Floats, Ints, ranges
 from motoradapt.engine.kernels.emit import Kernel
 from motoradapt.engine.kernels.jit import call, compiled, entry_point
 from motoradapt.engine.kernels.machine import Routine, load
-from motoradapt.engine.kernels.programs import Kernels
 
 
 class Sequences(NamedTuple):
@@ -52,11 +51,6 @@ def _selection(firsts: Ints, chosen: Ints, *arrays: NDArray[Any]) -> list[NDArra
     return [new_firsts, *(array.take(rows, axis=0) for array in arrays)]
 
 
-def simulate(kernels: Kernels, sequences: Sequences, theta: Floats, draws: Floats) -> Floats:
-    """`draws` holds standardised noise for each row: of each state, then of the movement and each record."""
-    return run_people(kernels.simulator, sequences._replace(inputs=np.hstack([sequences.inputs, draws])), theta)
-
-
 @compiled
 def run_person(
     address: int, s: Sequences, person: int, points: Floats, n_points: int, table: Floats, outputs: Floats, lent: Floats
@@ -67,16 +61,17 @@ def run_person(
     call(address, (n_trials, inputs, regimes, n_regimes, source, constant, points, n_points, table, outputs, lent))
 
 
-def run_people(kernel: Kernel, sequences: Sequences, theta: Floats) -> Floats:
-    """`[row, i]` of a kernel of one lane, at `theta[person]`."""
+def run_people(kernel: Kernel, sequences: Sequences, theta: Floats, draws: Floats | None = None) -> Floats:
+    """`[row, i]` of a kernel of one lane, at `theta[person]`. Any `draws[row, i]` that it reads are 0 unless given."""
+    draws = np.zeros((len(sequences.inputs), kernel.n_lent)) if draws is None else draws
     outputs = np.empty((len(sequences.inputs), kernel.n_outputs))
     table = np.empty(np.diff(sequences.first_regime).max(initial=0) * kernel.table_size)
-    _run_each(load(kernel), sequences, np.asarray(theta, dtype=float), table, outputs)
+    _run_each(load(kernel), sequences, np.asarray(theta, dtype=float), draws, table, outputs)
     return outputs
 
 
 @entry_point
-def _run_each(routine: Routine, sequences: Sequences, theta: Floats, table: Floats, outputs: Floats) -> None:
+def _run_each(routine: Routine, s: Sequences, theta: Floats, draws: Floats, table: Floats, outputs: Floats) -> None:
     for person in range(len(theta)):
-        written = outputs[sequences.first_row[person] :]
-        run_person(routine.address, sequences, person, theta[person], 1, table, written, table)
+        first = s.first_row[person]
+        run_person(routine.address, s, person, theta[person], 1, table, outputs[first:], draws[first:])

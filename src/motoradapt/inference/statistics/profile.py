@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motoradapt.base.arrays import Bools, Floats, Ints
-from motoradapt.engine.likelihood import ROUGH, Optima, Tolerances
+from motoradapt.engine.likelihood import ROUGH, UNPOLISHED, Optima, Tolerances
 from motoradapt.engine.problem import Problem
 from motoradapt.models.parameters import Role
 
@@ -17,11 +17,12 @@ CHI_SQUARE_95 = 3.841458820694124
 _CHI_SQUARE_999 = 10.83
 _PLACES = np.array([1 / 3, 1])
 """In the interval of a state noise. Ratios are largest where it is there, but too small to be seen."""
+_FIRST_STEP = 0.03
+"""Of the walk to that interval's ends, as a share of the noise's typical variance."""
 _STIFFNESS = 6.0
 """A derived quantity is held by a spring, this many times tighter than the data hold it."""
 _SURELY_UNDER = 0.9
 """A replicate's ratio is left at this share of the least cut-off. The rest allows for the give of a spring."""
-_CAREFUL = Tolerances(tolerance=1e-4, final_tolerance=1e-6)
 _CLOSE_ENOUGH = 0.004
 """In likelihood ratio."""
 
@@ -66,11 +67,14 @@ def _hold(
     return _Held(optima.theta, optima.value + energy, energy)
 
 
+def _typical(problem: Problem) -> Floats:
+    return np.hstack([problem.typical, np.ones((len(problem), len(problem.derived)))])
+
+
 def spreads(problem: Problem, replicated: Floats) -> Floats:
     """A robust SD of each person's quantities, from `replicated[person, replicate, quantity]`."""
     low, high = np.quantile(np.nan_to_num(replicated), [0.1, 0.9], axis=1)
-    typical = np.hstack([problem.typical, np.ones((len(problem), len(problem.derived)))])
-    return np.asarray(np.maximum((high - low) / 2.56, 3e-4 * typical))
+    return np.asarray(np.maximum((high - low) / 2.56, 3e-4 * _typical(problem)))
 
 
 def _near_profile(many: Problem, theta: Floats, truth: Floats, spread: Floats) -> tuple[Floats, Floats]:
@@ -149,7 +153,7 @@ class _Sides:
         points = np.stack([self.inside_theta[walks], self.outside_theta[walks]], axis=1)
         points = points if search_seed is None else np.concatenate([points, self.starts[walks]], axis=1)
         problem = self.problem.take(walks)
-        held = _hold(problem, self.quantity[walks], target, self.spread[walks], points, _CAREFUL, search_seed)
+        held = _hold(problem, self.quantity[walks], target, self.spread[walks], points, UNPOLISHED, search_seed)
         ratio = np.maximum(2 * (self.best[walks] - held.log_likelihood), 0)
         within = (ratio <= self.cutoff[walks]) & np.isfinite(ratio)
         self.inside[walks[within]], self.inside_ratio[walks[within]] = target[within], ratio[within]
@@ -263,7 +267,7 @@ def with_plausible_state_noise(problem: Problem, peaks: Peaks, seed: int) -> Flo
         return theta[:, None]
     cutoff = np.full((len(problem), len(problem.quantities)), np.nan)
     cutoff[:, noises] = _CHI_SQUARE_999
-    ends = profile_limits(problem, peaks, cutoff, spreads(problem, np.zeros_like(cutoff)[:, None]), seed)[0]
+    ends = profile_limits(problem, peaks, cutoff, _FIRST_STEP * _typical(problem), seed)[0]
     least, most = np.sqrt(np.abs(ends[:, None, noises])).transpose(3, 0, 1, 2)
     points = np.repeat(theta[:, None], len(_PLACES), axis=1)
     chosen = (least + _PLACES[:, None] * (most - least)) ** 2
@@ -280,4 +284,4 @@ def find_peaks(problem: Problem, theta: Floats, best: Floats, seed: int) -> Peak
     )
     optima = np.concatenate([theta[:, None], found.theta.reshape(people, count, size)], axis=1)
     heights = np.column_stack([best, found.value.reshape(people, count)])
-    return Peaks(optima, heights, problem.from_special_cases(seed, 1.0, _CAREFUL)[0])
+    return Peaks(optima, heights, problem.from_special_cases(seed, 1.0, UNPOLISHED)[0])
