@@ -1,6 +1,6 @@
 """How often does a search ten times as thorough find a higher optimum in real data?
 
-python -m benchmarks.optima [nonlinear]
+python -m benchmarks.optima [nonlinear|targets]
 """
 
 import sys
@@ -45,9 +45,11 @@ def report(model, studies, preset=None):
 
 
 NONLINEAR = "gain-specific-asymmetric saturating relevance adaptive-bayesian-learner pea premo piece memory-of-errors"
+PER_TARGET = "generalization generalization-free two-rate-generalization"
+WITH_TARGETS = ["savings 4", "relearning 1", "relearning 2", "clamp sizes", "aiming"]
 
 
-def nonlinear(models, studies):
+def by_seed(models, studies):
     """Each of four seeds against the best of them."""
     for model in models:
         parts = [part for data in studies for part in ma.fit(data, model).record.fit(model).parts]
@@ -75,4 +77,9 @@ def main():
 
 
 if __name__ == "__main__":
-    nonlinear(NONLINEAR.split(), [rebound(), rebound("pause_reaches.csv")]) if sys.argv[1:] == ["nonlinear"] else main()
+    if sys.argv[1:] == ["nonlinear"]:
+        by_seed(NONLINEAR.split(), [rebound(), rebound("pause_reaches.csv")])
+    elif sys.argv[1:] == ["targets"]:
+        by_seed(PER_TARGET.split(), [*map(real_studies(everything=True).get, WITH_TARGETS)])
+    else:
+        main()

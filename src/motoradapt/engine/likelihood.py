@@ -138,7 +138,8 @@ class Likelihood(Protocol):
         """Each person's best point from `starts[person, i]`, by whichever optimiser suits this likelihood.
 
         `reach[i]` moves each coordinate of a start: 1 leaves it, 0 takes it from the best point so far. Starts that
-        follow such a *hop* and are none themselves may be skipped if the best point has no close rival.
+        follow such a *hop* and are none themselves may be skipped if the best point has no close rival. A reach of -1
+        *pulls* the best point toward the start, as far as the data allow.
 
         `typical` is each parameter's usual size. With `penalty[person] = (index, target, weight)`, half the squared
         weighted distance between that derived quantity and the target is subtracted.

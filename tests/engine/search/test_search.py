@@ -14,6 +14,7 @@ import motoradapt as ma
 from motoradapt.engine.kernels import programs
 from motoradapt.engine.kernels.jit import entry_point
 from motoradapt.engine.likelihood import Limits
+from motoradapt.engine.search import ascent, maximise
 from motoradapt.engine.search.step import new_step, take_step
 
 RATES = ["a_fast", "b_fast", "a_slow", "b_slow"]
@@ -28,6 +29,26 @@ def study():
 @entry_point
 def step(room, gradient, curvature, point):
     take_step(room, gradient, curvature, point)
+
+
+@entry_point
+def pull(search, toward, lower, upper, typical):
+    maximise._pull(search, toward, lower, upper, typical)
+
+
+def test_a_pull_goes_to_the_mode_under_a_prior_elsewhere_and_so_moves_only_what_the_data_leave_open():
+    information = np.array([[1e6, 300, 0], [300, 2, 0.5], [0, 0.5, 1]])
+    best, toward, typical = np.array([0.5, 0.2, 0.1]), np.array([1.5, -0.9, 7]), np.array([1, 0.5, 2])
+    lower, upper = np.full(3, -1.0), np.full(3, 2.0)
+    work = ascent.new_workspace(Limits(lower, upper, np.zeros((0, 3)), np.zeros(0)), np.zeros(3, dtype=bool))
+    unused = dict.fromkeys(maximise._Search._fields, np.zeros(3))
+    search = maximise._Search(**unused | {"ascent": ascent.new_ascent(3), "work": work, "at_best": information})
+    search.ascent.trial[:] = best
+    pull(search, toward, lower, upper, typical)
+    prior = np.diag(maximise._PULL / typical**2)
+    mode = np.linalg.solve(information + prior, information @ best + prior @ np.clip(toward, lower, upper))
+    assert search.ascent.trial == pytest.approx(mode, abs=1e-12)
+    assert abs(mode[0] - best[0]) < 0.001 and (abs(mode - best)[1:] > 1).all()
 
 
 @settings(max_examples=400)

@@ -1,7 +1,7 @@
 """Ascents from many starts, for each person in turn. An ascent is abandoned once it is clear where it leads.
 
-A *hop* is a start that changes only part of the best point so far. The *trail* holds points of earlier ascents, and an
-ascent that lands on it would reach an optimum that is already known.
+A *hop* is a start that changes only part of the best point so far, and a *pull* is a hop of what the data leave open.
+The *trail* holds points of earlier ascents, and an ascent that lands on it would reach a known optimum.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from motoradapt.engine.likelihood import Limits, Optima, Tolerances
 from motoradapt.engine.search import ascent
 from motoradapt.engine.search.ascent import PINNED, PROMISE, VALUE, Ascent, Workspace, copy
 from motoradapt.engine.search.objective import Objective, add_derivatives, count_terms, value_at
-from motoradapt.engine.search.step import make_feasible
+from motoradapt.engine.search.step import make_feasible, take_step
 
 _STALLED = 1e-3
 """A final ascent that gains less than this in all its steps counts as converged."""
@@ -27,6 +27,8 @@ A plain search skips its reserve if it has found no second optimum even this clo
 """
 _SHORT_RECORD = 100
 """With fewer trials than this, optima lie so close together that no start is skipped and no ascent abandoned."""
+_PULL = 30.0
+"""The precision of a pull's prior, in typical sizes. A parameter that the data hold far more tightly hardly moves."""
 _TRAIL_LENGTH, _TRAIL_DEPTH = 256, 20.0
 """The trail holds this many points of earlier ascents, no further than this below the best."""
 _LEAST_KEPT = 0.75
@@ -38,12 +40,13 @@ _OPTIMUM, _JOINED, _BEHIND, _UNFINISHED = range(4)
 
 
 class _Search(NamedTuple):
-    """`counts` are of one person's evaluations, and of the points on their `trail`."""
+    """`counts` are of one person's evaluations, and of the points on their `trail`. `at_best` is an information."""
 
     ascent: Ascent
     work: Workspace
     gradient: Floats
     information: Floats
+    at_best: Floats
     trail: Floats
     trail_values: Floats
     counts: Ints
@@ -57,6 +60,7 @@ def maximise(objective: Objective, limits: Limits, starts: Floats, reach: Floats
         ascent.new_workspace(limits, objective.is_variance),
         gradient=np.zeros(size),
         information=np.zeros((size, size)),
+        at_best=np.zeros((size, size)),
         trail=np.zeros((_TRAIL_LENGTH, size)),
         trail_values=np.zeros(_TRAIL_LENGTH),
         counts=np.zeros(2, dtype=np.int64),
@@ -159,11 +163,21 @@ def _write_start(start: Floats, reach: Floats, best: Floats, has_best: bool, poi
     """Write an ascent's first point. Returns whether it is a hop, and which parameter hops if only one does."""
     total, moved = 0.0, -1
     for k in range(len(point)):
-        point[k] = start[k] + (1 - reach[k]) * (best[k] - start[k]) if has_best else start[k]
+        point[k] = start[k] + (1 - max(reach[k], 0.0)) * (best[k] - start[k]) if has_best else start[k]
         total += reach[k]
         moved = k if reach[k] == 1 else moved
     is_hop = has_best and total < len(point)
     return is_hop, moved if is_hop and total == 1 else -1
+
+
+@compiled
+def _pull(s: _Search, toward: Floats, lower: Floats, upper: Floats, typical: Floats) -> None:
+    """Move the trial point, which is the best so far, as a prior that is centred elsewhere would."""
+    step, point = s.work.step, s.ascent.trial
+    for k in range(len(point)):
+        step.lower[k], step.upper[k], step.damping[k] = lower[k], upper[k], _PULL / np.square(typical[k])
+        s.gradient[k] = step.damping[k] * (min(max(toward[k], lower[k]), upper[k]) - point[k])
+    take_step(step, s.gradient, s.at_best, point)
 
 
 @entry_point
@@ -189,6 +203,8 @@ def _maximise_each(
                 copy(best, a.trial)
             else:
                 is_hop, pinned = _write_start(starts[person, i], reach[i], best, highest > -np.inf, a.trial)
+                if is_hop and reach[i, 0] < 0:
+                    _pull(s, starts[person, i], limits.lower[person], limits.upper[person], o.typical[person])
                 has_hopped = has_hopped or is_hop
                 if has_hopped and not is_hop and second_best < to_beat - (_FAR_BELOW if is_plain else _CLOSE_SECOND):
                     continue
@@ -208,5 +224,7 @@ def _maximise_each(
                 second_best = max(second_best, value + a.state[PROMISE])
             if value > highest or is_final:
                 copy(a.point, best)
+                for k in range(len(best)):
+                    copy(a.information[k], s.at_best[k])
                 found.value[person], found.converged[person] = value, ending == _OPTIMUM
         found.evaluations[person] = s.counts[0]

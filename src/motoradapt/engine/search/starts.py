@@ -8,7 +8,7 @@ from motoradapt.base.arrays import Floats
 from motoradapt.engine.space import Space
 from motoradapt.models.parameters import Parameter
 
-_FRESH_PER_PARAMETER, _MOST_COUNTED = 2.5, 12
+_FRESH_PER_PARAMETER, _PULLS_PER_PARAMETER, _MOST_COUNTED = 2.5, 2, 12
 """Fewer fresh starts lost optima in real data. Beyond this many parameters, hops find more than fresh starts do."""
 _ALWAYS_TRIED = 0.4
 """The share of the fresh starts that come before the hops. The rest are for people with several optima."""
@@ -63,12 +63,14 @@ def plan(
 
     Some fresh starts come first. Then *hops* change part of the best point. Some send one parameter to an end
     of its range, where real data have narrow optima. Others redraw one phase or a random few parameters,
-    because fresh starts seldom get many parameters right at once. Short hops step over kinks.
+    because fresh starts seldom get many parameters right at once. In a smooth linear model, *pulls* toward far
+    points replace those of a random few: they find more optima in fewer steps. Short hops step over kinks.
     A search that `is_plain` skips no start but those of its `reserve`, which has so many times the fresh ones.
     """
     random = np.random.default_rng(seed)
     own = np.flatnonzero(space.shapes_curve)
-    fresh = draw(space, max(1, round(thoroughness * _FRESH_PER_PARAMETER * min(len(own), _MOST_COUNTED))), random)
+    counted = min(len(own), _MOST_COUNTED)
+    fresh = draw(space, max(1, round(thoroughness * _FRESH_PER_PARAMETER * counted)), random)
 
     ends = _ends(space, is_plain) if thoroughness >= 1 else []
     to_ends = draw(space, len(ends), random)
@@ -87,9 +89,11 @@ def plan(
             hop_reach[i] = levels == random.choice(levels[own])
         else:
             hop_reach[i] = random.random(space.size) < random.uniform(0.2, 0.7)
-    if len(own) > _MOST_COUNTED and len(set(levels[own])) == 1 and levels.any() and not (is_plain or has_kinks):
+    if len(hops) and not (is_plain or has_kinks):
         # Where only the targets' biases have levels, a hop of one phase is just another fresh start.
-        hops, hop_reach = hops[::3], hop_reach[::3]
+        of_phase = (np.arange(len(hops)) % 3 > 0) & (len(set(levels[own])) > 1)
+        pulls = draw(space, round(thoroughness * _PULLS_PER_PARAMETER * counted), random, beyond=1.5)
+        hops, hop_reach = np.vstack([hops[of_phase], pulls]), np.vstack([hop_reach[of_phase], -np.ones(pulls.shape)])
     first, later = np.split(fresh, [len(fresh) if is_plain or not ends else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
     if reserve and ends:
         later = draw(space, reserve * len(fresh), random, beyond=1)

@@ -200,7 +200,7 @@ class Tied:
         for j in np.unique(np.argmax([tie.any(axis=(0, 1)) for tie in self.ties], axis=0)):
             if len(reach := plans[j][1][n_fresh:, None]):
                 here = [np.repeat(own[:, None], 1 + len(reach), axis=1) for own in best.theta]
-                hops = reach * (drawn[j][:, n_fresh:] - here[j][:, 1:])
+                hops = np.abs(reach) * (drawn[j][:, n_fresh:] - here[j][:, 1:])
                 moves = np.einsum("cimk,mks->cis", hops, self.ties[j]) / np.maximum(self.ties[j].sum(axis=(0, 1)), 1)
                 for own, tie in zip(here, self.ties, strict=True):
                     own[:, 1:] += np.einsum("cis,mks->cimk", moves, tie)

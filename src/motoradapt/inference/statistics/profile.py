@@ -277,7 +277,7 @@ def with_plausible_state_noise(problem: Problem, peaks: Peaks, seed: int) -> Flo
 
 def find_peaks(problem: Problem, theta: Floats, best: Floats, seed: int) -> Peaks:
     starts, reach = problem.drawn_starts(seed, 1.0)
-    starts = theta[:, None] + reach * (starts - theta[:, None])
+    starts = theta[:, None] + np.abs(reach) * (starts - theta[:, None])
     people, count, size = starts.shape
     found = problem.take(np.repeat(np.arange(people), count)).maximise_from(
         starts.reshape(-1, 1, size), tolerances=ROUGH
