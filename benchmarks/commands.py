@@ -11,16 +11,20 @@ import motoradapt as ma
 from benchmarks.common import population, real_data
 from motoradapt.base.tables import write_csv
 
+_LAUNCHER = """
+import os, subprocess, sys
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+"""
+"""A process starts with its parent's peak memory, so commands get a parent that is small."""
+
 
 def measured(*arguments, repeats=1, environment=None):
     """The least CPU time of a Python command, over all its threads, and its peak memory in MB."""
-    runs = []
-    for _ in range(repeats):
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, arguments
-        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)))
-    return min(runs)
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    runs = [tuple(map(float, subprocess.check_output(command, env=environment).split())) for _ in range(repeats)]
+    assert not any(status for status, _, _ in runs), arguments
+    return min(runs)[1:]
 
 
 def start_up(folder):

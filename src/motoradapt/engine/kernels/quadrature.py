@@ -10,9 +10,10 @@ from math import factorial
 import numpy as np
 from numpy.polynomial import hermite_e
 
+from motoradapt.engine.kernels.system import slope_by_movement
 from motoradapt.models.calculus import jacobian, ordered
 from motoradapt.models.expression import Expr, apply, dot, is_constant, symbol, where
-from motoradapt.models.tracing import ERROR, FEEDBACK_IS_NORMAL, MOVEMENT
+from motoradapt.models.tracing import ERROR, MOVEMENT
 
 POINTS, _WEIGHTS = hermite_e.hermegauss(5)
 """In SDs from the mean. In real data, eleven came little closer to the exact likelihood."""
@@ -35,8 +36,8 @@ def softened(roots: Sequence[Expr]) -> list[Expr]:
         args = [*node.args[:n_sharp], *(new[arg] for arg in node.args[n_sharp:])]
         new[node] = apply(node.op, *args) if args else node
         if node.op in ("lt", "le"):
-            by_error, by_movement = jacobian([gap := args[1] - args[0]], [ERROR.value, MOVEMENT.value])[0]
-            width = _RAMP * SD * abs(by_movement - FEEDBACK_IS_NORMAL * by_error)
+            slopes = jacobian([gap := args[1] - args[0]], [ERROR.value, MOVEMENT.value])[0]
+            width = _RAMP * SD * abs(slope_by_movement(*slopes))
             if not is_constant(width, 0):
                 share = gap / where(abs(gap) < width, width, 1)
                 new[node] = where(abs(gap) < width, 0.5 + share * (0.75 - 0.25 * share * share), new[node])

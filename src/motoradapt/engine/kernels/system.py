@@ -55,6 +55,11 @@ class System:
         return substitute(expressions, {**values, ERROR.value: error, MOVEMENT.value: movement, **others})
 
 
+def slope_by_movement(by_error: Expr, by_movement: Expr) -> Expr:
+    """The whole of it, since the error falls with the movement where feedback is normal."""
+    return as_expr(by_movement - FEEDBACK_IS_NORMAL * by_error)
+
+
 def system_of(trace: Trace, built_in: BuiltIn) -> tuple[System, tuple[Symbol, ...]]:
     """The system, and the settings that it reads."""
     p, constants = {}, dict(built_in)
