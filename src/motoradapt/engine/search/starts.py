@@ -92,7 +92,7 @@ def plan(
     if len(hops) and not (is_plain or has_kinks):
         # Where only the targets' biases have levels, a hop of one phase is just another fresh start.
         of_phase = (np.arange(len(hops)) % 3 > 0) & (len(set(levels[own])) > 1)
-        pulls = draw(space, round(thoroughness * _PULLS_PER_PARAMETER * counted), random, beyond=1.5)
+        pulls = draw(space, round(thoroughness * min(n_hops, _PULLS_PER_PARAMETER * counted)), random, beyond=1.5)
         hops, hop_reach = np.vstack([hops[of_phase], pulls]), np.vstack([hop_reach[of_phase], -np.ones(pulls.shape)])
     first, later = np.split(fresh, [len(fresh) if is_plain or not ends else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
     if reserve and ends:
