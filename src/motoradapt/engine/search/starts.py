@@ -13,6 +13,8 @@ _FRESH_PER_PARAMETER, _PULLS_PER_PARAMETER, _MOST_COUNTED = 2.5, 2, 12
 _ALWAYS_TRIED = 0.4
 """The share of the fresh starts that come before the hops. The rest are for people with several optima."""
 _HOPS_OVER_KINKS = 200
+_FEWEST_PULLED = 6
+"""Two rates and a break's length need so few hops that pulls would only slow them."""
 
 
 def _spread(parameter: Parameter, shares: Floats) -> Floats:
@@ -63,8 +65,8 @@ def plan(
 
     Some fresh starts come first. Then *hops* change part of the best point. Some send one parameter to an end
     of its range, where real data have narrow optima. Others redraw one phase or a random few parameters,
-    because fresh starts seldom get many parameters right at once. In a smooth linear model, *pulls* toward far
-    points replace those of a random few: they find more optima in fewer steps. Short hops step over kinks.
+    because fresh starts seldom get many parameters right at once. In a large linear model, *pulls* toward far
+    points replace those of a random few, and find as many optima in fewer steps. Short hops step over kinks.
     A search that `is_plain` skips no start but those of its `reserve`, which has so many times the fresh ones.
     """
     random = np.random.default_rng(seed)
@@ -89,10 +91,10 @@ def plan(
             hop_reach[i] = levels == random.choice(levels[own])
         else:
             hop_reach[i] = random.random(space.size) < random.uniform(0.2, 0.7)
-    if len(hops) and not (is_plain or has_kinks):
+    if len(hops) and len(own) >= _FEWEST_PULLED and not (is_plain or has_kinks):
         # Where only the targets' biases have levels, a hop of one phase is just another fresh start.
         of_phase = (np.arange(len(hops)) % 3 > 0) & (len(set(levels[own])) > 1)
-        pulls = draw(space, round(thoroughness * min(n_hops, _PULLS_PER_PARAMETER * counted)), random, beyond=1.5)
+        pulls = draw(space, round(thoroughness * _PULLS_PER_PARAMETER * counted), random, beyond=1.5)
         hops, hop_reach = np.vstack([hops[of_phase], pulls]), np.vstack([hop_reach[of_phase], -np.ones(pulls.shape)])
     first, later = np.split(fresh, [len(fresh) if is_plain or not ends else int(np.ceil(_ALWAYS_TRIED * len(fresh)))])
     if reserve and ends:
