@@ -42,7 +42,7 @@ def test_a_pull_goes_to_the_mode_under_a_prior_elsewhere_and_so_moves_only_what_
     lower, upper = np.full(3, -1.0), np.full(3, 2.0)
     work = ascent.new_workspace(Limits(lower, upper, np.zeros((0, 3)), np.zeros(0)), np.zeros(3, dtype=bool))
     unused = dict.fromkeys(maximise._Search._fields, np.zeros(3))
-    search = maximise._Search(**unused | {"ascent": ascent.new_ascent(3), "work": work, "at_best": information})
+    search = maximise._Search(**unused)._replace(ascent=ascent.new_ascent(3), work=work, best_information=information)
     search.ascent.trial[:] = best
     pull(search, toward, lower, upper, typical)
     prior = np.diag(maximise._PULL / typical**2)

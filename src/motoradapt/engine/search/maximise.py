@@ -40,13 +40,13 @@ _OPTIMUM, _JOINED, _BEHIND, _UNFINISHED = range(4)
 
 
 class _Search(NamedTuple):
-    """`counts` are of one person's evaluations, and of the points on their `trail`. `at_best` is an information."""
+    """`counts` are of one person's evaluations, and of the points on their `trail`."""
 
     ascent: Ascent
     work: Workspace
     gradient: Floats
     information: Floats
-    at_best: Floats
+    best_information: Floats
     trail: Floats
     trail_values: Floats
     counts: Ints
@@ -60,7 +60,7 @@ def maximise(objective: Objective, limits: Limits, starts: Floats, reach: Floats
         ascent.new_workspace(limits, objective.is_variance),
         gradient=np.zeros(size),
         information=np.zeros((size, size)),
-        at_best=np.zeros((size, size)),
+        best_information=np.zeros((size, size)),
         trail=np.zeros((_TRAIL_LENGTH, size)),
         trail_values=np.zeros(_TRAIL_LENGTH),
         counts=np.zeros(2, dtype=np.int64),
@@ -177,7 +177,7 @@ def _pull(s: _Search, toward: Floats, lower: Floats, upper: Floats, typical: Flo
     for k in range(len(point)):
         step.lower[k], step.upper[k], step.damping[k] = lower[k], upper[k], _PULL / np.square(typical[k])
         s.gradient[k] = step.damping[k] * (min(max(toward[k], lower[k]), upper[k]) - point[k])
-    take_step(step, s.gradient, s.at_best, point)
+    take_step(step, s.gradient, s.best_information, point)
 
 
 @entry_point
@@ -225,6 +225,6 @@ def _maximise_each(
             if value > highest or is_final:
                 copy(a.point, best)
                 for k in range(len(best)):
-                    copy(a.information[k], s.at_best[k])
+                    copy(a.information[k], s.best_information[k])
                 found.value[person], found.converged[person] = value, ending == _OPTIMUM
         found.evaluations[person] = s.counts[0]
